@@ -1,0 +1,1 @@
+"""One module for each part of knear that has a speed target."""

@@ -1,0 +1,1 @@
+"""Each metric, defined once for every engine."""
