@@ -1,0 +1,42 @@
+"""Votes, tuning and explanations on plain arrays, with NumPy and `Index` alone.
+
+A model only stores its samples, so k and the weighting are arguments of each call:
+
+>>> import numpy as np
+>>> points = np.array([[0.0], [1], [2], [10], [11], [12]])
+>>> model = Classifier(points, [0, 0, 0, 1, 1, 1], ties="share", p=1)
+>>> best = validate(model, ks=range(1, 31), weightings=["uniform", "distance"]).best()
+>>> best
+Choice(k=1, weights='uniform', score=1.0, error=0.0)
+>>> model.predict([[3.0], [9.0]], best.k, best.weights)
+array([0, 1])
+
+`Poll` and `SharedPoll` vote on neighbours that were found elsewhere.
+"""
+
+from knear.learn.explain import Explanation, explain
+from knear.learn.models import Classifier, Model, Regressor
+from knear.learn.poll import Poll, Tally
+from knear.learn.samples import TIES, LeftOut
+from knear.learn.shared_poll import SharedPoll
+from knear.learn.tuning import Choice, Scores, score, validate
+from knear.learn.weights import WEIGHTINGS, Weighting
+
+__all__ = [
+    "TIES",
+    "WEIGHTINGS",
+    "Choice",
+    "Classifier",
+    "Explanation",
+    "LeftOut",
+    "Model",
+    "Poll",
+    "Regressor",
+    "Scores",
+    "SharedPoll",
+    "Tally",
+    "Weighting",
+    "explain",
+    "score",
+    "validate",
+]

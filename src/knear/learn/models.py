@@ -1,0 +1,207 @@
+"""Classifiers and regressors over stored samples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.learn.poll import Codes, Poll, Tally
+from knear.learn.samples import Block, LeftOut, Samples, as_queries
+from knear.learn.weights import Weighting
+from knear.metrics.lp import Floats
+
+
+class Model(Samples, ABC):
+    """What `Classifier` and `Regressor` share.
+
+    Wherever a method takes `queries`, they are points, or `LeftOut(...)` for the model's own rows,
+    or None for `LeftOut()`. Targets of shape (rows, outputs) give results an axis of outputs.
+    """
+
+    _columns = 1
+
+    def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
+        if targets.ndim not in (1, 2):
+            raise ValueError(f"targets must have one or two axes, not shape {targets.shape}")
+        self._flat = targets.ndim == 1
+        super().__init__(points, np.array(targets.T, order="C", ndmin=2), ties, **options)
+
+    def predict(self, queries: Any, k: int = 5, weights: Weighting = "uniform") -> NDArray[Any]:
+        """Each query's class or value."""
+        blocks, count = self.search(queries, k)
+        answer = np.empty((len(self.targets), count), self.targets.dtype)
+        for block in blocks:
+            for output, targets in enumerate(block.targets):
+                answer[output, block.rows] = next(
+                    self._predictions(block.poll, output, targets, [k], [weights])
+                )
+        return self.by_output(answer)
+
+    def sweep(
+        self, queries: Any, ks: Iterable[int], weightings: Sequence[Weighting]
+    ) -> NDArray[Any]:
+        """`predict` for every setting, from one search: (ks, weightings, queries)."""
+        ks = list(ks)
+        return self.sweep_blocks(*self.search(queries, max(ks)), ks, weightings)
+
+    def search(self, queries: Any, k: int) -> tuple[Iterator[Block], int]:
+        """The blocks of neighbours, and how many queries they cover."""
+        queries = as_queries(queries)
+        own = isinstance(queries, LeftOut)
+        count = len(queries.queried(self.size)) if own else queries.shape[0]
+        return self.blocks(queries, k, self._columns), count
+
+    def sweep_blocks(
+        self,
+        blocks: Iterable[Block],
+        count: int,
+        ks: Sequence[int],
+        weightings: Sequence[Weighting],
+    ) -> NDArray[Any]:
+        """`sweep` over the result of a `search` at the largest k."""
+        ascending = sorted(set(ks))
+        self._require(ascending[0], self.size)
+        shape = len(self.targets), len(weightings) * len(ascending), count
+        answer = np.empty(shape, self._compact_type())
+        for block in blocks:
+            for output, targets in enumerate(block.targets):
+                each = self._predictions(block.poll, output, targets, ascending, weightings)
+                for setting, predictions in zip(answer[output], each, strict=True):
+                    setting[block.rows] = predictions
+        settings = np.searchsorted(ascending, ks)[:, None] + np.arange(0, shape[1], len(ascending))
+        return self.by_output(answer.take(settings, axis=1))
+
+    def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
+        """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
+        return results[0] if self._flat else np.moveaxis(results, 0, -1)
+
+    def _compact_type(self) -> Any:
+        return np.float64
+
+    @abstractmethod
+    def _predictions(
+        self,
+        poll: Poll,
+        output: int,
+        targets: NDArray[Any],
+        ks: Sequence[int],
+        weightings: Sequence[Weighting],
+    ) -> Iterator[NDArray[Any]]: ...
+
+
+class Regressor(Model):
+    """The weighted mean of the neighbours' values. `options` go to `Index`.
+
+    >>> model = Regressor([[0.0]] * 4, [10, 20, 30, 40], ties="share")
+    >>> model.predict([[1.0]], k=2, weights="distance")
+    array([25.])
+    """
+
+    def __init__(self, points: Any, values: Any, *, ties: str = "first", **options: Any) -> None:
+        super().__init__(points, np.asarray(values, np.float64), ties, **options)
+
+    def _predictions(
+        self,
+        poll: Poll,
+        output: int,
+        targets: NDArray[Any],
+        ks: Sequence[int],
+        weightings: Sequence[Weighting],
+    ) -> Iterator[Floats]:
+        return poll.means(targets, ks, weightings)
+
+
+class Classifier(Model):
+    """The neighbours' vote among classes coded 0, 1, 2...
+
+    `classes` is how many there are, if some may be missing from `codes`. `class_weights`, one for
+    each class (and output), multiply the votes. `options` go to `Index`: `p`, `feature_weights`,
+    `workers` and the rest.
+
+    >>> model = Classifier([[1.0], [90.0], [95.0]], [1, 0, 0], ties="share")
+    >>> model.predict([[0.0]], k=2)
+    array([1])
+    >>> model.predict_with_confidence([[0.0]], k=3)
+    (array([0]), array([0.66666667]))
+    """
+
+    def __init__(
+        self,
+        points: Any,
+        codes: Any,
+        *,
+        ties: str = "first",
+        classes: int | None = None,
+        class_weights: Any = None,
+        **options: Any,
+    ) -> None:
+        codes = np.asarray(codes).astype(np.int64, casting="same_kind", copy=False)
+        largest = int(codes.max(initial=0))
+        self.classes = self._columns = largest + 1 if classes is None else classes
+        if codes.min(initial=0) < 0 or largest >= self.classes:
+            raise ValueError(f"codes must lie between 0 and {self.classes - 1}")
+        super().__init__(points, codes, ties, **options)
+        self.class_weights: Any = [None] * len(self.targets)
+        if class_weights is not None:
+            given = np.array(class_weights, np.float64)
+            if not ((given > 0) & (given < np.inf)).all():
+                raise ValueError(f"class weights must be positive and finite, not {given}")
+            self.class_weights = np.broadcast_to(given, (len(self.targets), self.classes))
+
+    def probabilities(self, queries: Any, k: int = 5, weights: Weighting = "uniform") -> Floats:
+        """Each class's share of each query's vote: (queries, classes)."""
+        return self.probabilities_of_blocks(*self.search(queries, k), k, weights)
+
+    def probabilities_of_blocks(
+        self, blocks: Iterable[Block], count: int, k: int, weights: Weighting
+    ) -> Floats:
+        """`probabilities` from the result of a `search` at this k or a larger one."""
+        answer = np.empty((len(self.targets), count, self.classes))
+        for output, rows, tally in self._votes(blocks, k, weights):
+            answer[output, rows] = tally.probabilities()
+        return self.by_output(answer)
+
+    def predict_with_confidence(
+        self, queries: Any, k: int = 5, weights: Weighting = "uniform"
+    ) -> tuple[Codes, Floats]:
+        """Each query's class, and that class's share of the vote."""
+        blocks, count = self.search(queries, k)
+        shape = len(self.targets), count
+        winners, confidence = np.empty(shape, np.int64), np.empty(shape)
+        for output, rows, tally in self._votes(blocks, k, weights):
+            winners[output, rows] = tally.winners()
+            confidence[output, rows] = tally.confidence()
+        return self.by_output(winners), self.by_output(confidence)
+
+    def _votes(
+        self, blocks: Iterable[Block], k: int, weights: Weighting
+    ) -> Iterator[tuple[int, Any, Tally]]:
+        for block in blocks:
+            for output, codes in enumerate(block.targets):
+                tallies = self._tallies(block.poll, output, codes, [k], [weights])
+                yield output, block.rows, next(tallies)
+
+    def _tallies(
+        self,
+        poll: Poll,
+        output: int,
+        codes: Codes,
+        ks: Sequence[int],
+        weightings: Sequence[Weighting],
+    ) -> Iterator[Tally]:
+        return poll.tallies(codes, self.classes, ks, weightings, self.class_weights[output])
+
+    def _predictions(
+        self,
+        poll: Poll,
+        output: int,
+        targets: NDArray[Any],
+        ks: Sequence[int],
+        weightings: Sequence[Weighting],
+    ) -> Iterator[Codes]:
+        return map(Tally.winners, self._tallies(poll, output, targets, ks, weightings))
+
+    def _compact_type(self) -> Any:
+        return np.min_scalar_type(-self.classes)

@@ -1,0 +1,138 @@
+"""Votes and means in which the rows tied at the k-th distance share the remaining weight.
+
+A *level* is all of a query's neighbours at one distance. Each level is summed before it is
+weighed, so neither the order of its rows nor the names of their classes can change a result.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.engines.protocol import Ids
+from knear.learn.poll import Codes, Poll, totals
+from knear.learn.weights import Weighting
+from knear.metrics.lp import Floats
+
+
+class Ballots(NamedTuple):
+    """What each level adds to the totals. A level has at most one ballot for a cell."""
+
+    levels: Ids
+    cells: Ids
+    amounts: Floats
+
+
+class SharedPoll(Poll):
+    """A poll with shared ties. A tied vote goes to the class with the nearest member.
+
+    `distances` is (queries, width), nearest first, and must hold every neighbour that ties with
+    the k-th. A neighbour may stand for several rows, or for none: `counts` says how many, and the
+    value given for it to `mean` is the sum of theirs.
+
+    >>> poll = SharedPoll(np.array([[1.0, 2.0, 2.0, 3.0]]), k=2)
+    >>> poll.tally(np.array([[0, 1, 2, 2]]), classes=3).probabilities()
+    array([[0.5 , 0.25, 0.25]])
+    """
+
+    def __init__(self, distances: Floats, k: int, counts: Codes | None = None) -> None:
+        super().__init__(distances)
+        self.k = k
+        counts = np.ones(distances.shape, np.int64) if counts is None else counts
+        self._kept = np.flatnonzero(counts > 0)
+        self._counts = counts.take(self._kept)
+        queries, distances = self._kept // distances.shape[1], distances.take(self._kept)
+        opens = changes(queries) | changes(distances)
+        self._level = opens.cumsum() - 1  # of each kept neighbour; the rest is by level
+        firsts = np.flatnonzero(opens)
+        self._query, self._distance = queries.take(firsts), distances.take(firsts)
+        self._size = totals(self._level, self._counts)
+        passed = self._size.cumsum() - self._size
+        nearer = passed - passed.compress(changes(self._query)).take(self._query)
+        # A level holds ranks start to end - 1. Capped, they fit a type that compares quickly.
+        self._start = np.minimum(nearer, k).astype(np.min_scalar_type(k + 1))
+        self._end = np.minimum(nearer + self._size, k + 1).astype(self._start.dtype)
+
+    def voters(self) -> NDArray[np.bool_]:
+        return self.row_weights("uniform") > 0
+
+    def row_weights(self, weights: Weighting) -> Floats:
+        table, _ = next(self._stages([self.k], [weights]))
+        by_level = self._seats() / self._size
+        if table is not None:
+            by_level *= self._level_weights(table)
+        spread = np.zeros(self._distances.shape)
+        spread.put(self._kept, by_level[self._level])
+        return spread
+
+    def _seats(self) -> Codes:
+        """How many of the k places each level fills."""
+        seats: Codes = np.minimum(self._end, self.k) - self._start
+        return seats
+
+    def _ranked_distances(self) -> Floats:
+        return self._distance.repeat(self._seats()).reshape(-1, self.k)
+
+    def _level_weights(self, table: Floats) -> Floats:
+        width = table.shape[1]
+        ranks: Codes = np.minimum(self._start, width - 1)
+        return table.take(self._query * width + ranks)
+
+    def _ballots(self, codes: Codes, classes: int) -> tuple[Any, int, Codes | None]:
+        keys = self._level * classes + codes.take(self._kept)
+        order = keys.argsort(kind="stable")  # the fastest kind for keys that are nearly in order
+        keys = keys.take(order)
+        opens = changes(keys)
+        amounts = totals(opens.cumsum() - 1, self._counts.take(order))
+        keys = keys.compress(opens)
+        levels = keys // classes
+        queries, codes = self._query.take(levels), keys - levels * classes
+        # Columns in order of first appearance put the class with the nearest member first.
+        columns = _order_of_appearance(queries, codes, self.queries, classes)
+        width = int(columns.max(initial=0)) + 1
+        cells = queries * width + columns
+        labels = np.zeros((self.queries, width), np.int64)
+        labels.ravel()[cells] = codes
+        return Ballots(levels, cells, amounts), width, labels
+
+    def _addends(self, values: Floats) -> tuple[Any, Any]:
+        levels, sums = np.arange(len(self._size)), totals(self._level, values.take(self._kept))
+        return Ballots(levels, self._query, sums), Ballots(levels, self._query, self._size)
+
+    def _running(
+        self, ballots: Ballots, size: int, table: Floats | None, ks: Sequence[int]
+    ) -> Iterator[Floats]:
+        levels, cells, amounts = ballots
+        if table is not None:
+            amounts = amounts * self._level_weights(table).take(levels)
+        start, end = self._start.take(levels), self._end.take(levels)
+        settled, done = np.zeros(size), 0
+        for k in ks:
+            (whole,) = ((done < end) & (end <= k)).nonzero()
+            np.add.at(settled, cells.take(whole), amounts.take(whole))
+            done = k
+            (split,) = ((start < k) & (k < end)).nonzero()
+            running, at, rows = settled.copy(), cells.take(split), self._size[levels.take(split)]
+            shared = amounts.take(split) * (k - start.take(split))
+            # One division of whole numbers, so that equal fractions give equal votes.
+            running[at] = (settled.take(at) * rows + shared) / rows
+            yield running
+
+
+def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Marks the first value, and each that differs from the one before."""
+    marks = np.ones(len(values), np.bool_)
+    np.not_equal(values[1:], values[:-1], out=marks[1:])
+    return marks
+
+
+def _order_of_appearance(queries: Ids, codes: Codes, count: int, classes: int) -> Ids:
+    """For each ballot, how many classes its query met before it first met this one."""
+    places, pairs = np.arange(len(codes)), queries * classes + codes
+    earliest = np.full(count * classes, len(codes))
+    np.minimum.at(earliest, pairs, places)
+    first = earliest.take(pairs)
+    met = (first == places).cumsum()
+    columns: Ids = met.take(first) - met.compress(changes(queries)).take(queries)
+    return columns

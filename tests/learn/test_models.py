@@ -1,0 +1,132 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from knear.learn import TIES, WEIGHTINGS, Classifier, Regressor, samples
+from tests.learn import oracle
+from tests.learn.oracle import grid
+
+each_rule = pytest.mark.parametrize("ties", TIES)
+each_weighting = pytest.mark.parametrize("weights", WEIGHTINGS)
+
+
+@each_rule
+@each_weighting
+@pytest.mark.parametrize("k", [1, 2, 7, 60])
+def test_votes_and_means_match_exact_fractions(ties, weights, k):
+    rng = np.random.default_rng(k)
+    points, queries = grid(60), grid(25, seed=1, side=5)
+    codes, values = rng.integers(0, 4, 60), rng.normal(size=60)
+    model = Classifier(points, codes, ties=ties, p=1)
+    votes = [oracle.vote(points, codes, query, k, weights, ties, 4) for query in queries]
+    winners, shares = map(np.array, zip(*votes, strict=True))
+    assert_allclose(model.probabilities(queries, k, weights), shares)
+    predicted, confidence = model.predict_with_confidence(queries, k, weights)
+    assert_allclose(confidence, shares.max(axis=1))
+    assert_array_equal(model.predict(queries, k, weights), predicted)
+    assert_array_equal(predicted, winners)
+    assert_allclose(
+        Regressor(points, values, ties=ties, p=1).predict(queries, k, weights),
+        [oracle.mean(points, values, query, k, weights, ties) for query in queries],
+    )
+
+
+@each_weighting
+def test_shared_ties_ignore_row_order_to_the_bit(weights):
+    rng = np.random.default_rng(0)
+    points, queries = grid(600), grid(300, seed=1) + rng.integers(0, 2, (300, 3)) / 2
+    for kind, targets in (Classifier, rng.integers(0, 3, 600)), (Regressor, rng.normal(size=600)):
+        expected = kind(points, targets, ties="share").predict(queries, 15, weights)
+        for order in np.arange(600)[::-1], rng.permutation(600):
+            model = kind(points[order], targets[order], ties="share")
+            assert_array_equal(model.predict(queries, 15, weights), expected)
+
+
+@each_weighting
+def test_shared_ties_ignore_class_names(weights):
+    rng = np.random.default_rng(0)
+    points, queries = rng.random((40, 2)).repeat(2, axis=0), rng.random((200, 2))
+    codes, renamed = rng.integers(0, 3, 40).repeat(2), np.array([2, 0, 1])
+    model, other = (Classifier(points, c, ties="share") for c in (codes, renamed[codes]))
+    assert_array_equal(
+        renamed[model.predict(queries, 4, weights)], other.predict(queries, 4, weights)
+    )
+
+
+@each_rule
+def test_blocks_and_batches_change_nothing(ties, monkeypatch):
+    rng = np.random.default_rng(0)
+    points, queries = grid(200, side=6), grid(40, seed=1, side=6) + 0.5
+    classifier = Classifier(points, rng.integers(0, 12, 200), ties=ties)
+    regressor = Regressor(points, rng.normal(size=200), ties=ties)
+    calls = classifier.probabilities, classifier.predict, regressor.predict
+    expected = [call(queries, 20, "distance") for call in calls]
+    monkeypatch.setattr(samples, "CELLS_PER_BLOCK", 1)
+    for call, whole in zip(calls, expected, strict=True):
+        assert_array_equal(call(queries, 20, "distance"), whole)
+        assert call(queries[:0], 20).shape == whole[:0].shape
+
+
+@each_rule
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_each_output_is_predicted_as_if_alone(kind, ties):
+    points, targets = grid(90), np.random.default_rng(0).integers(0, 3, (90, 2))
+    for queries in grid(30, seed=1), None:
+        alone = [kind(points, column, ties=ties).predict(queries, 4) for column in targets.T]
+        assert_array_equal(kind(points, targets, ties=ties).predict(queries, 4).T, alone)
+
+
+@each_rule
+def test_class_weights_multiply_the_votes(ties):
+    model = Classifier([[0.0], [1], [2]], [0, 0, 1], ties=ties, class_weights=[1, 6])
+    assert model.probabilities([[0.0]], 3).tolist() == [[0.25, 0.75]]
+    assert model.predict([[0.0]], 3).tolist() == [1]
+
+
+@each_rule
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+def test_weights_stay_in_range(ties, scale):
+    model = Regressor(np.array([[1.0], [2.0]]) * scale**2, [0, 5], ties=ties, p=1)
+    assert_allclose(model.predict([[0.0]], 2, "squared_distance"), [1])
+
+
+def test_a_repeated_point_is_stored_once_for_each_class():
+    model = Classifier(np.zeros((30_000, 2)), np.arange(30_000) % 3 == 0, ties="share")
+    assert model.index.size == 2
+    assert_allclose(model.probabilities(None, 5)[1], [19_999 / 29_999, 10_000 / 29_999])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.predict([[0.0]], 4), "from 1 to 3"),
+        (lambda m: m.predict(None, 3), "from 1 to 2"),
+        (lambda m: m.predict([[0.0]], 0), "from 1 to 3"),
+        (lambda m: m.predict([[0.0]], 1.5), "whole number"),
+        (lambda m: m.predict([[0.0]], 1, "inverse"), "weights must be one of"),
+        (lambda m: m.predict([[0.0]], 2, np.zeros_like), "zero to every neighbour"),
+        (lambda m: m.predict([[0.0]], 2, np.ravel), "weights returned shape"),
+        (lambda m: Classifier([[0.0]], [0], ties="all"), "ties must be one of"),
+        (lambda m: Classifier([[0.0]], [0, 1], ties=m.ties), "2 targets for 1 points"),
+        (lambda m: Classifier([[0.0]], [-1]), "codes must lie"),
+        (lambda m: Classifier([[0.0]], [0], class_weights=[0]), "must be positive"),
+    ],
+)
+@each_rule
+def test_bad_input_is_named(ties, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(Classifier([[0.0], [1], [2]], [0, 0, 1], ties=ties))
+
+
+def test_a_small_fit_loads_no_heavy_library():
+    script = """
+import sys, numpy as np
+from knear import learn
+points = np.random.default_rng(0).random((150, 4))
+learn.validate(learn.Classifier(points, np.arange(150) % 3, ties="share"))
+print(*{"numba", "scipy", "sklearn"} & set(sys.modules), end="")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == ""
