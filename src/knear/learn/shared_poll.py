@@ -76,8 +76,9 @@ class SharedPoll(Poll):
 
     def _level_weights(self, table: Floats) -> Floats:
         width = table.shape[1]
-        ranks: Codes = np.minimum(self._start, width - 1)
-        return table.take(self._query * width + ranks)
+        ranks = np.minimum(self._start, width - 1)
+        weights: Floats = table.take(self._query * width + ranks)
+        return weights
 
     def _ballots(self, codes: Codes, classes: int) -> tuple[Any, int, Codes | None]:
         keys = self._level * classes + codes.take(self._kept)
