@@ -1,20 +1,199 @@
 """Checks of the arguments to public calls. Each error names the argument and the cause."""
 
+import math
+import operator
+import os
+import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from knear.engines.protocol import Points
+from knear.engines.protocol import Ids, Points
 from knear.engines.survey import magnitudes
+from knear.metrics.lp import Floats
+
+LARGEST_COORDINATE = 1e300  # leaves room for differences and their sums
+MAX_POINTS = 2**31 - 65  # padded ids fit in 32 bits
+BYTES_PER_NEIGHBOUR = 16
+MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
+
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
+
+def is_sparse(values: Any) -> bool:
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(values))
+
+
+def floats(values: Any, name: str) -> Points:
+    """`values` as float32 if their type fits in it, else as float64. May be `values` itself."""
+    array = _array(values, name)
+    if array.dtype is _FLOAT64 or array.dtype is _FLOAT32:
+        return array
+    kind = array.dtype.kind
+    if kind not in "biufO":
+        found = {"c": "complex numbers", "S": "text", "T": "text", "U": "text"}.get(kind)
+        raise ValueError(f"{name} must hold real numbers, not {found or array.dtype}")
+    if kind == "O":
+        for position, value in np.ndenumerate(array):
+            if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
+                raise ValueError(f"{_row(name, position)} holds {value!r}, not a real number")
+    if np.can_cast(array.dtype, np.float32):
+        return array.astype(np.float32)
+    try:
+        wide = array.astype(np.float64)
+    except OverflowError as error:
+        raise ValueError(f"{name} holds a number too large for float64") from error
+    if kind != "f" and not magnitudes(wide.reshape(-1, 1))[1] < 2**53:
+        _refuse_rounded_integers(array, wide, name)
+    return wide
+
+
+def table(values: Any, name: str) -> Points:
+    """Real numbers in at least one column, not yet checked for NaN."""
+    array = floats(values, name)
+    check_shape(array.shape, name)
+    return array
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        hint = "; for a single column, use .reshape(-1, 1)" if len(shape) == 1 else ""
+        raise ValueError(f"{name} must have shape (rows, columns), not {shape}{hint}")
+    if shape[1] == 0 and shape[0] > 0:
+        raise ValueError(f"{name} must have at least one column")
+    if shape[0] > MAX_POINTS:
+        raise ValueError(f"{name} has {shape[0]:,} rows, but the limit is {MAX_POINTS:,}")
+
+
+def query_table(values: Any, columns: int) -> Floats:
+    """C-contiguous float64 rows, not yet checked for NaN. A lone query becomes one row."""
+    if type(values) is not np.ndarray or values.dtype is not _FLOAT64:
+        values = floats(values.toarray() if is_sparse(values) else values, "queries")
+    array = np.ascontiguousarray(values, _FLOAT64)
+    if array.ndim == 1 and len(array) in (0, columns):
+        return array.reshape(min(len(array), 1), columns)
+    if array.ndim != 2 or array.shape[1] != columns:
+        raise wrong_width(array.shape, columns)
+    return array
+
+
+def wrong_width(shape: tuple[int, ...], columns: int) -> ValueError:
+    return ValueError(
+        f"queries must have shape (rows, {columns}) to match the points' {columns} columns, "
+        f"not {shape}"
+    )
+
+
+def finite(array: Points, name: str) -> tuple[float, float]:
+    """Refuse NaN, infinity and near-overflow. Returns the smallest nonzero and largest size."""
+    extent = magnitudes(array)
+    if not extent[1] <= LARGEST_COORDINATE:
+        row, column = np.argwhere(~(abs(array) <= np.float64(LARGEST_COORDINATE)))[0]
+        raise out_of_range(name, row, array[row, column])
+    return extent
+
+
+def out_of_range(name: str, row: int, value: float) -> ValueError:
+    found = "NaN" if math.isnan(value) else "infinity" if math.isinf(value) else f"{value:g}"
+    return ValueError(
+        f"{name} row {row} holds {found}, but values must be finite "
+        f"and at most {LARGEST_COORDINATE:g} in size"
+    )
 
 
 def coordinates(values: Any, name: str) -> Points:
-    array = np.asarray(values)
-    if array.dtype != np.float32:
-        array = array.astype(np.float64, copy=False)
-    if array.ndim != 2:
-        raise ValueError(f"{name} must have shape (rows, columns), not {array.shape}")
-    if not magnitudes(array)[1] < np.inf:
-        row = np.flatnonzero(~np.isfinite(array).all(axis=1))[0]
-        raise ValueError(f"{name} row {row} holds NaN or infinity")
+    """A finite (rows, columns) array of float32 or float64. May be `values` itself."""
+    array = table(values, name)
+    finite(array, name)
     return array
+
+
+def positive_integer(value: Any, name: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}")
+    return operator.index(value)
+
+
+def workers(value: Any) -> int | None:
+    """A number of threads, or None for as many as the process may use."""
+    if value is None or (isinstance(value, int | np.integer) and value == -1):
+        return None
+    return positive_integer(value, "workers, unless None or -1,")
+
+
+def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
+    """One number, or `count` of them."""
+    if type(value) is float and value >= 0:
+        return value
+    if value is None:
+        raise ValueError(f"{name} is required")
+    array = np.asarray(floats(value, name), np.float64, order="C")
+    if array.shape not in ((), (count,)):
+        raise ValueError(
+            f"{name} must be one number or one per {each} ({count}), not of shape {array.shape}"
+        )
+    if not array.min(initial=0) >= 0:
+        raise ValueError(f"{name} must be zero or more, but holds {array.min()}")
+    return array if array.ndim else float(array)
+
+
+def mask(values: Any, size: int) -> NDArray[np.bool_]:
+    array = _array(values, "mask")
+    if array.shape != (size,) or (size and array.dtype != bool):
+        raise ValueError(
+            f"mask must hold one boolean per point ({size}), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return np.ascontiguousarray(array, bool)
+
+
+def exclude(values: Any, queries: int, size: int) -> Ids:
+    array = np.atleast_1d(_array(values, "exclude"))
+    if array.shape != (queries,) or (queries and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"exclude must hold one integer id per query ({queries}), "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    ids = np.ascontiguousarray(array, np.int64)
+    if ids.min(initial=0) < -1 or ids.max(initial=0) > size:
+        raise ValueError(
+            f"exclude must hold ids below {size}, or -1 or {size} to leave nothing out, "
+            f"but spans {ids.min()} to {ids.max()}"
+        )
+    return ids
+
+
+def check_room(neighbours: int, argument: str) -> None:
+    if neighbours * BYTES_PER_NEIGHBOUR > MEMORY:
+        raise ValueError(
+            f"{argument} is too large: the result's {neighbours:,} neighbours do not fit in this "
+            f"machine's {MEMORY / 2**30:.0f} GiB of memory; lower it, or query in batches"
+        )
+
+
+def _array(values: Any, name: str) -> NDArray[Any]:
+    if type(values) is np.ndarray:
+        return values
+    if isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        position = np.argwhere(np.ma.getmaskarray(values))[0]
+        raise ValueError(f"{_row(name, position)} holds a masked value")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of equal length") from error
+
+
+def _refuse_rounded_integers(array: NDArray[Any], wide: Floats, name: str) -> None:
+    large = abs(wide) >= 2**53
+    rounded = array[large].astype(object) != wide[large].astype(object)  # Python compares exactly
+    if rounded.any():
+        position = tuple(np.argwhere(large)[rounded][0])
+        raise ValueError(
+            f"{_row(name, position)} holds {array[position]}, which float64 cannot tell apart "
+            "from the integers next to it; subtract an offset first"
+        )
+
+
+def _row(name: str, position: Any) -> str:
+    return f"{name} row {position[0]}" if len(position) > 1 else name

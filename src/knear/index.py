@@ -1,49 +1,87 @@
 """The exact index: checks input and hands it to an engine."""
 
-import copy
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self
 
 import numpy as np
 
-from knear import checks
-from knear.engines.auto import AutoEngine
-from knear.engines.protocol import Ids, Nearest, Request, Within
-from knear.metrics.lp import Lp, norm_for
+from knear import archive, checks, snapshot, spaces
+from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
+from knear.settings import Settings, checked
+
+_ROOM = checks.MEMORY // checks.BYTES_PER_NEIGHBOUR  # the most neighbours that a result can hold
+_PROBES = 32
+_new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path
 
 
 class Index:
-    """Exact nearest-neighbour and radius search over a fixed set of points."""
+    """Exact nearest-neighbour and radius search over a private copy of `points`.
+
+    A point's id is its row number, and neighbours come in order of (distance, id).
+
+    Parameters
+    ----------
+    points : (n, d) array, or a SciPy sparse array
+    metric : "minkowski" and its named cases, "cosine", "haversine" (latitude and longitude in
+        radians), "mahalanobis", SciPy's other names, "nan_euclidean", "precomputed", or a
+        function of two rows.
+    p : the order of the Minkowski distance, from 1 to infinity.
+    feature_weights : w in (Σ w·|difference|^p)^(1/p), one per column.
+    boxsize : the period of every column, or of each; 0 or infinity leaves a column open.
+    algorithm : "auto", "tree", "scan" or "plain" (NumPy only) differ in speed, never in answer.
+        "pairwise" measures every pair, and so also takes 0 < p < 1 and any haversine angles.
+    device : where to search.
+    workers : the number of threads; None or -1 for as many as the process may use.
+    metric_params : the metric's own arguments, such as "VI" for "mahalanobis".
+
+    >>> index = Index([[2, 3], [5, 4], [9, 6], [4, 7], [8, 1], [7, 2]])
+    >>> index.nearest([[2, 4.5]])
+    Nearest(distances=array([[1.5]]), indices=array([[0]]))
+    """
 
     def __init__(
         self,
         points: Any,
+        metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
         feature_weights: Any = None,
+        boxsize: Any = None,
         algorithm: str = "auto",
+        device: str = "cpu",
         workers: int | None = None,
+        metric_params: Mapping[str, Any] | None = None,
     ) -> None:
-        points = checks.coordinates(points, "points")
-        self.size, self.dimensions = points.shape
-        weights = None if feature_weights is None else np.array(feature_weights, np.float64)
-        self._metric = Lp(norm_for(p), weights)
-        self._engine = AutoEngine.build(points, self._metric, algorithm, workers)
-
-    def with_p(self, p: float) -> "Index":
-        other = copy.copy(self)
-        other._metric = self._metric._replace(norm=norm_for(p))
-        other._engine = self._engine.with_metric(other._metric)
-        return other
+        points = spaces.checked_points(points)
+        params: Any = metric_params
+        given = Settings(metric, p, feature_weights, boxsize, params, algorithm, device, workers)
+        settings = checked(given, points)
+        self._become(spaces.build(points, settings), settings, points.shape)
 
     def nearest(
         self,
         queries: Any = None,
         k: int = 1,
         *,
-        max_distance: Any = np.inf,
+        max_distance: Any = math.inf,
         mask: Any = None,
         exclude: Any = None,
     ) -> Nearest:
-        return self._engine.nearest(self._request(queries, max_distance, mask, exclude), k)
+        """The (m, k) distances and ids of each query's nearest points, padded with (inf, n).
+
+        `queries` has shape (m, d), or (d,) for m = 1. Without it, each stored point is a query
+        and leaves itself out. `max_distance` is inclusive: one number, or one per query. `mask`
+        has one boolean per point, True where it may answer. `exclude` has one id per query.
+
+        >>> Index([[0], [1], [3]]).nearest(k=2).indices.tolist()
+        [[1, 2], [0, 2], [1, 0]]
+        """
+        if type(k) is not int or k < 1:
+            k = checks.positive_integer(k, "k")
+        engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
+        if request[0].shape[0] * k > _ROOM or k > _ROOM:
+            checks.check_room(max(1, request.queries.shape[0]) * k, "k")
+        return engine.nearest(request, k)
 
     def within(
         self,
@@ -54,19 +92,118 @@ class Index:
         mask: Any = None,
         exclude: Any = None,
     ) -> Within:
-        return self._engine.within(self._request(queries, radius, mask, exclude), sort)
+        """The points at most `radius` from each query, flat as in a CSR matrix.
+
+        Query i's are at `offsets[i]:offsets[i + 1]`, nearest first, or by id if `sort` is false.
+        The other arguments are those of `nearest`.
+
+        >>> Index([[0], [1], [3]]).within([[2], [9]], radius=1)
+        Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
+        """
+        engine, request = self._request(queries, radius, "radius", mask, exclude)
+        if request.queries.shape[0] * self.size > _ROOM:
+            self._check_room(engine, request)
+        return engine.within(request, bool(sort))
 
     def count(
         self, queries: Any = None, radius: Any = None, *, mask: Any = None, exclude: Any = None
     ) -> Ids:
-        return self._engine.count(self._request(queries, radius, mask, exclude))
+        """How many points `within` would find for each query, without listing them.
 
-    def _request(self, queries: Any, radius: Any, mask: Any, exclude: Any) -> Request:
+        >>> Index([[0], [1], [3]]).count(radius=2)
+        array([1, 2, 1])
+        """
+        engine, request = self._request(queries, radius, "radius", mask, exclude)
+        return engine.count(request)
+
+    def with_p(self, p: float) -> Self:
+        """The same points under another Minkowski p, with no rebuild.
+
+        >>> Index([[3, 4]]).with_p(1).nearest([0, 0]).distances
+        array([[7.]])
+        """
+        return self._with(self._settings.with_p(p))
+
+    def with_workers(self, workers: int | None) -> Self:
+        """The same index, searching on another number of threads."""
+        return self._with(self._settings._replace(workers=checks.workers(workers)))
+
+    @property
+    def points(self) -> Any:
+        """The stored points in id order: a read-only array, or a copy if they are sparse."""
+        points = self._space.engine.points()
+        if checks.is_sparse(points):
+            return points.copy()
+        points = points.view()
+        points.flags.writeable = False
+        return points
+
+    def save(self, path: archive.FilePath) -> None:
+        """Write the index to one file. An existing file is replaced whole or not at all."""
+        if callable(self._settings.metric):
+            raise ValueError("metric is a callable, which a file of plain arrays cannot hold")
+        archive.save(path, self._snapshot())
+
+    @classmethod
+    def load(cls, path: archive.FilePath, workers: int | None = None) -> Self:
+        """Map a saved index into memory. A damaged, foreign or newer file raises ValueError."""
+        workers, index = checks.workers(workers), cls.__new__(cls)
+        saved = archive.load(path, snapshot.KIND, snapshot.VERSION)
+        with archive.refusing_damage(path):
+            index._become(*snapshot.restored(saved, "cpu", workers))
+        return index
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return tuple(self._snapshot()), self._settings.device, self._settings.workers
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._become(*snapshot.restored(archive.Archive(*state[0]), *state[1:]))
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __repr__(self) -> str:
+        settings = self._settings
+        metric = f"p={settings.p:g}" if settings.metric == "minkowski" else repr(settings.metric)
+        return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
+
+    def _become(self, space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> None:
+        self._space, self._settings = space, settings
+        self.size, self.dimensions = shape
+
+    def _with(self, settings: Settings) -> Self:
+        if (settings.p, settings.workers) == (self._settings.p, self._settings.workers):
+            return self
+        other = type(self).__new__(type(self))
+        other._become(self._space.with_settings(settings), settings, (self.size, self.dimensions))
+        return other
+
+    def _snapshot(self) -> archive.Archive:
+        return snapshot.taken(self._space, self._settings, (self.size, self.dimensions))
+
+    def _request(
+        self, queries: Any, radius: Any, name: str, mask: Any, exclude: Any
+    ) -> tuple[Engine, Request]:
         if queries is None:
-            queries, exclude = self._engine.points(), np.arange(self.size)
-        return Request(
-            np.ascontiguousarray(checks.coordinates(queries, "queries"), np.float64),
-            np.ascontiguousarray(radius, np.float64) if np.ndim(radius) else float(radius),
-            None if mask is None else np.ascontiguousarray(mask, bool),
-            None if exclude is None else np.ascontiguousarray(exclude, np.int64),
-        )
+            if exclude is not None:
+                raise ValueError("exclude needs queries: without them each point excludes itself")
+            engine, queries = self._space.route(self._space.engine.points())
+            exclude = np.arange(self.size)
+        else:
+            engine, queries = self._space.route(queries)
+            if exclude is not None:
+                exclude = checks.exclude(exclude, queries.shape[0], self.size)
+        if radius is not math.inf:
+            radius = checks.nonnegative(radius, name, queries.shape[0], "query")
+        if mask is not None:
+            mask = checks.mask(mask, self.size)
+        return engine, _new_tuple(Request, (queries, radius, mask, exclude))
+
+    def _check_room(self, engine: Engine, request: Request) -> None:
+        """Counting first would double the work, so do it only if a few queries look alarming."""
+        queries = request.queries.shape[0]
+        probes = np.linspace(0, queries - 1, min(_PROBES, _ROOM // 16 // self.size + 1), dtype=int)
+        expected = len(engine.within(request.take(probes), False).indices) / len(probes) * queries
+        widest = np.max(request.radius) > np.max(request.take(probes).radius) * 2
+        if expected > _ROOM / 8 or widest:
+            checks.check_room(int(engine.count(request).sum()), "radius")

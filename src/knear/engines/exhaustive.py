@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Nearest, Request, Within
-from knear.engines.ragged import Candidates, joined
+from knear.engines.ragged import Candidates, joined, slices
 from knear.metrics.lp import Floats
 
 
@@ -24,41 +24,44 @@ class ExhaustiveEngine(ABC):
     def nearest(self, request: Request, k: int) -> Nearest:
         shape = (request.queries.shape[0], k)
         answer = Nearest(np.empty(shape), np.empty(shape, np.int64))
-        for rows, distances, eligible in self._chunks(request):
-            if k < self.size:
-                bound = np.partition(np.where(eligible, distances, np.inf), k - 1)[:, k - 1 : k]
-                eligible &= distances <= bound
-            found = _candidates(distances, eligible).first(len(distances), k, self.size)
-            answer.distances[rows], answer.indices[rows] = found
+        for rows, found in self._chunks(request, k):
+            first = found.first(rows.stop - rows.start, k, self.size)
+            answer.distances[rows], answer.indices[rows] = first
         return answer
 
     def within(self, request: Request, sort: bool) -> Within:
-        return joined(
-            [
-                _candidates(distances, eligible).grouped(len(distances), sort)
-                for _, distances, eligible in self._chunks(request)
-            ]
-        )
+        chunks = self._chunks(request, None)
+        return joined(found.grouped(rows.stop - rows.start, sort) for rows, found in chunks)
 
     def count(self, request: Request) -> Ids:
-        counts = [eligible.sum(axis=1) for _, _, eligible in self._chunks(request)]
-        return np.concatenate(counts, dtype=np.int64)
+        counts = np.empty(request.queries.shape[0], np.int64)
+        for rows, found in self._chunks(request, None):
+            counts[rows] = np.bincount(found.rows, minlength=rows.stop - rows.start)
+        return counts
 
-    def _chunks(self, request: Request) -> Iterator[tuple[slice, Floats, NDArray[np.bool_]]]:
-        step = max(1, self.cells_per_chunk // max(1, self.size))
-        for start in range(0, max(1, request.queries.shape[0]), step):
-            rows = slice(start, start + step)
-            chunk = request.take(rows)
-            distances = self.distances_to_all(chunk.queries)
-            eligible = distances <= np.reshape(chunk.radius, (-1, 1))
-            if chunk.mask is not None:
-                eligible &= chunk.mask
-            if chunk.exclude is not None:
-                eligible &= np.arange(self.size) != chunk.exclude[:, None]
-            yield rows, distances, eligible
+    def candidates(self, request: Request, k: int | None) -> Candidates:
+        """The eligible points of each query. Given `k`, the k nearest and their ties will do."""
+        distances = self.distances_to_all(request.queries)
+        eligible = self.eligible(request, distances)
+        if k is not None and k < self.size:
+            bound = np.partition(np.where(eligible, distances, np.inf), k - 1)[:, k - 1 : k]
+            eligible &= distances <= bound
+        return chosen(distances, eligible)
+
+    def eligible(self, request: Request, distances: Floats) -> NDArray[np.bool_]:
+        eligible = distances <= np.reshape(request.radius, (-1, 1))
+        if request.mask is not None:
+            eligible &= request.mask
+        if request.exclude is not None:
+            eligible &= np.arange(self.size) != request.exclude[:, None]
+        return eligible
+
+    def _chunks(self, request: Request, k: int | None) -> Iterator[tuple[slice, Candidates]]:
+        for rows in slices(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)):
+            yield rows, self.candidates(request.take(rows), k)
 
 
-def _candidates(distances: Floats, chosen: NDArray[np.bool_]) -> Candidates:
-    cells = np.flatnonzero(chosen)
+def chosen(distances: Floats, eligible: NDArray[np.bool_]) -> Candidates:
+    cells = np.flatnonzero(eligible)
     rows, ids = np.divmod(cells, max(1, distances.shape[1]))
     return Candidates(rows, ids, distances.ravel()[cells])

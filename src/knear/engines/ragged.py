@@ -1,27 +1,43 @@
 """Turn candidate (query, id, distance) triples into ordered answers."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Nearest, Within
 from knear.metrics.lp import Floats
 
 
 class Candidates(NamedTuple):
-    """Flat arrays ordered by (row, id), where a row is a query's number."""
+    """Flat arrays ordered by row, where a row is a query's number."""
 
     rows: Ids
     ids: Ids
     distances: Floats
 
+    def where(self, kept: NDArray[np.bool_]) -> "Candidates":
+        if kept.all():
+            return self
+        return Candidates(self.rows[kept], self.ids[kept], self.distances[kept])
+
+    def inside(self, radius: float | Floats) -> "Candidates":
+        limit = radius[self.rows] if isinstance(radius, np.ndarray) else radius
+        return self.where(self.distances <= limit)
+
     def grouped(self, queries: int, sort: bool) -> Within:
-        offsets = offsets_of(np.bincount(self.rows, minlength=queries))
-        if not sort:
-            return Within(offsets, self.ids, self.distances)
-        order = np.lexsort((self.distances, self.rows))  # stable, so ties stay in id order
-        return Within(offsets, self.ids[order], self.distances[order])
+        """Sorts in place, and only the rows that need it. Without `sort`, the order is kept."""
+        rows, ids, distances = self
+        if sort:
+            misplaced = out_of_order(distances[:-1], ids[:-1], distances[1:], ids[1:])
+            is_unsorted = np.zeros(queries, bool)
+            is_unsorted[rows[1:][misplaced & (rows[1:] == rows[:-1])]] = True
+            cells = np.flatnonzero(is_unsorted[rows])
+            order = cells[np.lexsort((ids[cells], distances[cells], rows[cells]))]
+            ids[cells], distances[cells] = ids[order], distances[order]
+        return Within(offsets_of(np.bincount(rows, minlength=queries)), ids, distances)
 
     def first(self, queries: int, k: int, n: int) -> Nearest:
         offsets, ids, distances = self.grouped(queries, sort=True)
@@ -33,18 +49,38 @@ class Candidates(NamedTuple):
         return answer
 
 
+def out_of_order(distances: Floats, ids: Ids, later: Floats, later_ids: Ids) -> NDArray[np.bool_]:
+    return np.asarray((distances > later) | ((distances == later) & (ids > later_ids)))
+
+
 def offsets_of(counts: Ids) -> Ids:
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
     return offsets
 
 
-def joined(parts: Sequence[Within]) -> Within:
-    """The answer for consecutive chunks of queries."""
-    if len(parts) == 1:
-        return parts[0]
-    return Within(
-        offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
-        np.concatenate([part.indices for part in parts]),
-        np.concatenate([part.distances for part in parts]),
-    )
+def rows_of(offsets: Ids) -> Ids:
+    """The query that each flat entry belongs to."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
+    step = max(1, step)
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def runs(costs: NDArray[Any], budget: int) -> Iterator[slice]:
+    """At least one slice, each of consecutive items that cost about `budget` together."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1
+    return map(slice, [0, *cuts], [*cuts, len(costs)])
+
+
+def joined(parts: Iterable[Within]) -> Within:
+    """The answer for consecutive chunks of queries. It grows in place, so no part is kept."""
+    counts, indices, distances = [np.empty(0, np.int64)], array("q"), array("d")
+    for part in parts:
+        counts.append(np.diff(part.offsets))
+        indices.frombytes(part.indices.tobytes())
+        distances.frombytes(part.distances.tobytes())
+    offsets = offsets_of(np.concatenate(counts))
+    return Within(offsets, np.frombuffer(indices, np.int64), np.frombuffer(distances))

@@ -1,0 +1,134 @@
+"""Search by a proxy distance that a fast engine can prune, and measure what it finds."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.engines.protocol import Engine, Ids, Nearest, Points, Request, Within
+from knear.engines.ragged import Candidates, joined, out_of_order, rows_of, runs, slices
+from knear.metrics.embedded import Proxy
+from knear.metrics.lp import Floats
+
+_PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
+_CELLS_PER_MEASURE = 1 << 15  # NumPy's temporaries stay in the processor's cache
+
+
+class ShortlistEngine:
+    """`build` makes an engine over embedded points; `inner` is one that exists already."""
+
+    def __init__(
+        self,
+        points: Points,
+        metric: Proxy,
+        build: Callable[[Points], Engine],
+        inner: Engine | None = None,
+    ) -> None:
+        self._points, self._metric, self._build = points, metric, build
+        self.inner = inner or build(metric.embed(points))
+
+    def points(self, ids: Ids | None = None) -> Points:
+        return self._points if ids is None else self._points[ids]
+
+    def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
+        """Widens each query's shortlist until its end lies beyond the k-th measured distance."""
+        size, shape = len(self._points), (len(request.queries), k)
+        answer = Nearest(np.full(shape, np.inf), np.full(shape, size, np.int64))
+        if size == 0:
+            return answer
+        pending, width = np.arange(shape[0]), k + 1
+        while len(pending):
+            if may_thin and width > 16 * (k + 1) and len(pending) * width > size:
+                found = self._nearest_without_copies(request.take(pending), k)
+                answer.distances[pending], answer.indices[pending] = found
+                break
+            unsettled = []
+            for run in slices(len(pending), _PAIRS_PER_SEARCH // width):
+                rows: Any = run if len(pending) == shape[0] else pending[run]
+                found, is_settled = self._attempt(request.take(rows), k, width)
+                answer.distances[rows], answer.indices[rows] = found
+                unsettled.append(pending[run][~is_settled])
+            pending, width = np.concatenate(unsettled), min(4 * width, size + 1)
+        return answer
+
+    def within(self, request: Request, sort: bool) -> Within:
+        parts = self._inside(request, sort)
+        return joined(found.grouped(queries, sort) for queries, found in parts)
+
+    def count(self, request: Request) -> Ids:
+        parts = self._inside(request, sort=False)
+        return np.concatenate([np.bincount(found.rows, minlength=m) for m, found in parts])
+
+    def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, NDArray[np.bool_]]:
+        size = len(self._points)
+        proxies, ids = self.inner.nearest(self._embedded(request), width)
+        distances = np.empty(ids.shape)
+        for rows in slices(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
+            points = self._points.take(ids[rows], axis=0, mode="clip")
+            distances[rows] = self._metric.measure(points, request.queries[rows, None])
+        is_complete = ids[:, -1] == size
+        found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
+        reach = self._metric.proxy_radius(found.distances[:, -1], request.queries)
+        return found, is_complete | (proxies[:, -1] > reach)
+
+    def _nearest_without_copies(self, request: Request, k: int) -> Nearest:
+        """Only a point's first k + 1 eligible copies can win, and equal queries share an answer."""
+        size = len(self._points)
+        ids = np.arange(size) if request.mask is None else np.flatnonzero(request.mask)
+        order, copy_numbers = _copies(self._metric.canonical(self._points[ids]))
+        ids = np.sort(ids[order[copy_numbers <= k]])
+        order, copy_numbers = _copies(request.queries)
+        distinct, group = order[copy_numbers == 0], np.empty_like(order)
+        group[order] = np.cumsum(copy_numbers == 0) - 1
+        thinned = ShortlistEngine(self._points[ids], self._metric, self._build)
+        distances, found = thinned.nearest(Request(request.queries[distinct]), k + 1, False)
+        found = np.append(ids, size)[found[group]]
+        left_out = found == (size if request.exclude is None else request.exclude[:, None])
+        return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
+
+    def _inside(self, request: Request, sort: bool) -> Iterator[tuple[int, Candidates]]:
+        """For each run of queries, their number and their neighbours."""
+        embedded = self._embedded(request)
+        for run in runs(self.inner.count(embedded), _PAIRS_PER_SEARCH // 4):
+            offsets, ids, distances = self.inner.within(embedded.take(run), sort)
+            rows, chunk = rows_of(offsets), request.take(run)
+            for pairs in slices(len(ids), _CELLS_PER_MEASURE // self._columns):
+                points = self._points.take(ids[pairs], axis=0)
+                distances[pairs] = self._metric.measure(points, chunk.queries.take(rows[pairs], 0))
+            yield len(offsets) - 1, Candidates(rows, ids, distances).inside(chunk.radius)
+
+    def _embedded(self, request: Request) -> Request:
+        radius = request.radius
+        if np.ndim(radius) or radius < np.inf:
+            radii = np.broadcast_to(radius, len(request.queries))
+            radius = self._metric.proxy_radius(radii, request.queries)
+        return request._replace(queries=self._metric.embed(request.queries), radius=radius)
+
+    @property
+    def _columns(self) -> int:
+        return max(1, int(self._points.shape[1]))
+
+
+def _first(
+    found: Nearest, left_out: NDArray[np.bool_], radius: float | Floats, k: int, size: int
+) -> Nearest:
+    """The k best in each row of `found`, which is overwritten. Few rows need sorting."""
+    distances, ids = found
+    left_out |= distances > np.reshape(radius, (-1, 1))
+    distances[left_out], ids[left_out] = np.inf, size
+    misplaced = out_of_order(distances[:, :-1], ids[:, :-1], distances[:, 1:], ids[:, 1:])
+    rows = np.unique(np.flatnonzero(misplaced) // misplaced.shape[1])
+    order = rows[:, None], np.lexsort((ids[rows], distances[rows]))
+    distances[rows], ids[rows] = distances[order], ids[order]
+    return Nearest(distances[:, :k], ids[:, :k])
+
+
+def _copies(rows: Points) -> tuple[Ids, Ids]:
+    """An order that groups equal rows by id, and how many copies precede each row in that order."""
+    cells = np.ascontiguousarray(rows + 0.0)  # adding zero turns -0.0 into 0.0
+    keys = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel()
+    order = np.argsort(keys, kind="stable")
+    places = np.arange(len(order))
+    is_first = np.append(True, keys[order[1:]] != keys[order[:-1]])[: len(order)]
+    return order, places - np.maximum.accumulate(places * is_first)

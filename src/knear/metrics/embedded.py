@@ -1,0 +1,148 @@
+"""Distances that rise and fall with the Euclidean distance in other coordinates."""
+
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.metrics.lp import Floats
+
+EPSILON = 2.0**-52
+NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine
+_FAR = 1e100  # squares of coordinates up to this size stay finite
+
+
+class Proxy(Protocol):
+    """A distance, and an Lp distance between `embed`ded rows that can shortlist for it."""
+
+    def embed(self, rows: NDArray[Any]) -> NDArray[Any]: ...
+
+    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Rows that come out equal are equally far from everything."""
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        """The reported distances between rows that broadcast against each other."""
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        """Per query, a bound on the computed Lp distance of any point measured at `distances`
+        or less. It includes the rounding of `embed`, of the Lp distance and of `measure`."""
+
+
+class Cosine:
+    """1 - cos(angle), which is half the squared chord between unit vectors.
+
+    A zero vector stays at the origin, where its chords (1 or 0) are below the √2 that its
+    distance of 1 stands for.
+    """
+
+    def embed(self, rows: NDArray[Any]) -> Floats:
+        # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
+        largest = abs(rows).max(axis=-1, keepdims=True, initial=np.float64(0))
+        units = np.divide(rows, np.where(largest > 0, largest, 1), dtype=np.float64, order="C")
+        units /= np.sqrt(np.maximum(_dot(units, units), 1))[..., None]
+        return np.asarray(units)
+
+    canonical = embed
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        units, others = np.broadcast_arrays(self.embed(points), self.embed(queries))
+        distances = np.minimum(1 - _dot(units, others), 2)
+        close = distances < NEARLY_PARALLEL
+        chords = units[close] - others[close]
+        distances[close] = _dot(chords, chords) / 2
+        return np.asarray(distances)
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        # The dot product errs by at most (d + 4) ε, and is used only above NEARLY_PARALLEL.
+        error = 4 * (queries.shape[-1] + 4) * EPSILON / NEARLY_PARALLEL
+        return np.asarray(np.sqrt(2 * np.minimum(distances, 2)) * (1 + error) + 1 / _FAR)
+
+
+class Haversine:
+    """The angle between (latitude, longitude) rows in radians, whose chord is 2 sin(angle / 2)."""
+
+    limits = (float(np.float32(np.pi / 2)), 4 * np.pi)  # float32 rounds a pole upward
+
+    def embed(self, rows: NDArray[Any]) -> Floats:
+        latitude, longitude = _columns(rows)
+        ring = np.cos(latitude)
+        return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], -1)
+
+    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        (latitude, longitude), (latitude0, longitude0) = _columns(points), _columns(queries)
+        north, east = np.sin((latitude - latitude0) / 2), np.sin((longitude - longitude0) / 2)
+        squared = north * north + np.cos(latitude) * np.cos(latitude0) * (east * east)
+        return np.asarray(2 * np.arcsin(np.sqrt(np.clip(squared, 0, 1))))
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        # Within `limits`, each of some twenty roundings moves a chord by at most 4π ε.
+        return np.asarray(2 * np.sin(np.minimum(distances, np.pi) / 2) + 512 * EPSILON)
+
+
+class Mahalanobis:
+    """√(δᵀ VI δ) for the difference δ. A Cholesky factor of VI makes it Euclidean.
+
+    `can_embed` is false unless VI is positive definite by a margin that outweighs rounding.
+    """
+
+    def __init__(self, precision: Floats, points: NDArray[Any]) -> None:
+        self._precision = (precision + precision.T) / 2
+        self._rounding = 4 * (len(precision) + 4) * EPSILON
+        # Work with a unit diagonal, so that the columns' units do not count as ill-conditioning.
+        with np.errstate(all="ignore"):
+            scales = np.sqrt(self._precision.diagonal())
+            balanced = self._precision / scales / scales[:, None]
+            self._centre = np.median(points, axis=0).astype(np.float64) if len(points) else 0
+            self._span = float(abs((points - self._centre) * scales).max(initial=0)) or 1.0
+            self._scales = scales / self._span
+        is_finite = np.isfinite(balanced).all() and np.isfinite([*self._scales, self._span]).all()
+        least = np.linalg.eigvalsh(balanced).min(initial=1) if is_finite else 0
+        self.can_embed = bool(least > 16 * len(precision) * self._rounding)
+        # A negative form is mere rounding under a semi-definite matrix, and else no distance (NaN).
+        spectrum = np.linalg.eigvalsh(self._precision)
+        is_indefinite = spectrum.min(initial=0) < -1e-8 * spectrum.max(initial=0)
+        self._least_form = -np.inf if is_indefinite else 0.0
+        if self.can_embed:
+            self._factor = np.linalg.cholesky(balanced)
+            # The form and the factor each err by rounding × (Σ |δ|)² ≤ rounding × d / least × form.
+            self._stretch = 1 + 2 * self._rounding * len(precision) / least
+
+    def embed(self, rows: NDArray[Any]) -> Floats:
+        return np.asarray(np.clip(self._centred(rows), -_FAR, _FAR) @ self._factor)
+
+    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        steps = np.subtract(points, queries, dtype=np.float64, order="C")
+        _, exponent = np.frexp(abs(steps).max(axis=-1, initial=0))
+        steps = np.ldexp(steps, -exponent[..., None])  # exact, and keeps the squares in range
+        # Column by column, because a matrix product's rounding depends on the batch.
+        image = np.zeros_like(steps)
+        for column, row in enumerate(self._precision):
+            image += steps[..., column, None] * row
+        with np.errstate(invalid="ignore"):
+            root = np.sqrt(np.maximum(_dot(steps, image), self._least_form))
+        return np.asarray(np.ldexp(root, exponent))
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        offset = abs(self._centred(queries)).sum(axis=-1)
+        slack = np.where(offset < _FAR, self._rounding * offset + 1 / _FAR, np.inf)
+        with np.errstate(over="ignore"):
+            return np.asarray(distances / self._span * self._stretch + slack)
+
+    def _centred(self, rows: NDArray[Any]) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.asarray(np.subtract(rows, self._centre, dtype=np.float64) * self._scales)
+
+
+def _dot(left: Floats, right: Floats) -> Floats:
+    """NumPy sums each contiguous row alike, whatever rows surround it."""
+    return np.asarray(np.multiply(left, right, order="C").sum(axis=-1))
+
+
+def _columns(rows: NDArray[Any]) -> Floats:
+    return np.moveaxis(rows, -1, 0).astype(np.float64, order="C")

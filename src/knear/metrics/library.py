@@ -1,0 +1,70 @@
+"""Distances with no shortcut, each as a function from (queries, points) to their matrix."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from knear.metrics.lp import Floats
+
+Matrix = Callable[[Any, Any], Floats]
+
+_BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_RENAMED = {"matching": "hamming", "sokalmichener": "rogerstanimoto"}
+SCIPY_NAMES = (
+    *("braycurtis", "canberra", "correlation", "hamming", "jensenshannon", "sqeuclidean"),
+    *_BOOLEAN,
+    *_RENAMED,
+)
+
+
+def matrix_for(metric: str | Callable[..., float], params: dict[str, Any]) -> Matrix:
+    if callable(metric):
+        return partial(_called, partial(metric, **params))
+    if metric == "precomputed":
+        return lambda queries, _: queries.copy()
+    if metric == "nan_euclidean":
+        return partial(_nan_euclidean, **params)
+    return partial(_scipy, _RENAMED.get(metric, metric), params)
+
+
+def broadcast(measure: Matrix) -> Matrix:
+    """From a function of points and queries that broadcast against each other."""
+    return lambda queries, points: measure(points, queries[:, None])
+
+
+def _scipy(name: str, params: dict[str, Any], queries: Floats, points: Floats) -> Floats:
+    from scipy.spatial.distance import cdist
+
+    dtype = bool if name in _BOOLEAN else np.float64
+    return np.asarray(cdist(np.asarray(queries, dtype), np.asarray(points, dtype), name, **params))
+
+
+def _called(metric: Callable[..., float], queries: Any, points: Any) -> Floats:
+    distances = np.empty((queries.shape[0], points.shape[0]))
+    rows = _private_rows(points)
+    for number, query in enumerate(_private_rows(queries)):
+        distances[number] = [metric(query, point) for point in rows]
+    return distances
+
+
+def _private_rows(rows: Any) -> list[Any]:
+    """float64 copies, as the callable may write to them. A sparse row keeps its two axes."""
+    rows = rows.astype(np.float64)
+    return list(rows) if isinstance(rows, np.ndarray) else [rows[[i]] for i in range(rows.shape[0])]
+
+
+def _nan_euclidean(
+    queries: Floats, points: Floats, squared: bool = False, missing_values: float = np.nan
+) -> Floats:
+    """Euclidean over the columns that both rows have, scaled up to all columns."""
+    total, shared = np.zeros((2, len(queries), len(points)))
+    for query, point in zip(queries.T[..., None], points.T, strict=True):
+        step = query - point
+        present = ~np.isnan(step) & (query != missing_values) & (point != missing_values)
+        total += np.where(present, step * step, 0)
+        shared += present
+    with np.errstate(all="ignore"):
+        total *= points.shape[1] / shared
+    return np.asarray(total if squared else np.sqrt(total))

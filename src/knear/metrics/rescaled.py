@@ -1,0 +1,100 @@
+"""Lp distances whose folds would leave float64's range, such as (1e160)² or 1000¹²⁰."""
+
+import math
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.metrics.lp import Chebyshev, Floats, Lp, shorter_way
+
+_LOG_TINY = math.log(sys.float_info.min)
+_LOG_HUGE = math.log(sys.float_info.max)
+_MARGIN = 1 + 1e-9  # far above the rounding of any fold, power or root
+
+
+class Rescaled(NamedTuple):
+    """The plain fold wherever it is in range, else one over differences divided by the largest.
+
+    The choice is made pair by pair, so a distance never depends on the rest of the batch.
+    """
+
+    lp: Lp
+    dimensions: int
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        """Distances between rows that broadcast against each other."""
+        with np.errstate(all="ignore"):
+            folds = self.lp.folds(points, queries)
+            distances = np.asarray(self.lp.norm.finish(folds))
+            if self.takes_powers and (lost := ~self.is_in_range(folds)).any():
+                pairs = np.broadcast_arrays(points, queries)
+                distances[lost] = self._divided(pairs[0][lost], pairs[1][lost])
+        return distances
+
+    @property
+    def takes_powers(self) -> bool:
+        return self.lp.norm.p not in (1, np.inf)
+
+    def is_in_range(self, folds: Floats) -> NDArray[np.bool_]:
+        return (folds >= sys.float_info.min * self._heaviest) & (folds < np.inf)
+
+    def plain_extent(self) -> tuple[float, float]:
+        """No fold leaves the range if each nonzero coordinate's size lies between these two.
+
+        Two such coordinates differ by nothing, or by at least 2^-53 of the smaller.
+        """
+        if not self.takes_powers:
+            return 0.0, np.inf
+        weights = np.ones(1) if self.lp.weights is None else self.lp.weights
+        lightest = float(weights.min(initial=1, where=weights > 0))
+        least = _LOG_TINY + math.log(self._heaviest) - math.log(lightest)
+        most = _LOG_HUGE - math.log(self._heaviest) - math.log(2 * max(1, self.dimensions))
+        p = max(1, self.lp.norm.p)
+        return math.exp(min(least / p, 600)) * 2.0**54, math.exp(most / p) / 2
+
+    def largest_coordinate(self) -> float:
+        """Beyond this size, a distance itself may overflow."""
+        return sys.float_info.max / 4 / max(1, float(self.lp.scales(self.dimensions).sum()))
+
+    def blur(self) -> float:
+        """The distance below which plain folds underflow, and cannot tell points apart."""
+        return float(self.lp.norm.finish(sys.float_info.min * self._heaviest))
+
+    def chebyshev(self) -> Lp:
+        """A distance that is never larger, and takes no powers."""
+        scales = None if self.lp.weights is None else self.lp.scales(self.dimensions)
+        return Lp(Chebyshev(), scales, self.lp.boxsize)
+
+    @property
+    def _heaviest(self) -> float:
+        return 1.0 if self.lp.weights is None else float(self.lp.weights.max(initial=1))
+
+    def _divided(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        sizes = abs(np.subtract(points, queries, dtype=np.float64))
+        for column, size in enumerate(sizes.T):
+            size[:] = shorter_way(size, size, self.lp.boxsize, column)
+        sizes *= self.lp.scales(self.dimensions)
+        largest = sizes.max(axis=1, initial=0)
+        sizes /= np.where(largest > 0, largest, 1)[:, None]
+        return np.asarray(largest * Lp(self.lp.norm).distances(sizes, np.zeros(self.dimensions)))
+
+
+class RescaledProxy(NamedTuple):
+    """Shortlists for `Rescaled` on unchanged coordinates, by a norm that is exact above `blur`."""
+
+    exact: Rescaled
+    blur: float
+
+    def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows
+
+    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        return self.exact.measure(points, queries)
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        return np.maximum(distances, self.blur) * _MARGIN

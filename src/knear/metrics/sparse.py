@@ -1,0 +1,94 @@
+"""Lp and cosine distances between rows of CSR arrays, which are never made dense."""
+
+from typing import Any
+
+import numpy as np
+
+from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
+from knear.metrics.lp import Euclidean, Floats, Lp
+from knear.metrics.rescaled import Rescaled
+
+Csr = Any  # a scipy.sparse.csr_array of float64, with sorted columns and no repeated cells
+
+
+class SparseLp:
+    """Zeros add nothing to a fold, so `measure` gives the bits that dense rows would."""
+
+    def __init__(self, lp: Lp, points: Csr) -> None:
+        self._lp, self._points = lp, points
+        self._columns = points.T.tocsr()
+        self._lengths = self._folds(points)
+
+    def lower_bounds(self, queries: Csr) -> Floats:
+        """Each row's fold against zero, less what the columns they share take back."""
+        with np.errstate(all="ignore"):
+            lengths = self._folds(queries)[:, None] + self._lengths
+            error = 8 * (queries.shape[1] + 4) * EPSILON * lengths + 1e-290 * self._heaviest()
+            folds = lengths - self._overlap(queries) - error
+            return np.asarray(self._lp.norm.finish(np.where(folds > 0, folds, 0)))
+
+    def measure(self, queries: Csr, ids: Any) -> Floats:
+        """The distance from each query to the point with the same place in `ids`."""
+        steps = self._points[ids] - queries
+        folds = self._folds(steps)
+        distances = np.array(self._lp.norm.finish(folds))
+        lost = ~Rescaled(self._lp, steps.shape[1]).is_in_range(folds) & (np.diff(steps.indptr) > 0)
+        for row in np.flatnonzero(lost):
+            step = steps[[row]]
+            weights = None if self._lp.weights is None else self._lp.weights[step.indices]
+            exact = Rescaled(Lp(self._lp.norm, weights), step.nnz)
+            distances[row] = exact.measure(step.data[None], np.zeros(step.nnz))[0]
+        return distances
+
+    def _heaviest(self) -> float:
+        return 1.0 if self._lp.weights is None else float(self._lp.weights.max(initial=1))
+
+    def _terms(self, values: Floats, columns: Any) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._lp.term(abs(values), None, columns))
+
+    def _folds(self, rows: Csr) -> Floats:
+        return _row_sums(rows, self._terms(rows.data, rows.indices))
+
+    def _overlap(self, queries: Csr) -> Floats:
+        if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
+            return np.asarray(2 * (queries @ self._columns).toarray())
+        met = self._columns[queries.indices]  # for each stored query cell, its column's points
+        cell = _row_numbers(met)
+        mine, columns = queries.data[cell], queries.indices[cell]
+        apart = self._terms(mine, columns) + self._terms(met.data, columns)
+        saved = apart - self._terms(met.data - mine, columns)
+        shape = queries.shape[0], met.shape[1]
+        pairs = _row_numbers(queries)[cell] * shape[1] + met.indices
+        return np.bincount(pairs, saved, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+
+class SparseCosine:
+    def __init__(self, points: Csr) -> None:
+        self._chords = SparseLp(Lp(Euclidean()), _units(points))
+        self._columns = _units(points).T.tocsr()
+
+    def matrix(self, queries: Csr, points: Csr) -> Floats:
+        units = _units(queries)
+        distances = np.minimum(1 - (units @ self._columns).toarray(), 2)
+        rows, ids = np.nonzero(distances < NEARLY_PARALLEL)
+        distances[rows, ids] = self._chords.measure(units[rows], ids) ** 2 / 2
+        return np.asarray(distances)
+
+
+def _units(rows: Csr) -> Csr:
+    units, numbers = rows.copy(), _row_numbers(rows)
+    largest = np.full(rows.shape[0], np.finfo(float).smallest_subnormal)
+    np.maximum.at(largest, numbers, abs(units.data))
+    units.data /= largest[numbers]
+    units.data /= np.sqrt(np.maximum(_row_sums(units, units.data**2), 1))[numbers]
+    return units
+
+
+def _row_numbers(rows: Csr) -> Any:
+    return np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+
+
+def _row_sums(rows: Csr, values: Floats) -> Floats:
+    """`bincount` adds from left to right, as a fold does."""
+    return np.bincount(_row_numbers(rows), values, rows.shape[0]).astype(np.float64)

@@ -1,0 +1,97 @@
+"""Dense points under any other metric: shortlisted where it has a proxy, else pairwise."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear import checks
+from knear.engines.pairwise import PairwiseEngine
+from knear.engines.protocol import Engine, Points
+from knear.engines.shortlist import ShortlistEngine
+from knear.metrics import library
+from knear.metrics.embedded import Cosine, Haversine, Mahalanobis, Proxy
+from knear.metrics.lp import Euclidean, Lp
+from knear.metrics.rescaled import Rescaled
+from knear.settings import Settings
+from knear.spaces.lp import placed
+
+_CELLS_IN_CACHE = 1 << 15
+
+
+class DenseSpace:
+    def __init__(self, points: Points, settings: Settings) -> None:
+        """Keeps `points` itself."""
+        self._settings, self._columns = settings, points.shape[1]
+        if settings.metric == "haversine" and self._columns != 2:
+            raise ValueError(
+                f"points must have 2 columns, latitude and longitude, not {self._columns}"
+            )
+        if settings.metric == "precomputed":
+            check_square(points.shape)
+        self.engine = _engine(self._checked(points, "points"), settings)
+
+    def route(self, queries: Any) -> tuple[Engine, Points]:
+        return self.engine, self._checked(checks.query_table(queries, self._columns), "queries")
+
+    def with_settings(self, settings: Settings) -> "DenseSpace":
+        return DenseSpace(self.engine.points(), settings)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"points": self.engine.points()}
+
+    def _checked(self, rows: Points, name: str) -> Points:
+        metric = self._settings.metric
+        if metric == "nan_euclidean":
+            checks.finite(np.where(np.isnan(rows), 0, rows), name)
+            return rows
+        rows, _ = placed(rows, self._settings.boxsize, name)
+        if metric == "precomputed" and rows.min(initial=0) < 0:
+            raise negative_distance(name, np.argwhere(rows < 0)[0, 0])
+        if metric == "haversine" and not self._settings.is_pairwise:
+            _check_radians(rows, name)
+        return rows
+
+
+def check_square(shape: tuple[int, ...]) -> None:
+    if shape[0] != shape[1]:
+        raise ValueError(f"points must be square under metric 'precomputed', not of shape {shape}")
+
+
+def negative_distance(name: str, row: int) -> ValueError:
+    return ValueError(f"{name} row {row} holds a negative distance")
+
+
+def _check_radians(rows: Points, name: str) -> None:
+    for angles, kind, limit in zip(
+        rows.T, ("latitude", "longitude"), Haversine.limits, strict=True
+    ):
+        if abs(angles).max(initial=0) > limit:
+            row = np.argmax(abs(angles) > limit)
+            raise ValueError(
+                f"{name} row {row} has {kind} {angles[row]:g}, which can only be degrees: "
+                "haversine takes (latitude, longitude) in radians, so apply np.radians"
+            )
+
+
+def _engine(points: Points, settings: Settings) -> Engine:
+    metric: Proxy
+    can_embed = not settings.is_pairwise
+    match settings.metric:
+        case "cosine":
+            metric = Cosine()
+        case "haversine":
+            metric = Haversine()
+        case "mahalanobis":
+            metric = mahalanobis = Mahalanobis(settings.params["VI"], points)
+            can_embed &= mahalanobis.can_embed
+        case "minkowski":
+            measure = Rescaled(settings.lp, points.shape[1]).measure
+            return PairwiseEngine(points, library.broadcast(measure), _CELLS_IN_CACHE)
+        case other:
+            return PairwiseEngine(points, library.matrix_for(other, settings.params))
+    if can_embed:
+        return ShortlistEngine(points, metric, partial(settings.engine, metric=Lp(Euclidean())))
+    cells = 8 * _CELLS_IN_CACHE // max(1, points.shape[1])
+    return PairwiseEngine(points, library.broadcast(metric.measure), cells)

@@ -1,0 +1,119 @@
+"""Dense points under an Lp distance: straight to the fast engines, unless folds may leave range."""
+
+import sys
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear import checks
+from knear.engines.auto import AutoEngine
+from knear.engines.protocol import Engine, Points
+from knear.engines.shortlist import ShortlistEngine
+from knear.metrics.lp import Floats
+from knear.metrics.rescaled import Rescaled, RescaledProxy
+from knear.settings import Settings
+
+Extent = tuple[float, float]  # the smallest nonzero and the largest size of a coordinate
+_SAMPLE = 128
+
+
+class LpSpace:
+    def __init__(
+        self, engine: AutoEngine, settings: Settings, shape: tuple[int, int], extent: Extent
+    ) -> None:
+        self.engine, self._settings, self._shape, self._extent = engine, settings, shape, extent
+        self._columns, self._boxsize = shape[1], settings.boxsize
+        self._exact = Rescaled(settings.lp, self._columns)
+        self._limit = self._exact.largest_coordinate()
+        self._check_limit(extent[1], "points")
+        self._floor, ceiling = self._exact.plain_extent()
+        self._ceiling = min(ceiling, self._limit)
+        self._is_plain = self._floor <= extent[0] and extent[1] <= self._ceiling
+
+    @classmethod
+    def build(cls, points: Points, settings: Settings) -> "LpSpace":
+        points, extent = placed(points, settings.boxsize, "points")
+        shape = len(points), points.shape[1]
+        return cls(settings.engine(points, settings.lp), settings, shape, extent)
+
+    @classmethod
+    def restore(
+        cls, arrays: Mapping[str, NDArray[Any]], settings: Settings, shape: tuple[int, int]
+    ) -> "LpSpace":
+        own = dict(arrays)
+        smallest, largest = own.pop("extent").tolist()
+        engine = AutoEngine.restore(own, settings.lp, settings.algorithm, settings.workers)
+        if engine.points().shape != shape:
+            raise ValueError(f"its points do not have shape {shape}")
+        return cls(engine, settings, shape, (smallest, largest))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {**self.engine.arrays(), "extent": np.array(self._extent)}
+
+    def with_settings(self, settings: Settings) -> "LpSpace":
+        if settings.workers == self._settings.workers:
+            engine = self.engine.with_metric(settings.lp)
+        else:
+            arrays = self.engine.arrays()
+            engine = AutoEngine.restore(arrays, settings.lp, settings.algorithm, settings.workers)
+        return LpSpace(engine, settings, self._shape, self._extent)
+
+    def route(self, queries: Any) -> tuple[Engine, Floats]:
+        queries = checks.query_table(queries, self._columns)
+        if self._boxsize is None:
+            smallest, largest = checks.finite(queries, "queries")
+        else:
+            queries, (smallest, largest) = placed(queries, self._boxsize, "queries")
+        if self._is_plain and self._floor <= smallest and largest <= self._ceiling:
+            return self.engine, queries
+        self._check_limit(largest, "queries")
+        if max(largest, self._extent[1]) > self._ceiling or self._is_blurred:
+            return self._by_chebyshev, queries
+        return self._by_own_norm, queries
+
+    def _check_limit(self, largest: float, name: str) -> None:
+        if largest > self._limit:
+            raise ValueError(
+                f"{name} reach {largest:g} in size, so with these feature_weights "
+                "distances could overflow float64"
+            )
+
+    @cached_property
+    def _points(self) -> Points:
+        return np.ascontiguousarray(self.engine.points())
+
+    @cached_property
+    def _is_blurred(self) -> bool:
+        """Whether underflow touches so many pairs that a sample of them shows it."""
+        sample = self._points[:: len(self._points) // _SAMPLE + 1]
+        distances = self._exact.measure(sample, sample[:, None])
+        return bool(((distances > 0) & (distances < self._exact.blur())).any())
+
+    @cached_property
+    def _by_own_norm(self) -> ShortlistEngine:
+        proxy = RescaledProxy(self._exact, self._exact.blur())
+        build = partial(self._settings.engine, metric=self._exact.lp)
+        return ShortlistEngine(self._points, proxy, build, self.engine)
+
+    @cached_property
+    def _by_chebyshev(self) -> ShortlistEngine:
+        proxy, bound = RescaledProxy(self._exact, sys.float_info.min), self._exact.chebyshev()
+        build = partial(self._settings.engine, metric=bound)
+        return ShortlistEngine(self._points, proxy, build, self.engine.with_metric(bound))
+
+
+def placed(rows: Points, boxsize: Floats | None, name: str) -> tuple[Points, Extent]:
+    """Finite rows with each periodic column wrapped into [0, boxsize), and their extent."""
+    extent = checks.finite(rows, name)
+    if boxsize is None or (extent[1] < boxsize.min() and rows.min(initial=0) >= 0):
+        return rows, extent
+    outside = ((rows < 0) | (rows >= boxsize)) & (boxsize < np.inf)
+    if not outside.any():
+        return rows, extent
+    rows = rows.astype(np.float64, order="C")
+    np.mod(rows, boxsize, out=rows, where=outside)
+    rows[rows == boxsize] = 0  # a tiny negative value rounds up to the far wall
+    return rows, checks.finite(rows, name)
