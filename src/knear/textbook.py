@@ -1,0 +1,235 @@
+"""The kd-tree as it is taught: a point in every node, and a search that records each step.
+
+This is the tree of Li Hang's *Statistical Learning Methods*, chapter 3. It is written to be read;
+`knear.Index` gives the same answers far faster.
+
+>>> tree = Tree([(2, 3), (5, 4), (9, 6), (4, 7), (8, 1), (7, 2)])
+>>> print(tree)
+(7,2)      splits x
+  (5,4)    splits y
+    (2,3)
+    (4,7)
+  (9,6)    splits y
+    (8,1)
+>>> search = tree.search((2, 4.5))
+>>> search.points, search.distances
+([(2.0, 3.0)], [1.5])
+>>> print(search.steps[5])
+The plane y = 4 is 0.5 away, within the radius 3.041: cross it.
+"""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from knear import checks
+from knear.metrics.lp import Lp, norm_for
+from knear.metrics.rescaled import Rescaled
+
+Point = tuple[float, ...]
+Key = tuple[float, int]  # (coordinate, row): equal coordinates rank by row
+
+
+def spell(point: Sequence[float]) -> str:
+    return "(" + ",".join(f"{coordinate:.12g}" for coordinate in point) + ")"
+
+
+def column_names(points: Any, names: Sequence[str] | None, count: int) -> list[str]:
+    """`names`, or else a data frame's own, or else x, y, z or x1, x2, x3, x4..."""
+    if names is None:
+        names = getattr(
+            points, "columns", "xyz"[:count] if count <= 3 else [f"x{i + 1}" for i in range(count)]
+        )
+    if len(names) != count:
+        raise ValueError(f"names has {len(names)} entries for {count} columns")
+    return [str(name) for name in names]
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A point, and the plane through it that cuts the node's box in two."""
+
+    point: Point
+    row: int
+    axis: int
+    size: int  # the points in this subtree
+    left: "Node | None" = field(repr=False)
+    right: "Node | None" = field(repr=False)
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, "Node"]]:
+        """This subtree's nodes with their depths, parents first."""
+        yield depth, self
+        for child in filter(None, (self.left, self.right)):
+            yield from child.walk(depth + 1)
+
+
+def select(keys: list[Key], rank: int, dice: random.Random) -> tuple[list[Key], Key, list[Key]]:
+    """Quickselect: the keys below the one of this rank, that key, and the keys above it."""
+    pivot = dice.choice(keys)
+    lower = [key for key in keys if key < pivot]
+    higher = [key for key in keys if key > pivot]
+    if rank < len(lower):
+        below, found, above = select(lower, rank, dice)
+        return below, found, [*above, pivot, *higher]
+    if rank > len(lower):
+        below, found, above = select(higher, rank - len(lower) - 1, dice)
+        return [*lower, pivot, *below], found, above
+    return lower, pivot, higher
+
+
+class Tree:
+    """A balanced kd-tree over the rows of `points`, whose columns are called `names`."""
+
+    def __init__(self, points: Any, names: Sequence[str] | None = None) -> None:
+        array = checks.coordinates(points, "points")
+        if not array.size:
+            raise ValueError("a tree needs at least one point")
+        self.names = column_names(points, names, array.shape[1])
+        self.points: list[Point] = [tuple(point) for point in array.tolist()]
+        self.root = self._build(range(len(array)), 0, random.Random(0))
+
+    def _build(self, rows: Sequence[int], depth: int, dice: random.Random) -> Node:
+        axis = depth % len(self.names)
+        keys = [(self.points[row][axis], row) for row in rows]
+        lower, (_, median), higher = select(keys, len(keys) // 2, dice)
+        left = self._build([row for _, row in lower], depth + 1, dice) if lower else None
+        right = self._build([row for _, row in higher], depth + 1, dice) if higher else None
+        return Node(self.points[median], median, axis, len(rows), left, right)
+
+    def search(self, query: Any, k: int = 1, p: float = 2) -> "Search":
+        """Find the k points nearest to `query` under the Lp distance."""
+        return Search(self, query, k, p)
+
+    def outline(self, levels: float = math.inf) -> list[str]:
+        """A line for each node in the top `levels`. Left comes first, and an only child is left."""
+        shown = [("  " * d + spell(n.point), n) for d, n in self.root.walk() if d < levels]
+        width = max(len(text) for text, _ in shown)
+        return [f"{t:{width}}  splits {self.names[n.axis]}" if n.left else t for t, n in shown]
+
+    def __str__(self) -> str:
+        return "\n".join(self.outline())
+
+
+class Neighbour(NamedTuple):
+    distance: float
+    row: int  # equal distances go to the lower row
+
+
+class Step(NamedTuple):
+    """One move of a search. `str(step)` tells it in words."""
+
+    kind: Literal["descend", "keep", "discard", "cross", "prune"]
+    node: Node
+    child: Node | None  # the subtree that is entered or pruned
+    distance: float  # from the query to the node's point (keep, discard) or else to its plane
+    radius: float  # the k-th best distance after this step: infinite until k points are held
+    best: tuple[Neighbour, ...]  # the points held after this step, nearest first
+    story: str
+
+    def __str__(self) -> str:
+        return self.story
+
+
+class Search:
+    """A finished search: `points`, `rows` and `distances`, nearest first, and its `steps`."""
+
+    _best: tuple[Neighbour, ...] = ()
+
+    def __init__(self, tree: Tree, query: Any, k: int, p: float) -> None:
+        dimensions = len(tree.names)
+        if np.shape(query) != (dimensions,):
+            raise ValueError(f"query must have {dimensions} coordinates, as the points do")
+        if not p >= 1:
+            raise ValueError(f"p must be a number from 1 to infinity, not {p!r}")
+        self.tree, self.k, self.p = tree, checks.positive_integer(k, "k"), p
+        self.query: Point = tuple(checks.coordinates([query], "query")[0].tolist())
+        self.metric = Lp(norm_for(p))
+        self.steps: list[Step] = []
+        self._visit(tree.root)
+        self.rows: list[int] = [held.row for held in self._best]
+        self.points: list[Point] = [tree.points[row] for row in self.rows]
+        self.distances: list[float] = [held.distance for held in self._best]
+        self.examined = sum(step.kind in ("keep", "discard") for step in self.steps)
+
+    def _visit(self, node: Node) -> None:
+        goes_left = self.query[node.axis] < node.point[node.axis]
+        near, far = (node.left, node.right) if goes_left else (node.right, node.left)
+        gap = self._distance_to(self.foot(node))
+
+        self._record("descend", node, near, gap)
+        if near:
+            self._visit(near)
+
+        candidate = Neighbour(self._distance_to(node.point), node.row)
+        if len(self._best) < self.k or candidate < self._best[-1]:
+            self._best = tuple(sorted([*self._best, candidate])[: self.k])
+            self._record("keep", node, None, candidate.distance)
+        else:
+            self._record("discard", node, None, candidate.distance)
+
+        if far and gap <= self.radius:
+            self._record("cross", node, far, gap)
+            self._visit(far)
+        elif far:
+            self._record("prune", node, far, gap)
+
+    @property
+    def radius(self) -> float:
+        return self._best[-1].distance if len(self._best) == self.k else math.inf
+
+    def foot(self, node: Node) -> Point:
+        """The place on the node's plane that is nearest to the query."""
+        return (*self.query[: node.axis], node.point[node.axis], *self.query[node.axis + 1 :])
+
+    def _distance_to(self, point: Sequence[float]) -> float:
+        metric = Rescaled(self.metric, len(point))  # right even where a power would overflow
+        return float(metric.measure(np.array([point]), np.array([self.query]))[0])
+
+    def _record(self, kind: Any, node: Node, child: Node | None, distance: float) -> None:
+        story = self._tell(kind, node, child, distance)
+        self.steps.append(Step(kind, node, child, distance, self.radius, self._best, story))
+
+    def _tell(self, kind: str, node: Node, child: Node | None, distance: float) -> str:
+        name, split, own = self.tree.names[node.axis], node.point[node.axis], self.query[node.axis]
+        point, radius = spell(node.point), f"{self.radius:.4g}"
+        held = f"{len(self._best)} of {self.k} points held"
+        subject = point if kind in ("keep", "discard") else f"The plane {name} = {split:.12g}"
+        away = f"{subject} is {distance:.4g} away"
+        match kind:
+            case "descend" if node.size == 1:
+                return f"Reach the leaf {point}."
+            case "descend":
+                sign, side = ("<", "left") if own < split else ("≥", "right")
+                move = f"go {side}" if child else f"the {side} is empty, so turn back"
+                return f"At {point} the query's {name} is {own:.12g} {sign} {split:.12g}: {move}."
+            case "keep" if len(self._best) < self.k:
+                return f"{away}: keep it, {held}."
+            case "keep":
+                return f"{away}: keep it. The radius is now {radius}."
+            case "discard" if distance == self.radius:
+                return f"{away}, a tie that the lower row wins: discard it."
+            case "discard":
+                return f"{away}, beyond the radius {radius}: discard it."
+            case "cross" if len(self._best) < self.k:
+                return f"{away}, with only {held}: cross it."
+            case "cross":
+                return f"{away}, within the radius {radius}: cross it."
+        assert child
+        pruned = f"the {child.size:,} points" if child.size > 1 else "the point"
+        return f"{away}, beyond the radius {radius}: prune {pruned} behind it."
+
+    def conclusion(self) -> str:
+        found = [
+            f"{spell(point)} at {d:.4g}"
+            for point, d in zip(self.points, self.distances, strict=True)
+        ]
+        total = len(self.tree.points)
+        return f"Nearest: {', '.join(found)}. Examined {self.examined:,} of {total:,} points."
+
+    def __str__(self) -> str:
+        steps = [f"{number:3}. {step}" for number, step in enumerate(self.steps, 1)]
+        return "\n".join([*steps, self.conclusion()])
