@@ -1,0 +1,59 @@
+"""The state of each node part-way through a textbook search, and how each state looks."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from knear.plot.style import BLUE, FAINT, INK, VERMILION
+from knear.textbook import Node, Search, Step, Tree
+
+
+class Look(NamedTuple):
+    line: str
+    fill: str
+    meaning: str
+
+
+LOOKS = {
+    "unseen": Look(INK, "#ffffff", "not reached"),
+    "passed": Look(BLUE, "#ffffff", "passed on the way down"),
+    "examined": Look(BLUE, "#b5dcf5", "examined"),
+    "best": Look(VERMILION, "#ffc266", "nearest"),
+    "pruned": Look(FAINT, "#eceff2", "pruned"),
+}
+
+
+class Moment(NamedTuple):
+    """A tree after the first steps of a search, or with no search at all."""
+
+    tree: Tree
+    search: Search | None
+    steps: list[Step]
+    current: Step | None  # the step to point out: none before the start, or once it is all over
+
+    @classmethod
+    def of(cls, subject: Tree | Search, step: int | None = None) -> "Moment":
+        if isinstance(subject, Tree):
+            return cls(subject, None, [], None)
+        if not isinstance(subject, Search):
+            kind = type(subject).__name__
+            raise TypeError(f"expected a knear.textbook.Tree or one of its searches, not {kind}")
+        if step is not None and not 0 <= step <= len(subject.steps):
+            raise ValueError(f"step must be from 0 to {len(subject.steps)}, not {step}")
+        steps = subject.steps[:step]
+        return cls(subject.tree, subject, steps, steps[-1] if step else None)
+
+    @property
+    def best(self) -> list[int]:
+        return [row for _, row in self.steps[-1].best] if self.steps else []
+
+    def states(self, nodes: Iterable[Node]) -> dict[int, str]:
+        """A key of `LOOKS` for the row of each of `nodes`, which come parents first."""
+        known = {s.node.row: "passed" if s.kind == "descend" else "examined" for s in self.steps}
+        known |= {s.child.row: "pruned" for s in self.steps if s.kind == "prune" and s.child}
+        known |= dict.fromkeys(self.best, "best")
+        states = {}
+        for node in nodes:
+            states[node.row] = known.get(node.row, "unseen")
+            if states[node.row] == "pruned":
+                known |= {child.row: "pruned" for child in (node.left, node.right) if child}
+        return states

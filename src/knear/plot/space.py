@@ -1,0 +1,169 @@
+"""The space that a textbook tree divides, and a search through it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon, Rectangle
+
+from knear.metrics.lp import Floats
+from knear.plot import style
+from knear.plot.cells import SHAPE, Cell, cells_in, flat, legible, view_of
+from knear.plot.replay import LOOKS, Moment
+from knear.textbook import Search, Tree, spell
+
+QUERY: dict[str, Any] = {"marker": "*", "ms": 14, "mfc": style.INK, "mec": "white", "mew": 0.6}
+BALL: dict[str, Any] = {"fc": (style.ORANGE, 0.16), "ec": style.VERMILION, "lw": 1.3}
+MOST_LABELS = 12
+CORNERS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
+
+
+def partition(tree: Tree, ax: Axes | None = None) -> Axes:
+    """Draw a textbook tree's points and the planes through them, upper levels heavier.
+
+    >>> partition(Tree([(2, 3), (5, 4), (9, 6)])).get_title("left")
+    'The partition'
+    """
+    return Space(Moment.of(tree), ax).ax
+
+
+def search(search: Search, ax: Axes | None = None, step: int | None = None) -> Axes:
+    """Draw a search over its partition: the query's ball, and what was examined and pruned.
+
+    With `step`, draw the search as it stood after that many steps.
+
+    >>> search(Tree([(2, 3), (5, 4), (9, 6)]).search((3, 4), k=2, p=1)).get_title("left")
+    'The search: k = 2, p = 1'
+    """
+    return Space(Moment.of(search, step), ax).ax
+
+
+def dot(state: str, size: float = 8) -> dict[str, Any]:
+    look = LOOKS[state]
+    return {
+        "marker": "o",
+        "ms": size,
+        "mec": look.line,
+        "mfc": look.fill,
+        "mew": size / 6,
+        "ls": "",
+    }
+
+
+class Space:
+    """Draws a moment. Each node's artists carry its row in their ids, for the stepping page."""
+
+    def __init__(self, moment: Moment, ax: Axes | None) -> None:
+        tree, search = moment.tree, moment.search
+        self.view, close_up = view_of(tree, search)
+        self.cells, complete = cells_in(self.view, tree)
+        self.ax = ax = style.axes(ax, (5.8, 5))
+        self.dimensions = len(tree.names)
+        self.dot_size = 8 if len(self.cells) <= 31 else 5.5 if complete else 3.5
+        self._frame(tree.names)
+
+        self.planes: list[Floats] = []
+        states = moment.states(cell.node for cell in self.cells)
+        for cell in self.cells:
+            self._draw(cell, states[cell.node.row])
+        notes = [f"Close-up of a tree of {len(tree.points):,} points" if close_up else ""]
+        if not complete:
+            levels = f"{self.cells[-1].depth + 1} of {len(tree.points).bit_length()} levels"
+            notes += [f"Planes of the top {levels} drawn", self._draw_backdrop(tree)]
+        if self.dimensions > 2:
+            notes.append(f"Only the first 2 of {self.dimensions} columns, and their planes")
+        if len(tree.points) <= MOST_LABELS:
+            self._name_points(moment)
+        heading = "The partition"
+        if search:
+            heading = f"The search: k = {search.k}, p = {search.p:g}".replace("inf", "∞")
+            ax.plot(*flat(search.query).T, **QUERY, zorder=6, gid="query")
+            self.overlay(moment)
+        style.title(ax, heading, *notes)
+
+    def _frame(self, names: Sequence[str]) -> None:
+        self.ax.set(xlim=self.view[:, 0], ylim=self.view[:, 1])
+        style.label(self.ax, names[0], names[1] if self.dimensions > 1 else "")
+        width, height = np.ptp(self.view, axis=0)
+        if self.dimensions == 1:
+            self.ax.set(yticks=[], box_aspect=0.3)
+        elif math.isclose(width / height, SHAPE[0], rel_tol=0.01):
+            self.ax.set_aspect("equal")
+        self.ax.set_anchor("N")
+
+    def _draw(self, cell: Cell, state: str) -> None:
+        node, (low, high) = cell.node, cell.box
+        if self.dimensions <= 2:  # else boxes hide one another
+            fill = LOOKS[state].fill if state == "pruned" else "none"
+            box = Rectangle(low, *(high - low), fc=fill, lw=0, zorder=0, gid=f"box-{node.row}")
+            self.ax.add_artist(box)
+        if node.axis < 2 and low[node.axis] <= node.point[node.axis] <= high[node.axis]:
+            ends = cell.box.copy()
+            ends[:, node.axis] = node.point[node.axis]
+            self.planes.append(ends)
+            width = max(0.5, 2.2 * 0.62**cell.depth)
+            colour = style.FAINT if state == "pruned" else style.MUTED
+            plane = Line2D(*ends.T, lw=width, color=colour, solid_capstyle="butt", zorder=1)
+            self.ax.add_artist(plane).set_gid(f"plane-{node.row}")
+        point = Line2D(*flat(node.point).T, **dot(state, self.dot_size), zorder=4)
+        self.ax.add_artist(point).set_gid(f"point-{node.row}")
+
+    def _draw_backdrop(self, tree: Tree) -> str:
+        rows, note = style.sample(len(tree.points))
+        points = flat([tree.points[row] for row in rows])
+        look: dict[str, Any] = style.dots(4 * len(rows)) | {"linewidths": 0}
+        self.ax.scatter(*points.T, color=style.FAINT, zorder=0.5, **look)
+        return note
+
+    def _name_points(self, moment: Moment) -> None:
+        """Put each label in the corner beside its point where it hides the least."""
+        points = list(dict.fromkeys(point[:2] for point in moment.tree.points))
+        lines = [np.linspace(start, end, 60) for start, end in self.planes]
+        marks = [flat(points)]
+        if search := moment.search:
+            lines.append(self._ball(search, search.distances[-1]))
+            marks.append(flat(search.query))
+        size = np.ptp(self.view, axis=0)
+        obstacles = np.vstack([*lines, *marks * 30])  # better to cross a line than to hide a mark
+        gap = size * (0.012, 0.014 if self.dimensions > 1 else 0.05)
+        for place, text in zip(flat(points), map(spell, legible(points)), strict=True):
+            half = gap * (0.65 * len(text), 1.6)
+            centres = place + CORNERS * (gap + half)
+            hidden = (abs(centres[:, None] - obstacles) < half + gap / 2).all(axis=2).sum(axis=1)
+            outside = (abs(centres - self.view.mean(axis=0)) + half > size / 2).any(axis=1)
+            best = np.argmin(hidden + 100 * outside)
+            taken = centres[best] + half * np.mgrid[-1:1:15j, -1:1:5j].reshape(2, -1).T
+            obstacles = np.vstack([obstacles, taken])
+            x, y = CORNERS[best]
+            name = self.ax.annotate(text, place, (4 * x, 4 * y), textcoords="offset points")
+            name.set(ha="left" if x > 0 else "right", va="bottom" if y > 0 else "top")
+            name.set(color=style.INK, size=9, zorder=5, in_layout=False)
+
+    def overlay(self, moment: Moment) -> list[Artist]:
+        """Draw what moves with each step: the ball, the points held, the distance measured."""
+        search, step = moment.search, moment.current
+        if not (search and moment.steps):
+            return []
+        held = flat([moment.tree.points[row] for row in moment.best] or np.empty((0, 2)))
+        artists: list[Artist] = [Line2D(*held.T, **dot("best", self.dot_size), zorder=4.5)]
+        if math.isfinite(radius := moment.steps[-1].radius):
+            artists.append(Polygon(self._ball(search, radius), **BALL, zorder=2))
+        if step and step.kind != "descend":
+            ends = flat([search.query, search.foot(step.node) if step.child else step.node.point])
+            artists.append(Line2D(*ends.T, color=style.INK, lw=1.3, ls=(0, (3, 2)), zorder=3))
+        return [self.ax.add_artist(artist) for artist in artists]
+
+    def _ball(self, search: Search, radius: float) -> Floats:
+        """The outline of the places within `radius` of the query: a diamond, a disc, a square..."""
+        angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        rays /= abs(rays).max(axis=1, keepdims=True)  # so that no power of a ray underflows
+        if self.dimensions == 1:  # an interval, drawn as a band
+            rays *= (radius, 2 * self.view[1, 1])
+        else:
+            rays *= radius / search.metric.distances(rays, np.zeros(2))[:, None]
+        return np.asarray(flat(search.query) + rays)

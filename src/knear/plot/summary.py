@@ -1,0 +1,137 @@
+"""The report on a fitted model: one self-contained HTML page, made from plain data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from knear.plot import predictions, scores
+from knear.plot.markup import Html, page, svg, tag
+from knear.plot.scores import Curve
+from knear.plot.telling import telling_columns
+
+
+def report(
+    *,
+    title: str,
+    facts: Mapping[str, object],
+    used: Mapping[str, str],
+    dropped: Mapping[str, str],
+    curves: Sequence[Curve],
+    score: str,
+    actual: Any,
+    predicted: Any,
+    columns: Mapping[str, Any],
+    targets: Any,
+    target: str,
+    regression: bool,
+    k: int,
+    p: float = 2,
+    weights: str = "uniform",
+) -> str:
+    """A model's report as HTML, to be saved as UTF-8. Every string is shown as plain text.
+
+    title: the heading.
+    facts: headline figures, name to value, such as the held-out score and the baseline.
+    used, dropped: the columns, each name to how it was read or why it was left out.
+    curves: a `Curve(k, scores, errors, name)` for each setting that was tried, the chosen one
+        first. `score` names what they measure.
+    actual, predicted: the targets of held-out rows, and the predictions for them.
+    columns: the numeric columns by name, in their own units, NaN where missing. Predictions are
+        drawn over the two most telling; with too few, that picture is left out.
+    targets: the target of each row of `columns`, as labels or numbers. `target` is its name.
+    regression: whether the targets are quantities and not classes.
+    k, p, weights: the chosen setting.
+
+    >>> html = report(
+    ...     title="Fruit", facts={"Accuracy": "75%"}, used={"mass": "number"}, dropped={},
+    ...     curves=[Curve([1, 2], [0.75, 0.5])], score="accuracy",
+    ...     actual=["fig", "pear"], predicted=["fig", "fig"],
+    ...     columns={"mass": [50, 60, 170, 180]}, targets=["fig", "fig", "pear", "pear"],
+    ...     target="fruit", regression=False, k=1,
+    ... )
+    >>> "<h1>Fruit</h1>" in html
+    True
+    """
+    body = [
+        tag(
+            "dl",
+            *(
+                tag("div", tag("dt", name), tag("dd", _isolated(value)))
+                for name, value in facts.items()
+            ),
+        ),
+        tag("h2", "Columns"),
+        tag(
+            "div",
+            _table("Used", "Read as", used),
+            _table("Dropped", "Why", dropped),
+            class_="columns",
+        ),
+        *_section(
+            "The choice of k",
+            "A small k follows noise, and a large k blurs real differences. These scores guided "
+            "the choice, so the highest of them is slightly optimistic.",
+            scores.validation_curve(curves, _axes(9, 3.8), k=k, score=score),
+        ),
+    ]
+    if regression:
+        reading = "Each dot is a held-out row. A curve or a funnel shows where the model is weak."
+        drawn = scores.residuals(actual, predicted, _axes(8, 3.8), target=target)
+    else:
+        reading = "Held-out rows, by actual and predicted class. Off the diagonal are the mistakes."
+        size = scores.confusion_size(np.union1d(actual, predicted))
+        drawn = scores.confusion(actual, predicted, _axes(*size))
+    body += _section("The errors", reading, drawn)
+    body += _landscape(columns, np.asarray(targets), target, regression, k, p=p, weights=weights)
+    return page(title, *body)
+
+
+def _landscape(
+    columns: Mapping[str, Any], targets: Any, target: str, regression: bool, k: int, **setting: Any
+) -> list[Html]:
+    names = telling_columns(columns, targets, regression)
+    if len(names) < (1 if regression else 2):
+        return []
+    points = np.column_stack([np.asarray(columns[name], float) for name in names])
+    known = np.isfinite(points).all(axis=1)
+    points, targets, k = points[known], targets[known], min(k, int(known.sum()))
+    panel = _axes(8, 5.2)
+    setting |= {"names": names, "standardise": True, "ties": "share", "resolution": 300}
+    if regression:
+        predictions.regression(points, targets, k, panel, target=target, **setting)
+    else:
+        predictions.regions(points, targets, k, panel, **setting)
+    over = "the two numeric columns that tell the most" if len(names) == 2 else "one numeric column"
+    reading = (
+        f"What the chosen k predicts from just {over}, standardised. The dots are the rows. "
+        "The model itself draws on every column in use, so its predictions may differ."
+    )
+    return _section("Predictions" if regression else "Decision regions", reading, panel)
+
+
+def _axes(width: float, height: float) -> Axes:
+    return Figure((width, height), layout="constrained").subplots()
+
+
+def _section(heading: str, reading: str, ax: Any) -> list[Html]:
+    return [tag("h2", heading), tag("p", reading), svg(ax.figure, heading)]
+
+
+def _isolated(text: object) -> Html:
+    """Keeps right-to-left text from reordering what stands beside it."""
+    return tag("bdi", text)
+
+
+def _table(first: str, second: str, rows: Mapping[str, str]) -> Html:
+    def line(cell: str, texts: Iterable[str]) -> Html:
+        return tag("tr", *(tag(cell, _isolated(text)) for text in texts))
+
+    head = line("th", (f"{first} ({len(rows):,})", second))
+    return (
+        tag("div", tag("table", head, *(line("td", row) for row in rows.items())))
+        if rows
+        else Html()
+    )

@@ -1,0 +1,127 @@
+import io
+import math
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
+
+from knear import plot
+from knear.plot.replay import LOOKS
+from knear.textbook import Tree
+
+A = Tree([(2, 3), (5, 4), (9, 6), (4, 7), (8, 1), (7, 2)])
+STATES = {(look.line, look.fill): state for state, look in LOOKS.items()}
+
+
+def parts(ax, kind):
+    """The artists of one kind, by their node's row."""
+    named = [(artist.get_gid() or "", artist) for artist in ax.get_children()]
+    return {int(gid.split("-")[1]): artist for gid, artist in named if gid.startswith(f"{kind}-")}
+
+
+def notes(ax):
+    return "\n".join(text.get_text() for text in ax.texts)
+
+
+def uniform(rows, columns=2):
+    return Tree(np.random.default_rng(0).random((rows, columns)))
+
+
+def test_each_plane_spans_its_own_box():
+    ax = plot.partition(A)
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    assert {row: line.get_xydata().tolist() for row, line in parts(ax, "plane").items()} == {
+        5: [[7, bottom], [7, top]],
+        1: [[left, 4], [7, 4]],
+        2: [[7, 6], [right, 6]],
+        0: [[2, bottom], [2, 4]],
+        3: [[4, 4], [4, top]],
+        4: [[8, bottom], [8, 6]],
+    }
+    assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_aspect()) == ("x", "y", 1)
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        (0, "unseen unseen unseen unseen unseen unseen"),
+        (4, "unseen passed unseen best unseen passed"),
+        (None, "best examined pruned examined pruned examined"),
+    ],
+)
+def test_partition_and_tree_show_the_same_states(step, expected):
+    space, diagram = plot.overview(A.search((2, 4.5)), step).axes
+    points = {row: (p.get_mec(), p.get_mfc()) for row, p in parts(space, "point").items()}
+    boxes = {row: text.get_bbox_patch() for row, text in parts(diagram, "node").items()}
+    nodes = {row: (to_hex(b.get_ec()), to_hex(b.get_fc())) for row, b in boxes.items()}
+    assert points == nodes
+    assert [STATES[points[row]] for row in range(6)] == expected.split()
+
+
+@pytest.mark.parametrize("p", [1, 2, 3, math.inf])
+def test_the_ball_has_the_shape_of_p_and_reaches_the_kth_neighbour(p):
+    search = A.search((3, 4.5), k=2, p=p)
+    ax = Figure().subplots()
+    assert plot.search(search, ax=ax) is ax
+    [ball] = ax.findobj(Polygon)
+    radii = np.linalg.norm(ball.get_xy() - (3, 4.5), ord=p, axis=1)
+    assert radii == pytest.approx(search.distances[-1])
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(31, 2), (31, 3), (3000, 2), (100, 9)])
+def test_nodes_never_overlap(rows, columns):
+    figure = plot.overview(uniform(rows, columns))
+    figure.draw_without_rendering()
+    nodes = parts(figure.axes[1], "node").values()
+    boxes = [node.get_bbox_patch().get_window_extent() for node in nodes]
+    assert len(boxes) == 31
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_big_tree_gets_its_top_levels_and_says_so():
+    space, diagram = plot.overview(uniform(30_000)).axes
+    assert len(parts(space, "plane")) == 255
+    assert "top 8 of 15 levels drawn\n20,000 of 30,000 points drawn" in notes(space)
+    assert "Top 4 of 15 levels drawn" in notes(diagram)
+
+
+def test_a_search_in_a_big_tree_is_a_close_up_that_misses_no_point():
+    tree = uniform(5000)
+    search = tree.search((0.3, 0.6), k=4)
+    ax = plot.search(search)
+    low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
+    in_view = np.flatnonzero(((low <= tree.points) & (tree.points <= high)).all(axis=1))
+    assert set(search.rows) < set(in_view) <= set(parts(ax, "point"))
+    assert len(in_view) < 150
+    assert "Close-up of a tree of 5,000 points" in notes(ax)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "points",
+    [
+        [[1, 1]],
+        [[1], [4], [9]],
+        np.ones((300, 2)),
+        [[0, 1.7e9], [0, 1.7e9 + 3]],
+        [[0, 0], [1e-170, 0]],
+    ],
+)
+def test_degenerate_trees_are_drawn_with_every_point_in_view(points):
+    tree = Tree(points, names=["$\\broken$", "$"][: len(points[0])])
+    figure = plot.overview(tree.search(points[0]))
+    figure.savefig(io.BytesIO(), dpi=30)
+    left, right = figure.axes[0].get_xlim()
+    assert all(left < point[0] < right for point in points)
+
+
+def test_what_cannot_be_drawn_is_refused():
+    with pytest.raises(ValueError, match="cannot be drawn"):
+        plot.partition(Tree([(0, 0), (1e200, 1)]))
+    with pytest.raises(ValueError, match="step must be from 0 to 10"):
+        plot.search(A.search((2, 4.5)), step=11)
+    with pytest.raises(TypeError, match="not list"):
+        plot.tree([(2, 3)])
