@@ -25,6 +25,9 @@ class Manhattan(NamedTuple):
     def finish(self, total: Lanes) -> Lanes:
         return total
 
+    def term_error(self) -> float:
+        return 0.0
+
 
 class Euclidean(NamedTuple):
     p: float = 2.0
@@ -38,6 +41,9 @@ class Euclidean(NamedTuple):
     def finish(self, total: Lanes) -> Lanes:
         return np.sqrt(total)
 
+    def term_error(self) -> float:
+        return 0.0
+
 
 class Chebyshev(NamedTuple):
     p: float = np.inf
@@ -50,6 +56,9 @@ class Chebyshev(NamedTuple):
 
     def finish(self, total: Lanes) -> Lanes:
         return total
+
+    def term_error(self) -> float:
+        return 0.0
 
 
 class Power(NamedTuple):
@@ -65,6 +74,10 @@ class Power(NamedTuple):
 
     def finish(self, total: Lanes) -> Lanes:
         return np.power(total, 1 / self.p)
+
+    def term_error(self) -> float:
+        """How far, relatively, a term may fall while its size rises."""
+        return 1e-12
 
 
 Norm = Manhattan | Euclidean | Chebyshev | Power
@@ -98,7 +111,7 @@ class Lp(NamedTuple):
     weights: Floats | None = None
     boxsize: Floats | None = None
 
-    def term(self, direct: Lanes, across: Lanes, column: int) -> Lanes:
+    def column_term(self, direct: Lanes, across: Lanes, column: int) -> Lanes:
         """One column's term. Between two points both sizes are their absolute difference.
 
         The term rises with `direct` and falls with `across`, so a box's near and far sides give
@@ -112,7 +125,7 @@ class Lp(NamedTuple):
         total = np.zeros(np.broadcast_shapes(points.shape[:-1], queries.shape[:-1]))
         for column in range(points.shape[-1]):
             size = abs(np.subtract(points[..., column], queries[..., column], dtype=np.float64))
-            total = self.norm.fold(total, self.term(size, size, column))
+            total = self.norm.fold(total, self.column_term(size, size, column))
         return total
 
     def distances(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:

@@ -1,0 +1,142 @@
+"""Every contender behind one interface: `build(points, threads, p)` returns its searches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import knear
+
+
+@dataclass(frozen=True)
+class Searches:
+    nearest: Callable[[np.ndarray, int], Any]
+    distances: Callable[[Any], np.ndarray]  # from `nearest`'s result; not timed
+    within: Callable[[np.ndarray, float], Any] | None = None  # ids, in any order
+    hits: Callable[[Any], int] = lambda lists: sum(map(len, lists))  # from `within`'s; not timed
+
+
+def first(result):
+    return result[0]
+
+
+def root_of(position, p):
+    return lambda result: result[position] ** (1 / p)
+
+
+def build_knear(points, threads, p=2, **options):
+    index = knear.Index(points, p=p, workers=threads, **options)
+    within = partial(index.within, sort=False)
+    return Searches(index.nearest, first, within, lambda found: len(found.indices))
+
+
+def build_scipy(points, threads, p=2, **options):
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(points, **options)
+    within = partial(tree.query_ball_point, p=p, workers=threads, return_sorted=False)
+    return Searches(partial(tree.query, p=p, workers=threads), first, within)
+
+
+def build_sklearn(points, threads, p=2, package="sklearn", algorithm="kd_tree"):
+    neighbors = __import__(f"{package}.neighbors").neighbors
+    model = neighbors.NearestNeighbors(algorithm=algorithm, p=p, n_jobs=threads).fit(points)
+    return Searches(model.kneighbors, first, partial(model.radius_neighbors, return_distance=False))
+
+
+def build_pykdtree(points, threads, p=2):
+    from pykdtree.kdtree import KDTree
+
+    return Searches(KDTree(points).query, first)  # OpenMP: see `thread_limit`
+
+
+def build_napf(points, threads, p=2):
+    from napf import KDT
+
+    tree = KDT(points, metric=p, nthread=threads)
+    return Searches(
+        tree.knn_search,
+        root_of(0, p),
+        lambda queries, radius: tree.radius_search(queries, radius**p, False)[0],
+    )
+
+
+def build_flannrust(points, threads, p=2):
+    from flannrust import KDTree
+
+    tree = KDTree(points, metric=f"l{p}", threads=threads)
+    return Searches(
+        partial(tree.query, workers=threads),
+        root_of(0, p),
+        lambda queries, radius: tree.query_radius(queries, radius**p, False, workers=threads)[0],
+    )
+
+
+def build_faiss(points, threads, p=2, blas_threshold=None):
+    import faiss
+
+    metric = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}[p]
+    index = faiss.IndexFlat(points.shape[1], metric)
+    index.add(points)
+
+    def nearest(queries, k):
+        usual = faiss.cvar.distance_compute_blas_threshold
+        faiss.cvar.distance_compute_blas_threshold = blas_threshold or usual
+        try:
+            return index.search(queries, k)
+        finally:
+            faiss.cvar.distance_compute_blas_threshold = usual
+
+    return Searches(nearest, root_of(0, 2) if p == 2 else first)
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    package: str
+    kind: str  # "tree" or "scan"
+    build: Callable[..., Searches]
+    norms: tuple[float, ...] | None = None  # None: any p
+    max_dimensions: float = np.inf
+
+
+RIVALS = [
+    Rival("SciPy", "scipy", "tree", build_scipy),
+    Rival("SciPy unbalanced", "scipy", "tree", partial(build_scipy, balanced_tree=False)),
+    Rival("scikit-learn", "sklearn", "tree", build_sklearn),
+    Rival("pykdtree", "pykdtree", "tree", build_pykdtree, (2,), 127),
+    Rival("napf", "napf", "tree", build_napf, (1, 2)),
+    Rival("flannrust", "flannrust", "tree", build_flannrust, (1, 2)),
+    Rival("scikit-learn brute", "sklearn", "scan", partial(build_sklearn, algorithm="brute")),
+    Rival(
+        "intelex",
+        "sklearnex",
+        "scan",
+        partial(build_sklearn, package="sklearnex", algorithm="brute"),
+    ),
+    Rival("faiss", "faiss", "scan", build_faiss, (1, 2, np.inf)),
+    Rival("faiss BLAS", "faiss", "scan", partial(build_faiss, blas_threshold=20), (2,)),
+]
+
+
+def builders(kinds=("tree",), p=2, dimensions=1):
+    """The installed rivals that can do this work."""
+    return {
+        rival.name: rival.build
+        for rival in RIVALS
+        if rival.kind in kinds
+        and (rival.norms is None or p in rival.norms)
+        and dimensions <= rival.max_dimensions
+        and find_spec(rival.package)
+    }
+
+
+def thread_limit(threads):
+    """Holds OpenMP and BLAS to `threads`. The limit reaches loaded libraries only."""
+    for package in "pykdtree.kdtree", "sklearn.neighbors", "faiss":
+        __import__(package)
+    return threadpool_limits(threads)

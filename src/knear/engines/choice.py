@@ -1,0 +1,21 @@
+"""Choose between the tree and the scan."""
+
+from functools import cached_property
+
+from knear.engines.compiled import CompiledEngine
+from knear.engines.store import Store
+from knear.engines.tree import TreeEngine
+from knear.metrics.lp import Lp
+
+
+class Choice:
+    def __init__(self, store: Store, metric: Lp, algorithm: str, thread_count: int) -> None:
+        self._store, self._metric = store, metric
+        self._algorithm, self._thread_count = algorithm, thread_count
+
+    def engine_for(self, queries: int, k: int) -> CompiledEngine:
+        return self._tree
+
+    @cached_property
+    def _tree(self) -> TreeEngine:
+        return TreeEngine(self._store, self._metric, self._thread_count)

@@ -1,0 +1,81 @@
+"""Allocate a tree's arrays and fill them: by building, or from a saved index."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from knear.engines import survey, threads
+from knear.engines.protocol import Points
+from knear.kernels import build
+from knear.kernels.tree import FAN, LEAF, Tree
+from knear.metrics.lp import Floats
+
+CACHE_LINE = 64
+CELLS_PER_THREAD = 16_000  # a smaller build gains nothing from another thread
+CELLS_PER_JOB = 1 << 21  # some tens of milliseconds, so Ctrl-C gets through
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Uninitialised, and starting on a cache line so that no vector load straddles two."""
+    room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)
+
+
+def unboxed_tree(size: int, leaves: NDArray[Any], ids: Any, splits: Any, axes: Any) -> Tree:
+    nodes, starts = len(leaves), [0]
+    while len(starts) == 1 or nodes > 1:
+        nodes = -(-nodes // FAN)
+        starts.append(starts[-1] + nodes)
+    total, dimensions = starts.pop(), leaves.shape[1]
+    boxes = aligned((total, dimensions, 2, FAN), leaves.dtype)
+    first_ids = aligned((total, FAN), np.int32)
+    boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
+    return Tree(size, dimensions, leaves, ids, splits, axes, boxes, first_ids, np.array(starts))
+
+
+def empty_tree(size: int, dimensions: int, dtype: DTypeLike) -> Tree:
+    count = -(-size // LEAF)
+    width = 1 << (count - 1).bit_length()
+    leaves, ids = aligned((count, dimensions, LEAF), dtype), aligned((count, LEAF), np.int32)
+    return unboxed_tree(size, leaves, ids, np.full(width, np.inf, dtype), np.zeros(width, np.int32))
+
+
+def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:
+    """`points` has at least one row. `scales` weighs each column's width."""
+    points = np.ascontiguousarray(points)
+    tree = empty_tree(len(points), points.shape[1], points.dtype)
+    count = len(tree.leaves)
+    thread_count = max(1, min(thread_count, points.size // CELLS_PER_THREAD))
+    parts = max(thread_count, points.size // CELLS_PER_JOB)
+
+    def fill(part: slice) -> None:
+        build.fill_leaves(tree, points, part.start, part.stop)
+
+    def split(job: tuple[int, int, int]) -> None:
+        leaves = job[1] - job[0]
+        room = (leaves + 3) * LEAF
+        space = build.Workspace(
+            np.empty(room, points.dtype), np.empty(room, np.int32), np.empty(leaves, np.uint32)
+        )
+        build.split(tree, scales, space, *job)
+
+    threads.run(fill, threads.slices(count, parts), thread_count)
+    # Large nodes are split one level at a time, until there are subtrees enough to share out.
+    small = max(2, count // (parts if thread_count == 1 else 2 * parts))
+    subtrees, level = [], [(0, count)]
+    while level:
+        subtrees += [(first, last, 2) for first, last in level if last - first <= small]
+        large = [(first, last, last - first) for first, last in level if last - first > small]
+        threads.run(split, large, thread_count)
+        cuts = [(first, build.middle(first, last), last) for first, last, _ in large]
+        level = [child for a, cut, b in cuts for child in ((a, cut), (cut, b))]
+    threads.run(split, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
+    return wrapped(tree)
+
+
+def wrapped(tree: Tree) -> Tree:
+    build.wrap(tree)
+    survey.use_kernel()
+    return tree

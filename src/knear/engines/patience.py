@@ -1,0 +1,50 @@
+"""Decide when compiled kernels are worth the wait.
+
+NumPy answers until the process has spent on it about what the kernels would cost. Both give the
+same bits, so the switch is invisible.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+SECONDS_TO_LOAD = 0.4  # importing Numba and reading kernels from its cache
+SECONDS_TO_COMPILE = 3.0
+POINTS_WORTH_A_TREE = 100_000  # nobody indexes this many to ask NumPy about them
+_spent = 0.0
+
+
+def plain_seconds(queries: int, points: int, dimensions: int) -> float:
+    return 1e-4 + queries * points * (dimensions + 3) * 1e-9
+
+
+def numba_is_loaded() -> bool:
+    return "knear.kernels.jit" in sys.modules
+
+
+def if_cached(call: Callable[[], T]) -> T | None:
+    """The call's result, or None if it needs a kernel that has yet to be compiled."""
+    from knear.kernels import jit
+
+    token = jit.may_compile.set(False)
+    try:
+        return call()
+    except jit.NotCompiledError:
+        return None
+    finally:
+        jit.may_compile.reset(token)
+
+
+def sooner(compiled: Callable[[], T], plain: Callable[[], T], seconds: float) -> T:
+    """The answer of `compiled`, unless `plain`, which takes `seconds`, is the better bet."""
+    global _spent
+    # One large call compiles at once: the cache repays that in every later process.
+    if seconds > SECONDS_TO_LOAD or _spent + seconds > SECONDS_TO_COMPILE:
+        return compiled()
+    worth_loading = numba_is_loaded() or _spent + seconds > SECONDS_TO_LOAD
+    if worth_loading and (answer := if_cached(compiled)) is not None:
+        return answer
+    _spent += seconds
+    return plain()

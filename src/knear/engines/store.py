@@ -1,0 +1,96 @@
+"""The one copy of the points that the Lp engines of an index share."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.engines.protocol import Ids, Points
+from knear.engines.survey import magnitudes
+from knear.metrics.lp import Floats
+
+if TYPE_CHECKING:
+    from knear.kernels.tree import Tree
+
+TREE_ARRAYS = ("leaves", "ids", "splits", "axes")
+
+
+class Store:
+    """Holds rows until a tree is first needed, and from then on only the tree."""
+
+    def __init__(self, content: "Points | Tree", size: int, dimensions: int) -> None:
+        self._content = content  # replaced in one step, so threads need no lock
+        self.size, self.dimensions = size, dimensions
+
+    @property
+    def has_tree(self) -> bool:
+        return not isinstance(self._content, np.ndarray)
+
+    def tree(self, scales: Floats, thread_count: int) -> "Tree":
+        content = self._content
+        if isinstance(content, np.ndarray):
+            from knear.engines.layout import built_tree
+
+            self._content = content = built_tree(content, scales, thread_count)
+        return content
+
+    @cached_property
+    def positions(self) -> NDArray[np.int32]:
+        """Where each id lies in the tree's leaves."""
+        assert not isinstance(self._content, np.ndarray)
+        positions = np.empty(self.size, np.int32)
+        positions[self._content.ids.ravel()[: self.size]] = np.arange(self.size, dtype=np.int32)
+        return positions
+
+    def points(self, ids: Ids | None = None) -> Points:
+        content = self._content
+        if isinstance(content, np.ndarray):
+            return content if ids is None else content[ids]
+        leaves: Points = content.leaves
+        if ids is None:
+            rows = leaves.transpose(0, 2, 1).reshape(-1, self.dimensions)
+            return rows.take(self.positions, axis=0)
+        leaf, lane = np.divmod(self.positions[ids], leaves.shape[2])
+        return leaves[leaf, :, lane]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Boxes are left out: rebuilt from the leaves, they cannot disagree with them."""
+        content = self._content
+        if isinstance(content, np.ndarray):
+            return {"points": content}
+        return {name: getattr(content, name) for name in TREE_ARRAYS}
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, NDArray[Any]]) -> "Store":
+        if "points" in arrays:
+            points = arrays["points"]
+            _require(points.ndim == 2 and points.shape[1] > 0 and _are_coordinates(points))
+            return cls(np.ascontiguousarray(points), *points.shape)
+        from knear.engines.layout import unboxed_tree, wrapped
+        from knear.kernels.tree import LEAF, SPARE_ID
+
+        _require(all(name in arrays for name in TREE_ARRAYS))
+        leaves, ids, splits, axes = (np.ascontiguousarray(arrays[name]) for name in TREE_ARRAYS)
+        _require(leaves.ndim == 3 and leaves.size > 0 and _are_coordinates(leaves))
+        count, dimensions, lanes = leaves.shape
+        _require(ids.shape == (count, lanes) == (count, LEAF) and splits.dtype == leaves.dtype)
+        _require(splits.shape == axes.shape == (1 << (count - 1).bit_length(),))
+        _require(ids.dtype == axes.dtype == np.int32 and 0 <= axes.min() <= axes.max() < dimensions)
+        flat = ids.ravel()
+        size = int(np.count_nonzero(flat != SPARE_ID))
+        _require(flat.size - LEAF < size and flat[:size].min() >= 0 and flat[:size].max() < size)
+        seen = np.zeros(size, bool)
+        seen[flat[:size]] = True
+        _require(bool(seen.all()))
+        return cls(wrapped(unboxed_tree(size, leaves, ids, splits, axes)), size, dimensions)
+
+
+def _are_coordinates(values: NDArray[Any]) -> bool:
+    return values.dtype in (np.float32, np.float64) and magnitudes(values)[1] < np.inf
+
+
+def _require(holds: bool) -> None:
+    if not holds:
+        raise ValueError("its arrays do not form an index")

@@ -1,0 +1,74 @@
+"""One pool of threads for the kernels, which run without the interpreter lock."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+Job = TypeVar("Job")
+MAX_THREADS = 1024
+
+
+def _new_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(MAX_THREADS, "knear")  # threads start only when needed
+
+
+_pool: ThreadPoolExecutor
+_new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)  # a child inherits the pool but no threads
+
+
+def thread_count(workers: int | None) -> int:
+    """`workers`, or else the cores that this process may use, capped by OMP_NUM_THREADS."""
+    if workers is not None and workers > 0:
+        return min(workers, MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if workers is None and cap.isdecimal() and int(cap) > 0:
+        return min(cores or 1, int(cap))
+    return cores or 1
+
+
+def slices(total: int, parts: int) -> list[slice]:
+    parts = max(1, min(parts, total))
+    return [slice(total * part // parts, total * (part + 1) // parts) for part in range(parts)]
+
+
+def run(work: Callable[[Job], Iterator[object] | None], jobs: Iterable[Job], threads: int) -> None:
+    """Do every job, on the calling thread and up to `threads - 1` others.
+
+    Long work is a generator that yields between steps. An error or Ctrl-C then stops every
+    thread at its next step.
+    """
+    queue = deque(jobs)
+    stopped = False
+
+    def drain() -> None:
+        nonlocal stopped
+        try:
+            while not stopped:
+                try:
+                    job = queue.popleft()
+                except IndexError:
+                    return
+                for _ in work(job) or ():
+                    if stopped:
+                        return
+        except BaseException:
+            stopped = True
+            raise
+
+    helpers = []
+    try:
+        for _ in range(min(threads, len(queue)) - 1):
+            helpers.append(_pool.submit(copy_context().run, drain))
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    finally:
+        stopped = True

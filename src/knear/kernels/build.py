@@ -1,0 +1,147 @@
+"""Arrange points into leaves, and wrap the leaves in boxes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.jit import Kernel, inline
+from knear.kernels.lowering import bit_length, lowest_bit, popcount
+from knear.kernels.pack import pack
+from knear.kernels.sorting import select
+from knear.kernels.span import Span, after, on_stack
+from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, SPARE_ID, Tree
+from knear.kernels.vector import bits, largest, load, only, smallest, store
+
+SAMPLED_LEAVES = 8
+
+
+class Workspace(NamedTuple):
+    """Room for one column of the largest node, and two leaves more."""
+
+    values: Span
+    ids: Span
+    goes_left: Span  # a word of bits for each leaf
+
+
+@Kernel
+def fill_leaves(tree: Tree, points: Span, first: int, last: int) -> None:
+    """Copy rows into leaves `first:last` in their given order."""
+    dimensions = tree.dimensions
+    for position in range(first * LEAF, last * LEAF):
+        row = min(position, tree.size - 1)
+        at = (position >> LEAF_BITS) * dimensions * LEAF + (position & (LEAF - 1))
+        for column in range(dimensions):
+            tree.leaves[at + column * LEAF] = points[row * dimensions + column]
+        tree.ids[position] = position if position < tree.size else SPARE_ID
+
+
+@inline
+def middle(first: int, last: int) -> int:
+    """The left child takes a power of two, so 16 consecutive leaves always form a subtree."""
+    return first + (1 << (bit_length(last - first - 1) - 1))
+
+
+@Kernel
+def split(tree: Tree, scales: Span, space: Workspace, first: int, last: int, least: int) -> None:
+    """Split leaves `first:last`, and then every part that still has `least` leaves or more."""
+    ends = on_stack(np.int64, 32)
+    depth = 0
+    while True:
+        if last - first >= least:
+            ends[depth] = last
+            depth += 1
+            last = _split_node(tree, scales, space, first, last)
+        elif depth:
+            depth -= 1
+            first, last = last, ends[depth]
+        else:
+            return
+
+
+@inline
+def _split_node(tree: Tree, scales: Span, space: Workspace, first: int, last: int) -> int:
+    """Send the lower ranks on the widest axis left. Equal coordinates keep their id order."""
+    cut, leaves = middle(first, last), last - first
+    stride = tree.dimensions * LEAF
+    block = after(tree.leaves, first * stride)
+    axis = _widest_axis(block, leaves, tree.dimensions, scales)
+    column = after(block, axis * LEAF)
+    for leaf in range(leaves):
+        store(space.values, leaf * LEAF, load(column, leaf * stride, LEAF))
+    count, left = min(tree.size, last * LEAF) - first * LEAF, (cut - first) * LEAF
+    pivot, ties = select(space.values, count, left)
+    for leaf in range(leaves):
+        values = load(column, leaf * stride, LEAF)
+        equal = bits(values == pivot) if ties else 0
+        while popcount(equal) > ties:
+            equal ^= 1 << (bit_length(equal) - 1)
+        ties -= popcount(equal)
+        space.goes_left[leaf] = bits(values < pivot) | equal
+    space.goes_left[leaves - 1] &= tree.filled(0, (last - 1) * LEAF, LEAF)
+
+    for other in range(tree.dimensions):
+        _partition(after(block, other * LEAF), stride, leaves, left, space.goes_left, space.values)
+    _partition(after(tree.ids, first * LEAF), LEAF, leaves, left, space.goes_left, space.ids)
+    node = (len(tree.splits) + cut) >> (lowest_bit(cut) + 1)
+    tree.splits[node], tree.axes[node] = pivot, axis
+    return cut
+
+
+@inline
+def _widest_axis(block: Span, leaves: int, dimensions: int, scales: Span) -> int:
+    step = max(1, leaves // SAMPLED_LEAVES)
+    axis, widest = 0, 0.0
+    for column in range(dimensions):
+        low = high = load(block, column * LEAF, LEAF)
+        for leaf in range(step, leaves, step):
+            values = load(block, (leaf * dimensions + column) * LEAF, LEAF)
+            low, high = np.minimum(low, values), np.maximum(high, values)
+        width = (largest(high) - smallest(low)) * scales[column]
+        if width > widest:
+            axis, widest = column, width
+    return axis
+
+
+@inline
+def _partition(column: Span, stride: int, leaves: int, left: int, sides: Span, room: Span) -> None:
+    lower, upper = 0, left + LEAF  # the gap takes what the last lower pack overwrites
+    for leaf in range(leaves):
+        values, chosen = load(column, leaf * stride, LEAF), sides[leaf]
+        pack(room, lower, values, chosen)
+        pack(room, upper, values, ~chosen)
+        lower += popcount(chosen)
+        upper += LEAF - popcount(chosen)
+    for leaf in range(leaves):
+        at = leaf * LEAF
+        store(column, leaf * stride, load(room, at if at < left else at + LEAF, LEAF))
+
+
+@Kernel
+def wrap(tree: Tree) -> None:
+    """Write every box, from the leaves up."""
+    dimensions = tree.dimensions
+    for leaf in range(len(tree.ids) >> LEAF_BITS):
+        real = tree.filled(0, leaf * LEAF, LEAF)
+        for column in range(dimensions):
+            values = load(tree.leaves, (leaf * dimensions + column) * LEAF, LEAF)
+            values = only(real, values, values[0])
+            _set_sides(tree, leaf, column, smallest(values), largest(values))
+        tree.first_ids[leaf] = smallest(load(tree.ids, leaf * LEAF, LEAF))
+    for level in range(len(tree.level_starts) - 1):
+        start, end = tree.level_starts[level], tree.level_starts[level + 1]
+        for node in range(start, end):
+            real = tree.filled(LEAF_BITS + level * FAN_BITS, (node - start) * FAN, FAN)
+            box = end * FAN + node - start
+            for column in range(dimensions):
+                at = (node * dimensions + column) * 2 * FAN
+                low = smallest(only(real, load(tree.boxes, at, FAN), np.inf))
+                high = largest(only(real, load(tree.boxes, at + FAN, FAN), -np.inf))
+                _set_sides(tree, box, column, low, high)
+            first_ids = load(tree.first_ids, node * FAN, FAN)
+            tree.first_ids[box] = smallest(only(real, first_ids, tree.size))
+
+
+@inline
+def _set_sides(tree: Tree, box: int, column: int, low: float, high: float) -> None:
+    at = ((box >> FAN_BITS) * tree.dimensions + column) * 2 * FAN + (box & (FAN - 1))
+    tree.boxes[at], tree.boxes[at + FAN] = low, high

@@ -1,0 +1,123 @@
+"""A query's candidates: gathered in any order, thinned now and then, and sorted at the end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.jit import inline, subroutine
+from knear.kernels.lowering import bit_length, popcount
+from knear.kernels.pack import pack
+from knear.kernels.sorting import merge_runs, sample, sort_lanes, tally
+from knear.kernels.span import Span
+from knear.kernels.tree import LEAF
+from knear.kernels.vector import (
+    LANES,
+    Vector,
+    bits,
+    convert,
+    lane_numbers,
+    load,
+    reinterpret,
+    smallest,
+    store,
+    where,
+)
+from knear.metrics.lp import Norm
+
+_LAST_KEY = np.iinfo(np.int64).max
+
+
+class Candidates(NamedTuple):
+    folds: Span
+    ids: Span
+    distances: Span  # set by `rank`
+    order: Span  # set by `rank`: the slots, best first
+    id_bits: int
+
+
+def room_for(candidates: int, size: int) -> Candidates:
+    slots = candidates + 2 * LEAF  # whole vectors are written
+    ids, order = np.empty(slots, np.int32), np.empty(slots, np.int64)
+    return Candidates(np.empty(slots), ids, np.empty(slots), order, size.bit_length())
+
+
+@inline
+def append(candidates: Candidates, held: int, folds: Vector, ids: Vector, chosen: int) -> int:
+    pack(candidates.folds, held, folds, chosen)
+    pack(candidates.ids, held, ids, chosen)
+    return held + popcount(chosen)
+
+
+@inline
+def fold_above(candidates: Candidates, held: int, k: int) -> float:
+    """A fold that at least k candidates do not exceed: the least such in a sample, or infinity."""
+    pivots = sample(candidates.folds, held)
+    return smallest(where(tally(candidates.folds, held, pivots) >= k, pivots, np.inf))
+
+
+@inline
+def keep_up_to(candidates: Candidates, held: int, bound: float) -> int:
+    kept = 0
+    for at in range(0, held, LANES):
+        folds, ids = load(candidates.folds, at, LANES), load(candidates.ids, at, LANES)
+        chosen = bits((folds <= bound) & (lane_numbers(LANES) < held - at))
+        kept = append(candidates, kept, folds, ids, chosen)
+    return kept
+
+
+@subroutine
+def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> None:
+    """Order the slots by (distance, id), or by id alone.
+
+    One integer key holds a distance's leading bits, the id and the slot, so the sorting network
+    moves a single array. Distances that differ only further down are put right afterwards.
+    """
+    distances, order = candidates.distances, candidates.order
+    slot_bits = bit_length(held | (LANES - 1))
+    leading = -1 << (slot_bits + candidates.id_bits) if by_distance else 0
+    for at in range(0, held, LANES):
+        slots = lane_numbers(LANES) + at
+        finished = norm.finish(where(slots < held, load(candidates.folds, at, LANES), 1.0))
+        store(distances, at, finished)
+        ids = convert(load(candidates.ids, at, LANES), np.int64)
+        keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
+        store(order, at, sort_lanes(where(slots < held, keys, _LAST_KEY)))
+    merge_runs(order, (held + LANES - 1) & -LANES)
+    previous, misplaced = 0.0, False
+    for at in range(held):
+        slot = order[at] & ((1 << slot_bits) - 1)
+        order[at] = slot
+        misplaced |= distances[slot] < previous
+        previous = distances[slot]
+    if misplaced and by_distance:
+        _shell_sort(candidates, held)
+
+
+@subroutine
+def _shell_sort(candidates: Candidates, held: int) -> None:
+    distances, ids, order = candidates.distances, candidates.ids, candidates.order
+    gap = held
+    while gap > 1:
+        gap = (gap * 5 >> 4) | 1
+        for start in range(gap, held):
+            slot, at = order[start], start
+            while at >= gap:
+                other = order[at - gap]
+                ahead = distances[other] - distances[slot]
+                if ahead < 0 or (ahead == 0 and ids[other] < ids[slot]):
+                    break
+                order[at] = other
+                at -= gap
+            order[at] = slot
+
+
+@subroutine
+def keep_best(candidates: Candidates, norm: Norm, held: int, k: int) -> None:
+    """Move the k best to the front, in order."""
+    rank(candidates, norm, held, True)
+    order = candidates.order
+    for at in range(k):
+        candidates.distances[at] = candidates.folds[order[at]]
+        order[at] = candidates.ids[order[at]]
+    for at in range(k):
+        candidates.folds[at], candidates.ids[at] = candidates.distances[at], order[at]

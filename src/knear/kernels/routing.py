@@ -1,0 +1,54 @@
+"""Find each query's home leaf, and order the queries so that neighbours run one after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.jit import inline
+from knear.kernels.lowering import bit_length
+from knear.kernels.span import Span
+from knear.kernels.tree import LEAF_BITS, Tree
+
+GROUP = 32
+
+
+class Route(NamedTuple):
+    homes: Span  # by row
+    rows: Span  # in the order to search them
+    starts: Span  # room for the counting sort
+
+
+def route_for(queries: int) -> Route:
+    room = np.empty(3 * queries + 1, np.int32)
+    return Route(room[:queries], room[queries : 2 * queries], room[2 * queries :])
+
+
+@inline
+def plan(tree: Tree, queries: Span, route: Route) -> None:
+    homes, starts = route.homes, route.starts
+    width, last_leaf = len(tree.splits), (tree.size - 1) >> LEAF_BITS
+    # A group descends level by level, so that its queries' loads overlap.
+    for first in range(0, len(homes), GROUP):
+        last = min(first + GROUP, len(homes))
+        for row in range(first, last):
+            homes[row] = 1
+        for _ in range(bit_length(width) - 1):
+            for row in range(first, last):
+                node = homes[row]
+                coordinate = queries[row * tree.dimensions + tree.axes[node]]
+                homes[row] = 2 * node + (coordinate > tree.splits[node])
+        for row in range(first, last):
+            homes[row] = min(homes[row] - width, last_leaf)
+
+    shift = bit_length(last_leaf // len(homes))  # no more buckets than queries
+    buckets = (last_leaf >> shift) + 1
+    for bucket in range(buckets + 1):
+        starts[bucket] = 0
+    for row in range(len(homes)):
+        starts[(homes[row] >> shift) + 1] += 1
+    for bucket in range(buckets):
+        starts[bucket + 1] += starts[bucket]
+    for row in range(len(homes)):
+        bucket = homes[row] >> shift
+        route.rows[starts[bucket]] = row
+        starts[bucket] += 1

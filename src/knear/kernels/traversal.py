@@ -1,0 +1,143 @@
+"""The one tree search, for every metric and collector."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.collectors import Collector
+from knear.kernels.jit import Kernel, inline
+from knear.kernels.lowering import lowest_bit, popcount
+from knear.kernels.reach import FARTHEST, Reach, admitted, largest_fold_within
+from knear.kernels.routing import Route, plan
+from knear.kernels.span import Span, after, on_stack
+from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, MAX_LEVELS, Tree
+from knear.kernels.vector import Vector, bits, load, only, smallest, store
+from knear.metrics.lp import Lp
+
+BOUNDS_ROOM = MAX_LEVELS * FAN
+WORK_PER_CALL = 1 << 22  # columns of leaves read; some tens of milliseconds, so Ctrl-C gets through
+
+
+class Batch(NamedTuple):
+    queries: Span
+    radii: Span  # one for all, or one for each
+    mask: Span  # by id; empty when every point is eligible
+    excluded: Span  # each query's position in the leaves to leave out; may be empty
+
+
+class Query(NamedTuple):
+    coordinates: Span
+    mask: Span
+    excluded: int
+
+
+@Kernel
+def search(
+    tree: Tree, metric: Lp, batch: Batch, collector: Collector, route: Route, step: int
+) -> tuple[int, int]:
+    """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
+    if step == 0:
+        plan(tree, batch.queries, route)
+    radius, bound, visits = np.inf, FARTHEST, 0
+    while step < len(route.rows) and visits * tree.dimensions < WORK_PER_CALL:
+        row = route.rows[step]
+        step += 1
+        if batch.radii[min(row, len(batch.radii) - 1)] != radius:
+            radius = batch.radii[min(row, len(batch.radii) - 1)]
+            bound = largest_fold_within(metric.norm, radius)
+        excluded = batch.excluded[row] if len(batch.excluded) else -1
+        query = Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded)
+        reach = Reach(bound, np.inf, tree.size, 0, 0)
+        reach, read = traverse(tree, metric, query, route.homes[row], collector, reach)
+        collector.report(metric.norm, reach, row)
+        visits += read
+    return step, visits
+
+
+@inline
+def traverse(
+    tree: Tree, metric: Lp, query: Query, home: int, collector: Collector, reach: Reach
+) -> tuple[Reach, int]:
+    """Read the home leaf, then climb. At each ancestor, search the other boxes nearest first."""
+    # For the open node of each level: its number, its boxes' bounds, and the boxes still to try.
+    nodes, todo = on_stack(np.int64, MAX_LEVELS), on_stack(np.int64, MAX_LEVELS)
+    bounds = on_stack(np.float64, BOUNDS_ROOM)
+    reach, visits = visit(tree, metric, query, home, collector, reach), 1
+    for top in range(len(tree.level_starts)):
+        level, node, pending = top, home >> FAN_BITS, ~(1 << (home & (FAN - 1)))
+        home = node
+        while level <= top:
+            number = tree.level_starts[level] + node
+            folds = tree.box_folds(metric, query.coordinates, number, False)
+            pending &= tree.filled(LEAF_BITS + level * FAN_BITS, node * FAN, FAN)
+            if collector.counts_boxes():
+                pending, reach = _count_whole_boxes(
+                    tree, metric, query, level, node, pending, reach
+                )
+            while True:
+                pending &= admitted(reach, folds, load(tree.first_ids, number * FAN, FAN))
+                if not pending:
+                    level += 1
+                    if level > top:
+                        break
+                    node, pending, folds = nodes[level], todo[level], load(bounds, level * FAN, FAN)
+                    number = tree.level_starts[level] + node
+                    continue
+                lane = _nearest(pending, folds) if collector.shrinks() else lowest_bit(pending)
+                pending ^= 1 << lane
+                if level:
+                    nodes[level], todo[level] = node, pending
+                    store(bounds, level * FAN, folds)
+                    level, node, pending = level - 1, node * FAN + lane, -1
+                    break
+                reach = visit(tree, metric, query, node * FAN + lane, collector, reach)
+                visits += 1
+    return reach, visits
+
+
+@inline
+def _nearest(pending: int, folds: Vector) -> int:
+    if pending & (pending - 1):
+        pending &= bits(folds <= smallest(only(pending, folds, np.inf)))
+    return lowest_bit(pending)
+
+
+@inline
+def visit(
+    tree: Tree, metric: Lp, query: Query, leaf: int, collector: Collector, reach: Reach
+) -> Reach:
+    folds = tree.leaf_folds(metric, query.coordinates, leaf)
+    ids = load(tree.ids, leaf * LEAF, LEAF)
+    if len(query.mask) or leaf == query.excluded >> LEAF_BITS or leaf == tree.size >> LEAF_BITS:
+        folds = only(_eligible(tree, query, leaf, bits(folds <= reach.bound)), folds, np.inf)
+    return collector.take(metric.norm, reach, folds, ids)
+
+
+@inline
+def _eligible(tree: Tree, query: Query, leaf: int, lanes: int) -> int:
+    lanes &= tree.filled(0, leaf * LEAF, LEAF)
+    if leaf == query.excluded >> LEAF_BITS:
+        lanes &= ~(1 << (query.excluded & (LEAF - 1)))
+    unchecked = lanes if len(query.mask) else 0
+    while unchecked:
+        lane = lowest_bit(unchecked)
+        unchecked &= unchecked - 1
+        lanes ^= (not query.mask[tree.ids[leaf * LEAF + lane]]) << lane
+    return lanes
+
+
+@inline
+def _count_whole_boxes(
+    tree: Tree, metric: Lp, query: Query, level: int, node: int, pending: int, reach: Reach
+) -> tuple[int, Reach]:
+    """Count the full boxes that lie within reach and hold no point that is left out."""
+    if len(query.mask):
+        return pending, reach
+    shift = LEAF_BITS + level * FAN_BITS
+    folds = tree.box_folds(metric, query.coordinates, tree.level_starts[level] + node, True)
+    whole = pending & bits(folds <= reach.bound)
+    for position in query.excluded, tree.size:
+        if position >> shift >> FAN_BITS == node:
+            whole &= ~(1 << ((position >> shift) & (FAN - 1)))
+    held = reach.held + (popcount(whole) << shift)
+    return pending ^ whole, Reach(reach.bound, reach.tie, reach.last_id, held, 0)
