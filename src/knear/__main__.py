@@ -1,0 +1,5 @@
+"""`python -m knear` is the `knear` command."""
+
+from knear.cli import main
+
+raise SystemExit(main())

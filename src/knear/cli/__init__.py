@@ -1,0 +1,63 @@
+"""The `knear` command. Each command imports its machinery when run, so that --help is quick."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import knear
+from knear.cli import evaluate, explain, fit, join, predict, warm_up
+from knear.cli.terminal import note
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(fit.fit)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(explain.explain)
+app.command()(join.join)
+app.command()(warm_up.warm_up)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"knear {knear.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _knear(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Exact k-nearest-neighbour models and joins for CSV, xlsx and Parquet tables.
+
+    \b
+    Examples:
+      knear fit penguins.csv --target species -o penguins.knear
+      knear predict penguins.knear new.csv -o answers.xlsx
+      knear join stops.csv towns.csv --geo --within 10km
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for a user's mistake, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="knear", windows_expand_args=False)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except OSError as error:
+        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except (ValueError, MemoryError) as error:
+        note(f"Error: {error}")
+    return 2

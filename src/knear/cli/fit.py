@@ -1,0 +1,113 @@
+"""knear fit"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from knear.cli.evaluate import score_text
+from knear.cli.options import AsJson, Read, TableFile, reads_tables
+from knear.cli.terminal import say_json, say_table, track
+
+_MOST_NAMES = 20
+
+
+def _columns(meaning: str) -> Any:
+    return Option(metavar="A,B", help=meaning)
+
+
+@reads_tables
+def fit(
+    read: Read,
+    table: TableFile,
+    target: Annotated[
+        str, Option(metavar="COLUMN", help="The column to predict: its name, or position from 1.")
+    ],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page with pictures of the model.")
+    ] = None,
+    as_json: AsJson = False,
+    task: Annotated[
+        Literal["classification", "regression"] | None, Option(help="[default: by the target]")
+    ] = None,
+    features: Annotated[list[str] | None, _columns("Use exactly these columns.")] = None,
+    ignore: Annotated[list[str] | None, _columns("Leave these columns out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Take these columns as categories.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Hold out together the rows that share this.")
+    ] = None,
+    k: Annotated[int | None, Option("-k", "--k", min=1, metavar="K", help="Pin k.")] = None,
+    p: Annotated[
+        float | None, Option("-p", "--p", min=1, metavar="P", help="Pin p: 1, 2, inf or between.")
+    ] = None,
+    weights: Annotated[Literal["uniform", "distance"] | None, Option(help="Pin the vote.")] = None,
+    scaling: Annotated[
+        Literal["standard", "range", "none"] | None, Option(help="Pin the scaling.")
+    ] = None,
+) -> None:
+    """Tune a model on a table, and score it on held-out rows.
+
+    Infers the task and each column's type, fills missing values, drops ids, constants and free
+    text, and chooses k, p, weights and scaling.
+
+    \b
+    Examples:
+      knear fit penguins.csv --target species -o penguins.knear
+      knear fit visits.xlsx --target cost --group patient --ignore notes
+      knear fit iris.data --target 5 -k 7 --json
+    """
+    from knear.tables import training
+    from knear.tables.dataset import Roles
+    from knear.tables.output import check_destination
+    from knear.tables.tuning import Grid
+
+    for path in output, report:
+        check_destination(path, [table], is_table=False)
+    if output and report and output.resolve() == report.resolve():
+        raise ValueError("-o and --report must name different files")
+    roles = Roles(target, task, features or (), ignore or (), categorical or (), group)
+    pins = zip((k, p, weights, scaling), Grid(), strict=True)
+    grid = Grid._make(candidates if pin is None else [pin] for pin, candidates in pins)
+    result = training.fit(read(table), roles, grid, partial(track, doing="Tuning"))
+    if output:
+        result.model.save(output)
+    if report:
+        from knear.cli.report import write_report
+
+        write_report(result, report)
+    if as_json:
+        say_json(result.summary)
+    else:
+        _describe(result.summary, output)
+
+
+def _describe(summary: dict[str, Any], output: Path | None) -> None:
+    classes = f", {len(summary['classes']):,} classes" if summary["classes"] else ""
+    rows = [
+        ("Task", f"{summary['task']} of {summary['target']}: {summary['rows']:,} rows{classes}")
+    ]
+    for kind, label in ("number", "Numbers"), ("date", "Dates"), ("category", "Categories"):
+        rows.append((label, _some([name for name, its in summary["kinds"].items() if its == kind])))
+    rows.append(("Missing", _some([f"{name} ({n:,})" for name, n in summary["missing"].items()])))
+    for reason in dict.fromkeys(summary["dropped"].values()):
+        names = [name for name, its in summary["dropped"].items() if its == reason]
+        rows.append(("Dropped", f"{_some(names)}: {reason}"))
+    setting = "k = {k}, p = {p}, weights = {weights}, scaling = {scaling}".format_map(summary)
+    folds = f"in {summary['folds']} folds" if summary["folds"] > 1 else "once"
+    rows += [
+        ("Chosen", setting),
+        ("Score", f"{score_text(summary)}, on {summary['held_out']:,} rows held out {folds}"),
+    ]
+    if (alone := summary["score_without_twins"]) is not None:
+        rows.append(("Twins", f"{summary['twins']:,} rows repeat; the others score {alone:.3f}"))
+    rows.append(("Saved", str(output) if output else "no: add -o MODEL to keep the model"))
+    say_table([row for row in rows if row[1]], left=2)
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)

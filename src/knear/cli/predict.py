@@ -1,0 +1,27 @@
+"""knear predict"""
+
+from functools import partial
+
+from knear.cli.options import ModelFile, Output, Read, TableFile, deliver, reads_tables
+from knear.cli.terminal import track
+
+
+@reads_tables
+def predict(read: Read, model: ModelFile, table: TableFile, output: Output = None) -> None:
+    """Add a model's prediction to every row of a table.
+
+    Columns match by name. The output is the table as typed, then `prediction` and, for classes,
+    `confidence`: the winner's share of the vote.
+
+    \b
+    Examples:
+      knear predict penguins.knear new.csv
+      knear predict penguins.knear new.xlsx -o answers.xlsx
+    """
+    from knear.tables import load_model
+    from knear.tables.output import check_destination
+    from knear.tables.prediction import with_predictions
+
+    check_destination(output, [model, table])
+    watch = partial(track, doing="Predicting")
+    deliver(with_predictions(load_model(model), read(table), watch), output)

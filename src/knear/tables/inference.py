@@ -1,0 +1,135 @@
+"""Deciding what each column of a training table is, and whether it can be of use."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.tables import columns, limits, spelling
+from knear.tables.columns import Floats, Parsed, Texts
+from knear.tables.features import Feature
+from knear.tables.table import Table
+
+_MOST_NUMBERED_CLASSES = 20
+_ID_WORDS = {"id", "uuid", "guid", "rowid", "编号", "序号"}
+ROW_NUMBERS = "row numbers"
+
+
+class Column(NamedTuple):
+    feature: Feature
+    values: Floats
+    objection: str = ""  # why it should not be measured
+
+
+def infer_feature(table: Table, column: int, categorical: bool = False) -> Column:
+    name, rows = table.names[column], range(table.size)
+    if not (categorical or names_id(name)):
+        advice = "mend or empty it, or give the column to --categorical or --ignore"
+        numbers = columns.number_reader(table, column)(rows)
+        if _holds(table, column, numbers, f"is not a number: {advice}"):
+            objection = _unvarying(numbers.values) or ROW_NUMBERS * counts_rows(numbers.values)
+            return Column(Feature(name, "number"), numbers.values, objection)
+        order = columns.date_order(table, column)
+        dates = columns.date_reader(table, column, order)(rows)
+        if _holds(table, column, dates, f"is not a date: {advice}"):
+            feature = Feature(name, "date", date_order=order)
+            return Column(feature, dates.values, _unvarying(dates.values))
+
+    cells = columns.texts(table, column, rows)
+    categories, codes = _categorise(table, column, cells, placeholders=True)
+    counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
+    common = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
+    feature = Feature(name, "category", [categories[i] for i in common])
+    values = feature.reader(table, column)(rows).values
+    if len(categories) == 1 and np.isnan(codes).mean() > 0.05 and counts[0] > 1:
+        return Column(feature, values)  # ticked in some rows, and blank in the others
+    objection = _unvarying(codes) or ("" if categorical else _unshared(categories, counts))
+    return Column(feature, values, objection)
+
+
+def infer_target(table: Table, column: int, task: str | None) -> Column:
+    """A category for classification, or a number for regression."""
+    name, rows = table.names[column], range(table.size)
+    if task != "classification":
+        reader = columns.number_reader(table, column)
+        complaint = "is not a number: mend or empty it, or add --task classification"
+        if task or _holds(table, column, reader(rows), complaint):
+            values = columns.values(table, column, reader, rows, complaint)
+            if task or not _are_labels(
+                values, columns.texts(table, column, range(100)[: table.size])
+            ):
+                return Column(Feature(name, "number"), values, _unvarying(values))
+    cells = columns.texts(table, column, rows)
+    classes, codes = _categorise(table, column, cells, placeholders=False)
+    too_many = f"{len(classes):,} classes, and the limit is {limits.CLASSES:,}"
+    objection = _unvarying(codes) or too_many * (len(classes) > limits.CLASSES)
+    return Column(Feature(name, "category", classes), codes, objection)
+
+
+def names_id(name: str) -> bool:
+    return not _ID_WORDS.isdisjoint(spelling.words(name)[-1:])
+
+
+def counts_rows(values: Floats) -> bool:
+    """Whether whole numbers count up, or avoid each other too well to be measurements."""
+    whole = values[~np.isnan(values)]
+    if len(whole) < 3 or (whole % 1).any():
+        return False
+    counts_up = np.mean(np.diff(whole) == 1) > (0.8 if len(whole) >= 10 else 0.99)
+    chance_repeats = len(whole) ** 2 / 2 / (np.ptp(whole) + 1)
+    return bool(counts_up or (chance_repeats > 10 and len(np.unique(whole)) == len(whole)))
+
+
+def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
+    """Whether a column is of the kind that was parsed. If it is but for a few cells, name one."""
+    good = parsed.values[~np.isnan(parsed.values)]
+    odd = np.flatnonzero(parsed.odd)
+    if not len(odd):
+        return len(good) > 0
+    if len(good) > len(odd):
+        cells = columns.texts(table, column, range(table.size))
+        few_spellings = len(set(cells.codes[odd])) <= 3 and len(np.unique(good)) > 10
+        if len(odd) <= max(1, len(good) // 20) or few_spellings:
+            raise table.fault(int(odd[0]), column, complaint)
+    return False
+
+
+def _categorise(
+    table: Table, column: int, cells: Texts, placeholders: bool
+) -> tuple[list[str], Floats]:
+    categories = cells.categories(placeholders)
+    by_key = {spelling.category_key(name): name for name in categories}
+    for cell in map(str.strip, cells.distinct):
+        if (name := by_key.get(spelling.category_key(cell), cell)) != cell:
+            table.note(f"in {table.names[column]!r}, spellings such as {cell!r} count as {name!r}")
+            break
+    return categories, cells.lookup(categories).values
+
+
+def _are_labels(values: Floats, first_cells: Texts) -> bool:
+    """Whether numbers name classes: two values, a few whole ones, or codes such as 007."""
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(present) / 2)
+    padded = [cell for cell in map(str.strip, first_cells.distinct) if cell[:1] == "0" != cell]
+    are_codes = sum(map(str.isdecimal, padded)) > 1
+    return are_codes or len(distinct) == 2 or bool(few and (distinct % 1 == 0).all())
+
+
+def _unvarying(values: Floats) -> str:
+    present = values[~np.isnan(values)]
+    if not len(present):
+        return "no values"
+    return "the same value throughout" if (present == present[0]).all() else ""
+
+
+def _unshared(categories: Sequence[str], counts: columns.Codes) -> str:
+    """Text is of use only where many rows share it."""
+    wordy = np.mean([len(name.split()) for name in categories[:1000]]) >= 4
+    if wordy and np.mean(counts == 1) > 0.25:
+        return "free text"
+    if counts.max() == 1 or len(counts) > max(10, counts.sum() / 2):
+        return f"an id: {len(counts):,} different values in {counts.sum():,} rows"
+    if np.sort(counts)[-limits.CATEGORIES :].sum() < counts.sum() / 2:
+        return f"too many categories: {len(counts):,}"
+    return ""

@@ -1,0 +1,145 @@
+"""Writing a result as CSV, TSV, Parquet or xlsx, with users' text kept as text."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from knear.archive import replacing
+from knear.tables.store import Store
+
+_SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+# Python and DuckDB read these patterns alike.
+_FORMULA = r"\s*[-+=@]|[\t\r]"
+_SIGNED_FIGURE = r"\s*[-+]([$€£]?[0-9.,][0-9 .,]*([eE][-+]?[0-9]+)? ?[%€]?)?\s*"
+_PLAIN_NUMBER = (
+    r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,17})?"  # unlike 007, it loses nothing as a number
+)
+
+
+class Result(NamedTuple):
+    """A query whose columns have these names, and the values of its parameters."""
+
+    store: Store
+    names: Sequence[str]
+    query: str
+    parameters: Mapping[str, Any]
+    rows: int
+
+
+def check_destination(
+    path: Path | None, inputs: Iterable[str | Path], is_table: bool = True
+) -> None:
+    """Refuse an output before any work is spent on it."""
+    if path is None:
+        return
+    if is_table and path.suffix.lower() not in _SUFFIXES:
+        raise ValueError(f"cannot write {path}: end its name with .csv, .tsv, .parquet or .xlsx")
+    if not path.parent.is_dir() or path.is_dir():
+        raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
+    for source in inputs:
+        if path.is_file() and (source == "-" or os.path.exists(source)):
+            status = os.fstat(0) if source == "-" else os.stat(source)
+            if os.path.samestat(status, path.stat()):
+                raise ValueError(f"{path} is an input, so it cannot be the output")
+
+
+def save(result: Result, path: Path) -> None:
+    rendered = render(result, path.suffix.lower())
+    with replacing(path) as draft, draft.open("wb") as target, rendered.open("rb") as source:
+        shutil.copyfileobj(source, target)
+
+
+def render(result: Result, suffix: str) -> Path:
+    """A scratch file with the result, in the format that a file name's suffix asks for."""
+    path = result.store.new_file()
+    if suffix == ".xlsx":
+        _write_workbook(result, path)
+    elif suffix == ".parquet":
+        _write_parquet(result, path)
+    else:
+        _write_text(result, path, "\t" if suffix == ".tsv" else ",")
+    return path
+
+
+def _write_text(result: Result, path: Path, sep: str) -> None:
+    cells = [
+        f"""CASE WHEN ascii({cell}) IN (9, 10, 13, 32, 43, 45, 61, 64)
+            AND regexp_matches({cell}, '^({_FORMULA})')
+            AND NOT regexp_full_match({cell}, '{_SIGNED_FIGURE}')
+            THEN '''' || {cell} ELSE nullif({cell}, '') END"""
+        if is_text
+        else cell
+        for cell, is_text in _cells(result).items()
+    ]
+    names = [
+        "'" * bool(re.match(_FORMULA, name) and not re.fullmatch(_SIGNED_FIGURE, name)) + name
+        for name in result.names
+    ]
+    _copy(result._replace(names=names), cells, path, f"FORMAT csv, DELIMITER '{sep}'")
+
+
+def _write_parquet(result: Result, path: Path) -> None:
+    """A column of text becomes numbers if all of its cells are plain ones."""
+    cells = _cells(result)
+    kinds = [
+        f"""CASE WHEN bool_and(regexp_full_match(nullif({cell}, ''), '{_PLAIN_NUMBER}'))
+            THEN if(bool_or(contains({cell}, '.')), 'DOUBLE', 'BIGINT') END"""
+        if is_text
+        else "NULL"
+        for cell, is_text in cells.items()
+    ]
+    query = f"SELECT {', '.join(kinds)}, count(*) FROM ({result.query})"
+    [found] = result.store.sql.execute(query, result.parameters).fetchall()
+    casts = [
+        f"nullif({cell}, '')::{kind}" if kind else cell
+        for cell, kind in zip(cells, found[:-1], strict=True)
+    ]
+    _copy(result, casts, path, "FORMAT parquet")
+
+
+def _write_workbook(result: Result, path: Path) -> None:
+    import xlsxwriter  # slow to import, and seldom needed
+
+    if result.rows >= _SHEET_ROWS or len(result.names) > _SHEET_COLUMNS:
+        raise ValueError("the result is too large for a sheet: write .csv or .parquet")
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
+    with xlsxwriter.Workbook(path, options) as book:
+        sheet = book.add_worksheet()
+        for column, name in enumerate(result.names):
+            sheet.write_string(0, column, name)
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM ({result.query})"
+        are_text = list(_cells(result).values())
+        cursor = result.store.sql.execute(query, result.parameters)
+        for row, cells in enumerate(iter(cursor.fetchone, None), 1):
+            for column, cell in enumerate(cells):
+                if not cell:
+                    continue
+                if len(cell) > _CELL_CHARACTERS:
+                    raise ValueError(
+                        f"row {row} has a cell too long for a sheet: write .csv or .parquet"
+                    )
+                if re.fullmatch(
+                    _PLAIN_NUMBER + ("" if are_text[column] else r"\d*(e[-+]\d+)?"), cell
+                ):
+                    sheet.write_number(row, column, float(cell))
+                else:
+                    sheet.write_string(row, column, cell)
+
+
+def _cells(result: Result) -> dict[str, bool]:
+    """The query's columns, and whether each holds text."""
+    described = result.store.sql.execute(f"DESCRIBE {result.query}", result.parameters).fetchall()
+    return {name: kind == "VARCHAR" for name, kind, *_ in described}
+
+
+def _copy(result: Result, cells: Sequence[str], path: Path, options: str) -> None:
+    quoted = ('"{}"'.format(name.replace('"', '""').replace("\0", "")) for name in result.names)
+    named = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, quoted, strict=True))
+    result.store.sql.execute(
+        f"COPY (SELECT {named} FROM ({result.query})) TO $path ({options})",
+        {**result.parameters, "path": str(path)},
+    )
