@@ -9,6 +9,17 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from knear.estimators import KNeighborsClassifier as KNeighborsClassifier
+    from knear.estimators import KNeighborsClassifierCV as KNeighborsClassifierCV
+    from knear.estimators import KNeighborsRegressor as KNeighborsRegressor
+    from knear.estimators import KNeighborsRegressorCV as KNeighborsRegressorCV
+    from knear.estimators import KNeighborsTransformer as KNeighborsTransformer
+    from knear.estimators import NearestNeighbors as NearestNeighbors
+    from knear.estimators import RadiusNeighborsClassifier as RadiusNeighborsClassifier
+    from knear.estimators import RadiusNeighborsRegressor as RadiusNeighborsRegressor
+    from knear.estimators import RadiusNeighborsTransformer as RadiusNeighborsTransformer
+    from knear.estimators import kneighbors_graph as kneighbors_graph
+    from knear.estimators import radius_neighbors_graph as radius_neighbors_graph
     from knear.index import Index as Index
 
 _HOMES = {

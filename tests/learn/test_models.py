@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from knear.learn import TIES, WEIGHTINGS, Classifier, Regressor, samples
+from knear.learn import TIES, WEIGHTINGS, Classifier, Regressor, search
 from tests.learn import oracle
 from tests.learn.oracle import grid
 
@@ -64,7 +64,7 @@ def test_blocks_and_batches_change_nothing(ties, monkeypatch):
     regressor = Regressor(points, rng.normal(size=200), ties=ties)
     calls = classifier.probabilities, classifier.predict, regressor.predict
     expected = [call(queries, 20, "distance") for call in calls]
-    monkeypatch.setattr(samples, "CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 1)
     for call, whole in zip(calls, expected, strict=True):
         assert_array_equal(call(queries, 20, "distance"), whole)
         assert call(queries[:0], 20).shape == whole[:0].shape
@@ -87,9 +87,9 @@ def test_class_weights_multiply_the_votes(ties):
 
 
 @each_rule
-@pytest.mark.parametrize("scale", [1e-150, 1e150])
+@pytest.mark.parametrize("scale", [1e-290, 1e290])
 def test_weights_stay_in_range(ties, scale):
-    model = Regressor(np.array([[1.0], [2.0]]) * scale**2, [0, 5], ties=ties, p=1)
+    model = Regressor(np.array([[1.0], [2.0]]) * scale, [0, 5], ties=ties, p=1)
     assert_allclose(model.predict([[0.0]], 2, "squared_distance"), [1])
 
 

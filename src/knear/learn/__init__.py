@@ -15,9 +15,11 @@ array([0, 1])
 """
 
 from knear.learn.explain import Explanation, explain
+from knear.learn.leave_out import LeftOut
 from knear.learn.models import Classifier, Model, Regressor
 from knear.learn.poll import Poll, Tally
-from knear.learn.samples import TIES, LeftOut
+from knear.learn.samples import TIES
+from knear.learn.search import Radius
 from knear.learn.shared_poll import SharedPoll
 from knear.learn.tuning import Choice, Scores, score, validate
 from knear.learn.weights import WEIGHTINGS, Weighting
@@ -31,6 +33,7 @@ __all__ = [
     "LeftOut",
     "Model",
     "Poll",
+    "Radius",
     "Regressor",
     "Scores",
     "SharedPoll",

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.checks import is_sparse
 from knear.engines.protocol import Ids
+from knear.index import Index
 from knear.learn.models import Classifier, Model
-from knear.learn.samples import as_queries
+from knear.learn.samples import as_rows
+from knear.learn.search import Radius
 from knear.learn.weights import Weighting
-from knear.metrics.lp import Floats, Lp, norm_for
+from knear.metrics.lp import Floats
 
 
 class Explanation(NamedTuple):
@@ -23,7 +26,9 @@ class Explanation(NamedTuple):
     feature_shares: Floats | None  # (neighbours, features); None unless the metric is Lp
 
 
-def explain(model: Model, query: Any, k: int = 5, weights: Weighting = "uniform") -> Explanation:
+def explain(
+    model: Model, query: Any, k: int | Radius = 5, weights: Weighting = "uniform"
+) -> Explanation:
     """The neighbours of one point, with each one's share of the vote.
 
     A feature's share of a distance is its term over the sum of the terms. For p = ∞ the largest
@@ -34,8 +39,13 @@ def explain(model: Model, query: Any, k: int = 5, weights: Weighting = "uniform"
     >>> why.rows, why.vote_shares.round(2), why.feature_shares[0].round(2)
     (array([0, 1]), array([0.67, 0.33]), array([0.36, 0.64]))
     """
-    query = as_queries(query).reshape(1, -1)
-    (block,) = model.blocks(query, k)
+    query = as_rows(query if np.ndim(query) == 2 else [query], "query")
+    if query.shape[0] != 1:
+        raise ValueError(f"explain takes one row, not {query.shape[0]}")
+    found = model.search(query, k).kept()
+    if not found.blocks:
+        raise ValueError("the query has no neighbour within the radius")
+    (block,) = found.blocks
     shares, sites = block.poll.row_weights(weights)[0], block.sites[0]
     (places,) = block.poll.voters()[0].nonzero()
     rows = sites[places]
@@ -46,21 +56,28 @@ def explain(model: Model, query: Any, k: int = 5, weights: Weighting = "uniform"
         places, rows = places[order], rows[order]
     targets = model.targets[:, rows]
     votes = np.tile(shares[places], (len(targets), 1))
-    if isinstance(model, Classifier) and model.class_weights[0] is not None:
+    if isinstance(model, Classifier) and model.class_weights is not None:
         votes *= np.take_along_axis(model.class_weights, targets, axis=1)
-    metric = Lp(norm_for(model.options.get("p", 2)), model.options.get("feature_weights"))
     return Explanation(
-        model.predict(query, k, weights)[0],
+        model.predict(found, k, weights)[0],
         rows,
         block.distances[0, places],
         model.by_output(targets),
         model.by_output(votes / votes.sum(axis=1, keepdims=True)),
-        _feature_shares(model.points[sites[places]], query, metric),
+        _feature_shares(model.index, sites[places], query),
     )
 
 
-def _feature_shares(points: NDArray[Any], query: NDArray[Any], metric: Lp) -> Floats:
-    steps = abs(np.subtract(points, query, dtype=np.float64)) * metric.scales(points.shape[1])
+def _feature_shares(index: Index, ids: Ids, query: Any) -> Floats | None:
+    if index._settings.metric != "minkowski":
+        return None
+    metric = index._settings.lp
+    points, query = (a.toarray() if is_sparse(a) else a for a in (index.points[ids], query))
+    steps = abs(np.subtract(points, query, dtype=np.float64))
+    if metric.boxsize is not None:
+        steps %= metric.boxsize
+        steps = np.minimum(steps, metric.boxsize - steps)
+    steps *= metric.scales(index.dimensions)
     largest = steps.max(axis=1, keepdims=True)
     terms = (steps / np.where(largest > 0, largest, 1)) ** metric.norm.p
     shares: Floats = terms / np.maximum(terms.sum(axis=1, keepdims=True), 1)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.learn.poll import Codes, Poll, Tally
-from knear.learn.samples import Block, LeftOut, Samples, as_queries
+from knear.learn.poll import Codes, Tally
+from knear.learn.samples import Samples
+from knear.learn.search import Block, Found, Radius, require_k, search
 from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
@@ -17,10 +18,13 @@ class Model(Samples, ABC):
     """What `Classifier` and `Regressor` share.
 
     Wherever a method takes `queries`, they are points, or `LeftOut(...)` for the model's own rows,
-    or None for `LeftOut()`. Targets of shape (rows, outputs) give results an axis of outputs.
+    or None for `LeftOut()`, or the result of a `search` at no smaller a k. Targets of shape
+    (rows, outputs) give results a last axis of outputs.
     """
 
-    _columns = 1
+    _columns = 1  # the numbers held for each query during a vote
+    _no_answer: float
+    _compact_type: Any
 
     def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
         if targets.ndim not in (1, 2):
@@ -28,14 +32,20 @@ class Model(Samples, ABC):
         self._flat = targets.ndim == 1
         super().__init__(points, np.array(targets.T, order="C", ndmin=2), ties, **options)
 
-    def predict(self, queries: Any, k: int = 5, weights: Weighting = "uniform") -> NDArray[Any]:
-        """Each query's class or value."""
-        blocks, count = self.search(queries, k)
+    def search(self, queries: Any, k: int | Radius) -> Found:
+        return queries if isinstance(queries, Found) else search(self, queries, k, self._columns)
+
+    def predict(
+        self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
+    ) -> NDArray[Any]:
+        """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
+        count, blocks = self.search(queries, k)
         answer = np.empty((len(self.targets), count), self.targets.dtype)
+        answer.fill(self._no_answer)
         for block in blocks:
-            for output, targets in enumerate(block.targets):
-                answer[output, block.rows] = next(
-                    self._predictions(block.poll, output, targets, [k], [weights])
+            for output in range(len(answer)):
+                (answer[output, block.rows],) = self._predictions(
+                    block, output, _only(k, block), [weights]
                 )
         return self.by_output(answer)
 
@@ -44,50 +54,27 @@ class Model(Samples, ABC):
     ) -> NDArray[Any]:
         """`predict` for every setting, from one search: (ks, weightings, queries)."""
         ks = list(ks)
-        return self.sweep_blocks(*self.search(queries, max(ks)), ks, weightings)
-
-    def search(self, queries: Any, k: int) -> tuple[Iterator[Block], int]:
-        """The blocks of neighbours, and how many queries they cover."""
-        queries = as_queries(queries)
-        own = isinstance(queries, LeftOut)
-        count = len(queries.queried(self.size)) if own else queries.shape[0]
-        return self.blocks(queries, k, self._columns), count
-
-    def sweep_blocks(
-        self,
-        blocks: Iterable[Block],
-        count: int,
-        ks: Sequence[int],
-        weightings: Sequence[Weighting],
-    ) -> NDArray[Any]:
-        """`sweep` over the result of a `search` at the largest k."""
-        ascending = sorted(set(ks))
-        self._require(ascending[0], self.size)
+        for k in ks:
+            require_k(k, self.size)
+        ascending = sorted(set(map(int, ks)))
+        count, blocks = self.search(queries, ascending[-1])
         shape = len(self.targets), len(weightings) * len(ascending), count
-        answer = np.empty(shape, self._compact_type())
+        answer = np.empty(shape, self._compact_type)
         for block in blocks:
-            for output, targets in enumerate(block.targets):
-                each = self._predictions(block.poll, output, targets, ascending, weightings)
-                for setting, predictions in zip(answer[output], each, strict=True):
+            for output, settings in enumerate(answer):
+                each = self._predictions(block, output, ascending, weightings)
+                for setting, predictions in zip(settings, each, strict=True):
                     setting[block.rows] = predictions
-        settings = np.searchsorted(ascending, ks)[:, None] + np.arange(0, shape[1], len(ascending))
-        return self.by_output(answer.take(settings, axis=1))
+        order = np.searchsorted(ascending, ks)[:, None] + np.arange(0, shape[1], len(ascending))
+        return self.by_output(answer.take(order, axis=1))
 
     def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
         """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
         return results[0] if self._flat else np.moveaxis(results, 0, -1)
 
-    def _compact_type(self) -> Any:
-        return np.float64
-
     @abstractmethod
     def _predictions(
-        self,
-        poll: Poll,
-        output: int,
-        targets: NDArray[Any],
-        ks: Sequence[int],
-        weightings: Sequence[Weighting],
+        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[NDArray[Any]]: ...
 
 
@@ -99,18 +86,15 @@ class Regressor(Model):
     array([25.])
     """
 
+    _no_answer, _compact_type = np.nan, np.float64
+
     def __init__(self, points: Any, values: Any, *, ties: str = "first", **options: Any) -> None:
         super().__init__(points, np.asarray(values, np.float64), ties, **options)
 
     def _predictions(
-        self,
-        poll: Poll,
-        output: int,
-        targets: NDArray[Any],
-        ks: Sequence[int],
-        weightings: Sequence[Weighting],
+        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[Floats]:
-        return poll.means(targets, ks, weightings)
+        return block.poll.means(block.targets[output], ks, weightings)
 
 
 class Classifier(Model):
@@ -127,6 +111,8 @@ class Classifier(Model):
     (array([0]), array([0.66666667]))
     """
 
+    _no_answer = -1
+
     def __init__(
         self,
         points: Any,
@@ -140,68 +126,58 @@ class Classifier(Model):
         codes = np.asarray(codes).astype(np.int64, casting="same_kind", copy=False)
         largest = int(codes.max(initial=0))
         self.classes = self._columns = largest + 1 if classes is None else classes
+        self._compact_type = np.min_scalar_type(-self.classes)
         if codes.min(initial=0) < 0 or largest >= self.classes:
             raise ValueError(f"codes must lie between 0 and {self.classes - 1}")
         super().__init__(points, codes, ties, **options)
-        self.class_weights: Any = [None] * len(self.targets)
+        self.class_weights: Floats | None = None
         if class_weights is not None:
             given = np.array(class_weights, np.float64)
             if not ((given > 0) & (given < np.inf)).all():
                 raise ValueError(f"class weights must be positive and finite, not {given}")
             self.class_weights = np.broadcast_to(given, (len(self.targets), self.classes))
 
-    def probabilities(self, queries: Any, k: int = 5, weights: Weighting = "uniform") -> Floats:
-        """Each class's share of each query's vote: (queries, classes)."""
-        return self.probabilities_of_blocks(*self.search(queries, k), k, weights)
-
-    def probabilities_of_blocks(
-        self, blocks: Iterable[Block], count: int, k: int, weights: Weighting
+    def probabilities(
+        self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
     ) -> Floats:
-        """`probabilities` from the result of a `search` at this k or a larger one."""
-        answer = np.empty((len(self.targets), count, self.classes))
+        """Each class's share of each query's vote: (queries, classes)."""
+        count, blocks = self.search(queries, k)
+        answer = np.zeros((len(self.targets), count, self.classes))
         for output, rows, tally in self._votes(blocks, k, weights):
             answer[output, rows] = tally.probabilities()
         return self.by_output(answer)
 
     def predict_with_confidence(
-        self, queries: Any, k: int = 5, weights: Weighting = "uniform"
+        self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
     ) -> tuple[Codes, Floats]:
         """Each query's class, and that class's share of the vote."""
-        blocks, count = self.search(queries, k)
+        count, blocks = self.search(queries, k)
         shape = len(self.targets), count
-        winners, confidence = np.empty(shape, np.int64), np.empty(shape)
+        winners, confidence = np.full(shape, self._no_answer, np.int64), np.zeros(shape)
         for output, rows, tally in self._votes(blocks, k, weights):
             winners[output, rows] = tally.winners()
             confidence[output, rows] = tally.confidence()
         return self.by_output(winners), self.by_output(confidence)
 
     def _votes(
-        self, blocks: Iterable[Block], k: int, weights: Weighting
+        self, blocks: Iterable[Block], k: int | Radius, weights: Weighting
     ) -> Iterator[tuple[int, Any, Tally]]:
         for block in blocks:
-            for output, codes in enumerate(block.targets):
-                tallies = self._tallies(block.poll, output, codes, [k], [weights])
-                yield output, block.rows, next(tallies)
+            for output in range(len(self.targets)):
+                (tally,) = self._tallies(block, output, _only(k, block), [weights])
+                yield output, block.rows, tally
 
     def _tallies(
-        self,
-        poll: Poll,
-        output: int,
-        codes: Codes,
-        ks: Sequence[int],
-        weightings: Sequence[Weighting],
+        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[Tally]:
-        return poll.tallies(codes, self.classes, ks, weightings, self.class_weights[output])
+        factors = None if self.class_weights is None else self.class_weights[output]
+        return block.poll.tallies(block.targets[output], self.classes, ks, weightings, factors)
 
     def _predictions(
-        self,
-        poll: Poll,
-        output: int,
-        targets: NDArray[Any],
-        ks: Sequence[int],
-        weightings: Sequence[Weighting],
+        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[Codes]:
-        return map(Tally.winners, self._tallies(poll, output, targets, ks, weightings))
+        return map(Tally.winners, self._tallies(block, output, ks, weightings))
 
-    def _compact_type(self) -> Any:
-        return np.min_scalar_type(-self.classes)
+
+def _only(k: int | Radius, block: Block) -> list[int]:
+    return [block.poll.k if isinstance(k, Radius) else int(k)]

@@ -109,7 +109,7 @@ class Poll:
     ) -> Iterator[Floats]:
         """For each weighting, the mean at each of the ascending `ks`."""
         sums, counts = self._addends(values)
-        for table, stage in self._stages(ks, weightings):
+        for table, stage in self._stages(ks, weightings, relative=True):
             numerators = self._running(sums, self.queries, table, stage)
             if table is None:
                 yield from map(np.divide, numerators, stage)
@@ -131,7 +131,7 @@ class Poll:
         return self._distances
 
     def _stages(
-        self, ks: Sequence[int], weightings: Sequence[Weighting]
+        self, ks: Sequence[int], weightings: Sequence[Weighting], relative: bool = False
     ) -> Iterator[tuple[Floats | None, Sequence[int]]]:
         """Tables of weights by (query, rank), each with the ks that it serves."""
         for weights in weightings:
@@ -141,7 +141,7 @@ class Poll:
             distances = self._ranked_distances()
             # A callable may look at all of a query's neighbours, so it has to see each k's own.
             for stage in [[k] for k in ks] if callable(weights) else [ks]:
-                yield weigh(distances[:, : stage[-1]], weights, distances[:, :1]), stage
+                yield weigh(distances[:, : stage[-1]], weights, relative), stage
 
     def _ballots(self, codes: Codes, classes: int) -> tuple[Any, int, Codes | None]:
         """What `_running` adds up for a vote, and the tally's width and labels."""

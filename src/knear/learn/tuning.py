@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from knear.learn.leave_out import LeftOut
 from knear.learn.models import Model
-from knear.learn.samples import as_queries
+from knear.learn.search import as_queries
 from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
@@ -85,8 +85,8 @@ def score(predictions: NDArray[Any], truth: Any, groups: Any = None) -> tuple[Fl
     if predictions.dtype.kind != "f":
         return mean_with_error(predictions == truth, groups)
     losses, spread = np.square(predictions - truth), np.square(truth - truth.mean())
-    if (truth == truth[0]).all():  # R² is undefined: score 1 for each exact prediction
-        return mean_with_error(losses == 0, groups)
+    if (truth == truth[0]).all():  # R² is undefined: score 1 if every prediction is exact, else 0
+        return mean_with_error((losses == 0).all(axis=-1, keepdims=True))
     unexplained = losses.mean(axis=-1, keepdims=True) / spread.mean()
     # The delta method: R² is one minus a ratio of two means.
     _, error = mean_with_error(losses - unexplained * spread, groups)

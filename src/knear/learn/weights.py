@@ -7,37 +7,36 @@ import numpy as np
 
 from knear.metrics.lp import Floats
 
-WEIGHTINGS = ("uniform", "distance", "squared_distance")
+WEIGHTINGS = ("uniform", "distance", "squared_distance")  # 1/d to the power 0, 1 and 2
 Weighting = str | Callable[[Any], Any]
 
 
-def weigh(distances: Floats, weights: Weighting, nearest: Floats) -> Floats | None:
-    """Each neighbour's weight, or None if they are all 1.
+def weigh(distances: Floats, weights: Weighting, relative: bool = False) -> Floats:
+    """The weight of each neighbour in (queries, k) distances, which are nearest first.
 
-    `nearest` is the least distance of each neighbour's query, and broadcasts against `distances`.
-    Neighbours at distance zero take the whole of a vote weighted by distance.
+    Neighbours at distance zero take all of the weight. Each query's weights are scaled to stay
+    within range: by a power of two, which rounds just as 1/d does, or if `relative` so that the
+    nearest weighs exactly 1, which makes the mean of one value that value.
 
-    >>> distances = np.array([[1.0, 2, 4], [0, 0, 3]])
-    >>> weigh(distances, "distance", distances[:, :1]).tolist()
+    >>> weigh(np.array([[3.0, 6, 12], [0, 0, 3]]), "distance", relative=True).tolist()
     [[1.0, 0.5, 0.25], [1.0, 1.0, 0.0]]
     """
-    if weights == "uniform":
-        return None
     if callable(weights):
         return _as_given(weights(distances), distances.shape)
     if weights not in WEIGHTINGS:
         raise ValueError(f"weights must be one of {WEIGHTINGS} or a callable, not {weights!r}")
-    # A power of two near the least distance changes no rounding, and keeps 1/d² within range.
-    unit = np.ldexp(0.5, np.frexp(nearest)[1])
-    limiting = (nearest == 0) | (nearest == np.inf)
-    if limiting.any():
-        distances = np.where(limiting, np.where(distances == nearest, unit, np.inf), distances)
-    inverse: Floats = unit / distances
-    return inverse if weights == "distance" else inverse * inverse
+    nearest = distances[:, :1]
+    ordinary = (nearest > 0) & (nearest < np.inf)
+    if np.count_nonzero(ordinary) < len(ordinary):
+        distances = np.where(ordinary, distances, np.where(distances > nearest, np.inf, 1))
+        nearest = distances[:, :1]
+    inverse: Floats = (nearest if relative else np.ldexp(0.5, np.frexp(nearest)[1])) / distances
+    return inverse if weights == "distance" else inverse ** WEIGHTINGS.index(weights)
 
 
 def _as_given(weights: Any, shape: tuple[int, ...]) -> Floats:
-    array = np.asarray(weights, np.float64)
+    as_objects = getattr(weights, "dtype", None) == np.dtype(object)  # an array for each query
+    array = np.asarray(weights.tolist() if as_objects else weights, np.float64)
     if array.shape != shape:
         raise ValueError(f"weights returned shape {array.shape} for distances of shape {shape}")
     return array

@@ -1,0 +1,180 @@
+"""The classifiers, which translate between labels and the codes that `learn` votes on."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from knear import learn
+from knear.estimators.base import KNeighbors
+from knear.estimators.supervised import RadiusSupervised, Supervised
+
+
+class _Classifier(ClassifierMixin, Supervised):
+    class_weight: Any = None
+    _model: learn.Classifier
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of each row's vote; for several outputs, a list of such arrays."""
+        question = self._question(X)
+        return self._finished_shares(self._model.probabilities(*question))
+
+    def _new_model(self, points: Any, y: Any, **options: Any) -> learn.Classifier:
+        if y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        if y.dtype.kind not in "biuU":  # these can only be labels, and the check sorts them again
+            check_classification_targets(y)
+        self.outputs_2d_ = y.ndim == 2
+        columns = np.atleast_2d(y.T)
+        self._classes = [np.unique(column) for column in columns]
+        self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
+        codes = np.array(list(map(np.searchsorted, self._classes, columns))).T.reshape(y.shape)
+        return learn.Classifier(
+            points, codes, class_weights=self._class_weights(columns), **options
+        )
+
+    def _class_weights(self, columns: NDArray[Any]) -> NDArray[np.float64] | None:
+        if self.class_weight is None:
+            return None
+        rules = self.class_weight
+        rules = rules if isinstance(rules, list) else [rules] * len(columns)
+        if len(rules) != len(columns):
+            raise ValueError(f"class_weight has {len(rules)} entries for {len(columns)} outputs")
+        table = np.ones((len(columns), max(map(len, self._classes))))
+        for row, rule, classes, y in zip(table, rules, self._classes, columns, strict=True):
+            row[: len(classes)] = compute_class_weight(rule, classes=classes, y=y)
+        return table
+
+    def _decoded(self, targets: NDArray[Any]) -> NDArray[Any]:
+        if self.outputs_2d_:
+            return np.stack(list(map(np.take, self._classes, targets.T)), axis=1)
+        return self._classes[0].take(targets)
+
+    def _finished_shares(self, shares: NDArray[np.float64]) -> Any:
+        if not self.outputs_2d_:
+            return shares
+        return [shares[:, : len(classes), output] for output, classes in enumerate(self._classes)]
+
+
+class KNeighborsClassifier(KNeighbors, _Classifier):
+    """The vote of the k nearest rows. It has scikit-learn's parameters, and these besides:
+
+    - `weights` may also be "squared_distance", for 1/d².
+    - `class_weight` multiplies each class's votes: "balanced", a dict by label, or a list of
+      those for several outputs.
+    - `ties="first"` takes exactly k rows, the earliest of any that tie, and gives a tied vote to
+      the smallest label. With `ties="share"`, rows tied at the k-th distance share the remaining
+      weight and a tied vote goes to the class with the nearest member.
+
+    >>> model = KNeighborsClassifier(2, ties="share").fit([[1], [90]], ["near", "far"])
+    >>> model.predict([[0]]).tolist()
+    ['near']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: learn.Weighting | None = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        class_weight: Any = None,
+        ties: str = "first",
+    ) -> None:
+        self._keep(locals())
+
+
+class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
+    """The vote of the rows within `radius`.
+
+    A query without neighbours gets `outlier_label`: a label, one for each output, or
+    "most_frequent". If that is None, such a query is an error.
+
+    >>> model = RadiusNeighborsClassifier(outlier_label="b").fit([[0], [5]], ["a", "b"])
+    >>> model.predict([[1], [-9]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        radius: float = 1.0,
+        *,
+        weights: learn.Weighting | None = "uniform",
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        p: float | None = 2,
+        metric: Any = "minkowski",
+        outlier_label: Any = None,
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Stores a copy of the points `X`, with labels `y` of one column or several."""
+        super().fit(X, y)
+        self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
+        return self
+
+    def _outlier_labels(self) -> list[Any]:
+        given, outputs = self.outlier_label, len(self._classes)
+        if isinstance(given, str) and given == "most_frequent":
+            codes = [np.bincount(column).argmax() for column in self._model.targets]
+            return [classes[code] for classes, code in zip(self._classes, codes, strict=True)]
+        labels = list(given) if np.ndim(given) else [given] * outputs
+        if len(labels) != outputs:
+            raise ValueError(f"outlier_label has {len(labels)} entries for {outputs} outputs")
+        for label, classes in zip(labels, self._classes, strict=True):
+            mixed = classes.dtype != object and isinstance(label, str) != (
+                classes.dtype.kind == "U"
+            )
+            if np.ndim(label) or mixed:
+                raise TypeError(f"outlier_label {label!r} is not a single label like {classes}")
+        return labels
+
+    def _finished(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        labels = self._decoded(predictions)
+        alone = predictions < 0
+        if not alone.any():
+            return labels
+        fill = np.array(
+            self._labels_for(np.atleast_2d(alone.T)[0]), object if labels.dtype == object else None
+        )
+        return np.where(alone, fill, labels)
+
+    def _finished_shares(self, shares: NDArray[np.float64]) -> Any:
+        by_output = np.atleast_3d(shares)
+        alone = ~by_output[..., 0].any(axis=1)
+        if alone.any():
+            for output, label in enumerate(self._labels_for(alone)):
+                classes = self._classes[output]
+                by_output[alone, : len(classes), output] = classes == label
+        return super()._finished_shares(shares)
+
+    def _labels_for(self, alone: Any) -> list[Any]:
+        """Each output's label for the queries that have no neighbours."""
+        if self.outlier_label_ is None:
+            raise ValueError(
+                f"rows {np.flatnonzero(alone)} have no neighbors within radius {self.radius}: "
+                "widen it, or set outlier_label"
+            )
+        for label, classes in zip(self.outlier_label_, self._classes, strict=True):
+            if label not in classes:
+                message = (
+                    f"Outlier label {label} is not in training classes, so it has no probability"
+                )
+                warnings.warn(message, stacklevel=4)
+        return self.outlier_label_

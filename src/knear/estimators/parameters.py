@@ -1,0 +1,98 @@
+"""Check an estimator's parameters, and translate them for `Index`."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import DistanceMetric
+
+from knear.learn import TIES, WEIGHTINGS
+from knear.metrics.embedded import Haversine
+from knear.settings import ALGORITHMS
+
+_HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
+_NAMED_NORMS = {1: "manhattan", 2: "euclidean", float("inf"): "chebyshev"}
+Rule = tuple[Callable[[Any], bool], str]
+
+
+def _one_of(*choices: str) -> Rule:
+    return lambda value: isinstance(value, str) and value in choices, f"one of {choices}"
+
+
+_POSITIVE_WHOLE: Rule = lambda n: isinstance(n, Integral) and int(n) > 0, "a positive whole number"
+_RULES: dict[str, Rule] = {
+    "n_neighbors": _POSITIVE_WHOLE,
+    "leaf_size": _POSITIVE_WHOLE,
+    "radius": (lambda r: isinstance(r, Real) and float(r) >= 0, "a number that is not negative"),
+    "p": (lambda p: isinstance(p, Real) and float(p) > 0, "a positive number"),
+    "algorithm": _one_of(*ALGORITHMS, *_HINTS),
+    "mode": _one_of("connectivity", "distance"),
+    "ties": _one_of(*TIES),
+    "weights": (
+        lambda weights: callable(weights) or _one_of(*WEIGHTINGS)[0](weights),
+        f"one of {WEIGHTINGS} or a callable",
+    ),
+    "metric_params": (lambda params: isinstance(params, Mapping), "a dict"),
+    "n_jobs": (lambda jobs: isinstance(jobs, Integral) and jobs != 0, "a nonzero whole number"),
+}
+_OPTIONAL = {"n_neighbors", "radius", "p", "weights", "metric_params", "n_jobs"}
+
+
+def check(name: str, value: Any) -> None:
+    accepts, wanted = _RULES[name]
+    if not accepts(value):
+        raise ValueError(f"{name} must be {wanted}, not {value!r}")
+
+
+def check_all(estimator: Any) -> None:
+    for name, value in vars(estimator).items():
+        if name in _RULES and not (value is None and name in _OPTIONAL):
+            check(name, value)
+
+
+def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
+    """The metric and its parameters, in the form in which scikit-learn reports them."""
+    params = dict(estimator.metric_params or {})
+    if "p" in params and estimator.p is not None:
+        warnings.warn("metric_params['p'] overrides the parameter p", SyntaxWarning, stacklevel=4)
+    if estimator.metric not in ("minkowski", "p"):
+        return estimator.metric, params
+    p, w = params.pop("p", estimator.p), params.pop("w", None)
+    check("p", p)
+    if w is None and p in _NAMED_NORMS:
+        return _NAMED_NORMS[p], params
+    return "minkowski", {**params, "p": p, "w": w}
+
+
+def index_options(estimator: Any, points: Any) -> dict[str, Any]:
+    """The arguments for `Index`, from an estimator that has its effective metric."""
+    metric, params = estimator.effective_metric_, dict(estimator.effective_metric_params_)
+    if isinstance(metric, DistanceMetric):
+        kind = type(metric).__name__.lower().partition("distance")[0]
+        metric = kind if kind in _NAMED_NORMS.values() else partial(_one_pair, metric)
+    elif metric == "pyfunc" and "func" in params:
+        metric = params.pop("func")
+    algorithm = "auto" if estimator.algorithm in _HINTS else estimator.algorithm
+    if metric == "minkowski" and params["p"] < 1:
+        warnings.warn("p < 1 gives no true metric, so every pair is measured", stacklevel=3)
+        algorithm = "pairwise"
+    if metric == "haversine" and _beyond_radians(points):
+        warnings.warn("haversine takes radians, but X looks like degrees", stacklevel=3)
+        algorithm = "pairwise"
+    jobs = estimator.n_jobs
+    if jobs is not None and jobs < -1:
+        jobs = max(1, (os.cpu_count() or 1) + 1 + jobs)
+    return {"metric": metric, "metric_params": params, "algorithm": algorithm, "workers": jobs}
+
+
+def _one_pair(metric: Any, point: Any, other: Any) -> float:
+    return float(metric.pairwise([point], [other])[0, 0])
+
+
+def _beyond_radians(points: Any) -> bool:
+    pairs = isinstance(points, np.ndarray) and points.shape[1] == 2
+    return pairs and bool((abs(points) > Haversine.limits).any())

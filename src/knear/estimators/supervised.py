@@ -1,0 +1,67 @@
+"""What classifiers and regressors share."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear import learn
+from knear.estimators import parameters
+from knear.estimators.base import Neighbors, RadiusNeighbors
+from knear.index import Index
+
+
+class Supervised(Neighbors):
+    """An estimator over a `learn.Model`. Its kind of query supplies `_reach`."""
+
+    weights: Any
+    _model: learn.Model
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Stores a copy of the points `X`, with targets `y` of one column or several."""
+        points, y = self._training_data(X, y, multi_output=True)
+        options = parameters.index_options(self, points)
+        self._model = self._new_model(points, y, ties=getattr(self, "ties", "first"), **options)
+        self.n_samples_fit_ = points.shape[0]
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's prediction. `None` predicts each training row from all of the others."""
+        question = self._question(X)
+        return self._finished(self._model.predict(*question))
+
+    def explain(self, x: Any) -> learn.Explanation:
+        """One row's neighbours, with their shares of the vote and each feature's share of distance.
+
+        `x` is a sequence, a Series, or an array or data frame of one row.
+        """
+        if np.ndim(x) == 1:
+            x = x.to_frame().T if hasattr(x, "iloc") else np.reshape(x, (1, -1))
+        why = learn.explain(self._model, *self._question(x))
+        prediction = self._decoded(np.asarray([why.prediction]))[0]
+        return why._replace(prediction=prediction, targets=self._decoded(why.targets))
+
+    @property
+    def _index(self) -> Index:  # type: ignore[override]
+        return self._model.row_index
+
+    def _question(self, X: Any) -> tuple[Any, Any, learn.Weighting]:
+        """The queries, k and weighting for the model."""
+        queries = self._queries(X)
+        return queries, self._reach(queries), self.weights or "uniform"
+
+    def _new_model(self, points: Any, y: Any, **options: Any) -> Any:
+        return learn.Regressor(points, y, **options)
+
+    def _decoded(self, targets: NDArray[Any]) -> NDArray[Any]:
+        """The model's targets in the user's terms."""
+        return targets
+
+    def _finished(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        """The model's predictions in the user's terms."""
+        return self._decoded(predictions)
+
+
+class RadiusSupervised(RadiusNeighbors, Supervised):
+    def _reach(self, queries: Any) -> learn.Radius:
+        return learn.Radius(self.radius)

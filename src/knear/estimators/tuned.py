@@ -1,0 +1,218 @@
+"""Estimators that choose k, the weighting and p by cross-validation."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils import indexable
+from sklearn.utils.validation import check_is_fitted
+
+from knear import learn
+from knear.estimators import parameters
+from knear.estimators.base import Estimator
+from knear.estimators.classifiers import KNeighborsClassifier
+from knear.estimators.regressors import KNeighborsRegressor
+from knear.estimators.scoring import Trial
+from knear.learn.tuning import mean_with_error, usable
+from knear.metrics.lp import Floats
+
+_GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
+_KS = tuple(range(1, 31))
+
+
+class _Tuned(Estimator):
+    _kind: ClassVar[Any]
+    cv: Any
+    scoring: Any
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Scores every setting, then fits the best to all rows as `best_estimator_`.
+
+        `groups` goes to the splitter. With `cv=None`, each row's whole group is left out.
+        """
+        ks, ps, weightings = (self._choices(name) for name in _GRID)
+        if isinstance(self.scoring, list | tuple | set | Mapping):
+            raise ValueError(f"scoring must be one name or callable, not {self.scoring!r}")
+        fixed = self.get_params(deep=False).items()
+        template = self._kind(**{n: v for n, v in fixed if n not in (*_GRID, "cv", "scoring")})
+        whole = {p: clone(template).set_params(p=p).fit(X, y) for p in ps[:1]}
+        X, targets, groups = indexable(X, np.asarray(y), groups)
+        if is_classifier(self) and targets.shape[1:] == (1,):
+            targets = targets[:, 0]
+        if len(targets) == 1:
+            raise ValueError("cross-validation needs at least two rows, but n_samples = 1")
+        if self.cv is None:
+            left_out = learn.LeftOut(groups=groups)
+            ks = usable(ks, left_out.fewest_kept(len(targets)))
+            whole |= {p: clone(template).set_params(p=p).fit(X, y) for p in ps[1:]}
+            trials: Any = [[Trial(whole[p], X, targets, left_out)] for p in ps]
+        else:
+            splitter = check_cv(self.cv, targets, classifier=is_classifier(self))
+            rows = np.arange(len(targets))
+            splits = [(np.sort(rows[a]), rows[b]) for a, b in splitter.split(X, targets, groups)]
+            if not splits:
+                raise ValueError("cv gave no splits")
+            ks = usable(ks, min(len(train) for train, _ in splits))
+            trials = [self._folds(whole[ps[0]], p, X, targets, splits) for p in ps]
+        results = [
+            [trial.scores(ks, weightings, self.scoring) for trial in each] for each in trials
+        ]
+        # From (ps, splits, score or error, ks, weightings) to settings in grid order.
+        scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
+        observations = len(targets) if groups is None else len(np.unique(groups))
+        self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
+        p = self.best_params_["p"]
+        best = whole[p] if p in whole else clone(template).set_params(p=p).fit(X, y)
+        self.best_estimator_ = best.set_params(**self.best_params_)
+        return self
+
+    def _choices(self, name: str) -> list[Any]:
+        given = getattr(self, name)
+        choices = (
+            list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        )
+        if not choices:
+            raise ValueError(f"{name} must offer at least one value")
+        for choice in choices:
+            parameters.check(name, choice)
+        return choices
+
+    def _folds(self, whole: Any, p: float, X: Any, y: Any, splits: list[Any]) -> Iterator[Trial]:
+        template = clone(whole).set_params(p=p)
+        if getattr(whole, "class_weight", None) is not None:
+            by_label = map(zip, whole._classes, whole._model.class_weights)
+            template.class_weight = list(map(dict, by_label))
+        for train, test in splits:
+            seen, unseen = take_rows(X, train), take_rows(X, test)
+            if self.metric == "precomputed":
+                seen, unseen = take_rows(seen, train, axis=1), take_rows(unseen, train, axis=1)
+            yield Trial(clone(template).fit(seen, y[train]), unseen, y[test])
+
+    def _report(self, grid: Any, scores: Floats, errors: Floats, observations: int) -> None:
+        """Sets the results from scores of shape (settings, splits)."""
+        settings = [dict(zip(_GRID, values, strict=True)) for values in grid]
+        self.n_splits_ = scores.shape[1]
+        mean, spread = scores.mean(axis=1), errors * np.sqrt(observations - 1)
+        if self.cv is not None:
+            spread, errors = scores.std(axis=1), mean_with_error(scores)[1]
+        if np.isnan(mean).all():
+            raise ValueError("every score is NaN: the folds may be too small for this scoring")
+        ranks = rankdata(np.where(np.isnan(mean), np.inf, -mean), "min").astype(np.int32)
+        self.cv_results_ = {
+            "params": settings,
+            **{f"param_{name}": np.ma.array([s[name] for s in settings]) for name in _GRID},
+            **{f"split{split}_test_score": column for split, column in enumerate(scores.T)},
+            "mean_test_score": mean,
+            "std_test_score": spread,
+            "sem_test_score": errors,
+            "rank_test_score": ranks,
+        }
+        self.best_index_ = int(ranks.argmin())
+        self.best_params_ = settings[self.best_index_]
+        self.best_score_ = float(mean[self.best_index_])
+
+    def predict(self, X: Any) -> Any:
+        """The predictions of `best_estimator_`."""
+        return self._best().predict(X)
+
+    def explain(self, x: Any) -> learn.Explanation:
+        """The explanation of `best_estimator_` for one row."""
+        why: learn.Explanation = self._best().explain(x)
+        return why
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """The neighbours that `best_estimator_` finds."""
+        return self._best().kneighbors(X, n_neighbors, return_distance)
+
+    @property
+    def n_features_in_(self) -> Any:
+        return self._best().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return self._best().feature_names_in_
+
+    def _best(self) -> Any:
+        if "best_estimator_" not in vars(self):
+            check_is_fitted(self, "best_estimator_")
+        return self.best_estimator_
+
+
+class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
+    """A `KNeighborsClassifier` tuned over `n_neighbors` × `p` × `weights`.
+
+    One search for each p and fold gives the scores of refitting every setting. `cv=None` is
+    leave-one-out, scored once on the pooled predictions; otherwise `cv` and `scoring` are as in
+    `GridSearchCV`. So are `best_params_`, `best_score_`, `best_estimator_` and `cv_results_`,
+    which adds the standard error as "sem_test_score". A k that is too large is dropped.
+
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+    >>> KNeighborsClassifierCV().fit(X, y).best_params_
+    {'n_neighbors': 1, 'p': 2, 'weights': 'uniform'}
+    """
+
+    _kind = KNeighborsClassifier
+
+    def __init__(
+        self,
+        n_neighbors: Iterable[int] | int = _KS,
+        *,
+        weights: Any = ("uniform", "distance"),
+        p: Iterable[float] | float = (2,),
+        cv: Any = None,
+        scoring: Any = None,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        class_weight: Any = None,
+        ties: str = "first",
+    ) -> None:
+        self._keep(locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        # Tuned for accuracy, it may pick a k at which class weights have no effect.
+        tags.classifier_tags.poor_score = True
+        return tags
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probabilities of `best_estimator_`."""
+        return self._best().predict_proba(X)
+
+    @property
+    def classes_(self) -> Any:
+        return self._best().classes_
+
+
+class KNeighborsRegressorCV(RegressorMixin, _Tuned):
+    """A `KNeighborsRegressor` tuned as `KNeighborsClassifierCV` describes, by R² by default.
+
+    >>> X = np.arange(20.0)[:, None]
+    >>> KNeighborsRegressorCV().fit(X, 2 * X[:, 0]).best_params_
+    {'n_neighbors': 2, 'p': 2, 'weights': 'distance'}
+    """
+
+    _kind = KNeighborsRegressor
+
+    def __init__(
+        self,
+        n_neighbors: Iterable[int] | int = _KS,
+        *,
+        weights: Any = ("uniform", "distance"),
+        p: Iterable[float] | float = (2,),
+        cv: Any = None,
+        scoring: Any = None,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        ties: str = "first",
+    ) -> None:
+        self._keep(locals())
