@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from knear.engines.compiled import CompiledEngine
+from knear.engines.scan import ScanEngine
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.metrics.lp import Lp
@@ -14,7 +15,13 @@ class Choice:
         self._algorithm, self._thread_count = algorithm, thread_count
 
     def engine_for(self, queries: int, k: int) -> CompiledEngine:
+        if self._algorithm == "scan" and self._metric.boxsize is None:
+            return self._scan
         return self._tree
+
+    @cached_property
+    def _scan(self) -> ScanEngine:
+        return ScanEngine(self._store, self._metric, self._thread_count)
 
     @cached_property
     def _tree(self) -> TreeEngine:

@@ -16,7 +16,10 @@ from knear.kernels.vector import (
     VectorType,
     bits,
     extreme,
+    gather,
+    lane_numbers,
     load,
+    only,
     shuffled,
     splat,
     store,
@@ -48,14 +51,10 @@ def _mirrored(emit: Emitter, vector: Any) -> Any:
     return shuffled(emit, vector, reversed(range(LANES)))
 
 
-@primitive(lambda span, _: VectorType(span.dtype, LANES), SpanType, types.Integer)
-def sample(emit: Emitter, span: Any, count: Any) -> Any:
+@inline
+def sample(span: Span, count: int) -> Vector:
     """Evenly spaced items of `span[:count]`; every one of them if the lanes suffice."""
-    vector = ir.Constant(emit.context.get_value_type(emit.result), None)
-    for lane in range(LANES):
-        at = emit.ir.udiv(emit.ir.mul(count, count.type(2 * lane + 1)), count.type(2 * LANES))
-        vector = emit.ir.insert_element(vector, emit.ir.load(pointer(emit, span, at)), I32(lane))
-    return vector
+    return gather(span, 0, (lane_numbers(LANES) * 2 + 1) * count >> 5)
 
 
 @inline
@@ -98,7 +97,7 @@ def select(values: Span, count: int, rank: int) -> tuple[float, int]:
     Two pivots from a sample bracket it, and each round keeps the part that holds it.
     Overwrites `values`, and a vector beyond `count`.
     """
-    infinite = load(values, 0, LANES) * 0.0 + np.inf
+    infinite = only(0, load(values, 0, LANES), np.inf)
     margin = 2
     while count > LANES:
         store(values, count, infinite)

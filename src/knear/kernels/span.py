@@ -8,6 +8,7 @@ access is checked, those of whole vectors included.
 import operator
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
@@ -93,11 +94,14 @@ def after(emit: Emitter, span: Any, at: Any) -> Any:
 @primitive(lambda dtype, _: SpanType(dtype.dtype), types.NumberClass, types.IntegerLiteral)
 def on_stack(emit: Emitter, _dtype: Any, _size: Any) -> Any:
     """Uninitialised room that lasts until the calling function returns."""
-    size = emit.types[1].literal_value
+    return stack_span(emit, emit.types[1].literal_value)
+
+
+def stack_span(emit: Emitter, size: int) -> Any:
     with emit.ir.goto_entry_block():
-        room = emit.ir.alloca(emit.context.get_data_type(emit.result.dtype), size)
+        room = emit.ir.alloca(ir.ArrayType(emit.context.get_data_type(emit.result.dtype), size))
     room.align = 64
-    return cgutils.make_anonymous_struct(emit.ir, [room, I64(size)])
+    return cgutils.make_anonymous_struct(emit.ir, [emit.ir.gep(room, [I64(0), I64(0)]), I64(size)])
 
 
 @primitive(nothing, SpanType, types.Integer)
@@ -106,4 +110,4 @@ def prefetch(emit: Emitter, span: Any, at: Any) -> None:
     item = emit.ir.gep(emit.ir.extract_value(span, 0), [emit.cast(at, emit.types[1], types.int64)])
     options = [cgutils.int32_t(value) for value in (0, 3, 1)]  # for reading, to keep, data
     address = emit.ir.bitcast(item, cgutils.voidptr_t)
-    emit.intrinsic("llvm.prefetch.p0", cgutils.ir.VoidType(), [address, *options])
+    emit.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, *options])

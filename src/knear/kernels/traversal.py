@@ -118,11 +118,16 @@ def _eligible(tree: Tree, query: Query, leaf: int, lanes: int) -> int:
     lanes &= tree.filled(0, leaf * LEAF, LEAF)
     if leaf == query.excluded >> LEAF_BITS:
         lanes &= ~(1 << (query.excluded & (LEAF - 1)))
-    unchecked = lanes if len(query.mask) else 0
+    return unmasked(query.mask, load(tree.ids, leaf * LEAF, LEAF), lanes)
+
+
+@inline
+def unmasked(mask: Span, ids: Vector, lanes: int) -> int:
+    unchecked = lanes if len(mask) else 0
     while unchecked:
         lane = lowest_bit(unchecked)
         unchecked &= unchecked - 1
-        lanes ^= (not query.mask[tree.ids[leaf * LEAF + lane]]) << lane
+        lanes ^= (not mask[ids[lane]]) << lane
     return lanes
 
 

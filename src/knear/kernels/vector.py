@@ -24,7 +24,7 @@ from knear.kernels.lowering import (
     nothing,
     primitive,
 )
-from knear.kernels.span import SpanType, pointer
+from knear.kernels.span import SpanType, pointer, stack_span
 
 Vector = Any  # in annotations
 LANES = 16
@@ -54,7 +54,7 @@ def suffix(kind: Any) -> str:
     return f"v{kind.count}{kind.element.intrinsic_name}"
 
 
-def _as_vector(emit: Emitter, value: Any, source: Any, target: VectorType) -> Any:
+def splat_to(emit: Emitter, value: Any, source: Any, target: VectorType) -> Any:
     if isinstance(source, VectorType):
         return value
     empty = ir.Constant(emit.context.get_value_type(target), None)
@@ -80,7 +80,7 @@ def _binary(function: Any, combine: Callable[..., Any], result: Any = like_first
 
         @emits(function, result, VectorType, kind)
         def _(emit: Emitter, left: Any, right: Any) -> Any:
-            return combine(emit.ir, left, _as_vector(emit, right, emit.types[1], emit.types[0]))
+            return combine(emit.ir, left, splat_to(emit, right, emit.types[1], emit.types[0]))
 
 
 def _arithmetic(for_floats: str, for_integers: str) -> Callable[..., Any]:
@@ -132,7 +132,7 @@ _unary(np.sqrt, "sqrt")
 @emits(np.power, like_first, VectorType, types.Float)
 def _library_power(emit: Emitter, base: Any, exponent: Any) -> Any:
     """The C library's, lane by lane: slow, but it never falls as the base rises."""
-    exponent = _as_vector(emit, exponent, emit.types[1], emit.result)
+    exponent = splat_to(emit, exponent, emit.types[1], emit.result)
     return emit.intrinsic(f"llvm.pow.{suffix(base.type)}", base.type, [base, exponent])
 
 
@@ -143,7 +143,7 @@ def _lane(emit: Emitter, vector: Any, lane: Any) -> Any:
 
 @primitive(lambda x, lanes: VectorType(x, lanes.literal_value), types.Number, types.IntegerLiteral)
 def splat(emit: Emitter, value: Any, _lanes: Any) -> Any:
-    return _as_vector(emit, value, emit.types[0], emit.result)
+    return splat_to(emit, value, emit.types[0], emit.result)
 
 
 @primitive(lambda lanes: VectorType(types.int64, lanes.literal_value), types.IntegerLiteral)
@@ -164,6 +164,27 @@ def load(emit: Emitter, span: Any, at: Any, _lanes: Any) -> Any:
     )
 
 
+@primitive(
+    lambda span, _, starts: VectorType(span.dtype, starts.lanes),
+    SpanType,
+    types.Integer,
+    VectorType,
+)
+def gather(emit: Emitter, span: Any, at: Any, starts: Any) -> Any:
+    """`span[at + starts]`."""
+    vector = ir.Constant(emit.context.get_value_type(emit.result), None)
+    for lane in map(I32, range(starts.type.count)):
+        item = pointer(emit, span, emit.ir.add(at, emit.ir.extract_element(starts, lane)))
+        vector = emit.ir.insert_element(vector, emit.ir.load(item), lane)
+    return vector
+
+
+@primitive(lambda vector, _: SpanType(vector.dtype), VectorType, types.IntegerLiteral)
+def room_for_vectors(emit: Emitter, vector: Any, _count: Any) -> Any:
+    """`on_stack`, for so many vectors like this one."""
+    return stack_span(emit, vector.type.count * emit.types[1].literal_value)
+
+
 @primitive(nothing, SpanType, types.Integer, VectorType)
 def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
     assert emit.types[0].dtype == emit.types[2].dtype
@@ -171,12 +192,13 @@ def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
     emit.ir.store(vector, emit.ir.bitcast(address, vector.type.as_pointer()), align=1)
 
 
-@primitive(lambda x, dtype: VectorType(dtype.dtype, x.lanes), VectorType, types.NumberClass)
+@primitive(lambda x, dtype: VectorType(dtype.instance_type, x.lanes), VectorType, types.Type)
 def convert(emit: Emitter, vector: Any, _dtype: Any) -> Any:
-    """To a wider type of the same kind, or from integers to floats."""
+    """Between floats of any width, to wider integers, or from integers to floats."""
     kind = emit.context.get_value_type(emit.result)
     if _is_float(vector):
-        return emit.ir.fpext(vector, kind)
+        wider = emit.result.dtype.bitwidth >= emit.types[0].dtype.bitwidth
+        return (emit.ir.fpext if wider else emit.ir.fptrunc)(vector, kind)
     return (emit.ir.sext if isinstance(kind.element, ir.IntType) else emit.ir.sitofp)(vector, kind)
 
 
@@ -191,7 +213,7 @@ emits(reinterpret, lambda _, dtype: dtype.dtype, types.Number, types.NumberClass
 
 @primitive(lambda _, chosen, __: chosen, VectorType, VectorType, types.Type)
 def where(emit: Emitter, condition: Any, chosen: Any, other: Any) -> Any:
-    return emit.ir.select(condition, chosen, _as_vector(emit, other, emit.types[2], emit.result))
+    return emit.ir.select(condition, chosen, splat_to(emit, other, emit.types[2], emit.result))
 
 
 @integer_primitive(VectorType)
@@ -222,3 +244,11 @@ def _reduction(combine: Callable[..., Any]) -> Callable[[Vector], float]:
 smallest = _reduction(lambda builder, x, y: extreme(builder, "<", x, y))
 largest = _reduction(lambda builder, x, y: extreme(builder, ">", x, y))
 summed = _reduction(_arithmetic("fadd", "add"))
+
+
+@primitive(like_first, VectorType, types.Type, types.Type)
+def multiply_add(emit: Emitter, left: Any, right: Any, addend: Any) -> Any:
+    """Fused where the processor can, so it is for screens only and never for a reported fold."""
+    right = splat_to(emit, right, emit.types[1], emit.result)
+    addend = splat_to(emit, addend, emit.types[2], emit.result)
+    return emit.intrinsic(f"llvm.fmuladd.{suffix(left.type)}", left.type, [left, right, addend])

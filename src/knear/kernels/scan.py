@@ -1,0 +1,202 @@
+"""Screen every point for a block of queries, then measure the few that remain."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.collectors import Collector
+from knear.kernels.jit import Kernel, inline, subroutine
+from knear.kernels.lowering import lowest_bit, popcount
+from knear.kernels.pack import pack
+from knear.kernels.reach import Reach, largest_fold_within
+from knear.kernels.screens import HUGE, ROUNDING, Codes, Screen
+from knear.kernels.sorting import select
+from knear.kernels.span import Span, after
+from knear.kernels.traversal import Batch, unmasked
+from knear.kernels.tree import LEAF, SPARE_ID
+from knear.kernels.vector import (
+    LANES,
+    Vector,
+    bits,
+    convert,
+    gather,
+    lane_numbers,
+    load,
+    only,
+    room_for_vectors,
+    splat,
+    store,
+)
+from knear.metrics.lp import Lp
+
+OVERFLOWED = -1  # in `Shortlists.held`
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+class Frame(NamedTuple):
+    """Screens see (row − centre) × scales."""
+
+    centre: Span
+    scales: Span
+    row: Span  # room for one row, in whole vectors
+
+
+class Shortlists(NamedTuple):
+    """For each query, the points that the screen could not rule out."""
+
+    k: int  # 0 keeps all within the radius
+    capacity: int
+    radii: Span  # in the frame's units; falls to the k-th least upper limit
+    held: Span
+    limits: Span  # when to thin the list next
+    ids: Span
+    lower: Span
+    upper: Span
+    spare: Span  # room for one list
+
+
+@Kernel
+def encode(
+    screen: Screen, frame: Frame, rows: Span, slots: Span, codes: Codes, is_point: bool
+) -> None:
+    """Code row i into `slots[i]`."""
+    dimensions = len(frame.centre)
+    for number in range(len(slots)):
+        row, slot = after(rows, number * dimensions), slots[number]
+        for column in range(dimensions):
+            value = (row[column] - frame.centre[column]) * frame.scales[column]
+            frame.row[column] = max(min(value, 2 * HUGE), -2 * HUGE)
+        lane = slot & (codes.lanes - 1)
+        words = after(codes.words, (slot - lane) * screen.words + lane)
+        screen.encode(frame.row, codes, slot, words, is_point)
+
+
+@Kernel
+def screen_leaves(
+    screen: Screen,
+    points: Codes,
+    ids: Span,
+    queries: Codes,
+    batch: Batch,
+    lists: Shortlists,
+    first: int,
+    last: int,
+) -> None:
+    """Each word of a leaf is loaded once for a tile of queries, whose totals stay in registers."""
+    tile = queries.lanes
+    # Indexed by constants only, `totals` never touches memory; `kept` serves the rare hits.
+    totals = room_for_vectors(screen.start(queries, 0), tile)
+    kept = room_for_vectors(screen.start(queries, 0), tile)
+    for leaf in range(first, last):
+        leaf_words = after(points.words, leaf * screen.words * LEAF)
+        for base in range(0, len(lists.held), tile):
+            tile_words = after(queries.words, base * screen.words)
+            for lane in range(tile):
+                store(totals, lane * LEAF, screen.start(queries, base + lane))
+            for word in range(screen.words):
+                column = load(leaf_words, word * LEAF, LEAF)
+                for lane in range(tile):
+                    total = load(totals, lane * LEAF, LEAF)
+                    store(
+                        totals,
+                        lane * LEAF,
+                        screen.add(total, column, tile_words, word * tile + lane),
+                    )
+            hit = 0
+            for lane in range(tile):
+                total, query = load(totals, lane * LEAF, LEAF), base + lane
+                near = screen.near(total, points, leaf, queries, query, lists.radii[query])
+                hit |= (near != 0) << lane
+            if hit:
+                for lane in range(tile):
+                    store(kept, lane * LEAF, load(totals, lane * LEAF, LEAF))
+            while hit:
+                lane = lowest_bit(hit)
+                hit &= hit - 1
+                total, query = load(kept, lane * LEAF, LEAF), base + lane
+                lower, upper = screen.limits(total, points, leaf, queries, query)
+                _note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)
+
+
+@inline
+def _note(
+    lists: Shortlists, batch: Batch, query: int, ids: Vector, lower: Vector, upper: Vector
+) -> None:
+    held = lists.held[query]
+    if held == OVERFLOWED:
+        return
+    excluded = batch.excluded[query] if len(batch.excluded) else -1
+    chosen = bits((lower <= lists.radii[query]) & (ids != SPARE_ID) & (ids != excluded))
+    chosen = unmasked(batch.mask, ids, chosen)
+    at = query * (lists.capacity + 2 * LEAF) + held
+    pack(lists.ids, at, ids, chosen)
+    pack(lists.lower, at, lower, chosen)
+    pack(lists.upper, at, np.minimum(upper, _LARGEST), chosen)
+    lists.held[query] = held = held + popcount(chosen)
+    if held >= lists.limits[query]:
+        _thin(lists, query)
+
+
+@subroutine
+def _thin(lists: Shortlists, query: int) -> None:
+    """Lower the radius to what k points are sure to lie within, and drop those surely beyond."""
+    start, held = query * (lists.capacity + 2 * LEAF), lists.held[query]
+    ids, lower, upper = (
+        after(lists.ids, start),
+        after(lists.lower, start),
+        after(lists.upper, start),
+    )
+    if 0 < lists.k <= held:
+        for at in range(0, held, LANES):
+            store(lists.spare, at, load(upper, at, LANES))
+        sure = select(lists.spare, held, lists.k)[0] * (1 + ROUNDING)
+        lists.radii[query] = min(lists.radii[query], sure)
+    kept = 0
+    for at in range(0, held, LANES):
+        least = load(lower, at, LANES)
+        chosen = bits((least <= lists.radii[query]) & (lane_numbers(LANES) < held - at))
+        pack(ids, kept, load(ids, at, LANES), chosen)
+        pack(upper, kept, load(upper, at, LANES), chosen)
+        pack(lower, kept, least, chosen)
+        kept += popcount(chosen)
+    lists.held[query] = kept
+    lists.limits[query] = min(kept + max(kept >> 1, LANES), lists.capacity)
+    if 4 * kept > 3 * lists.capacity:
+        lists.held[query], lists.radii[query] = OVERFLOWED, -np.inf
+
+
+@Kernel
+def thin_all(lists: Shortlists) -> None:
+    for query in range(len(lists.held)):
+        if lists.held[query] > 0:
+            _thin(lists, query)
+
+
+@Kernel
+def measure(
+    points: Span,
+    size: int,
+    metric: Lp,
+    batch: Batch,
+    lists: Shortlists,
+    collector: Collector,
+    first: int,
+    last: int,
+) -> None:
+    """Give the collector the exact folds of each shortlist, a vector of points at a time."""
+    dimensions = len(points) // size
+    for row in range(first, last):
+        query, held = after(batch.queries, row * dimensions), lists.held[row]
+        bound = largest_fold_within(metric.norm, batch.radii[min(row, len(batch.radii) - 1)])
+        reach = Reach(bound, np.inf, size, 0, 0)
+        for at in range(0, held, LANES):
+            listed = (1 << min(held - at, LANES)) - 1
+            ids = only(listed, load(lists.ids, row * (lists.capacity + 2 * LEAF) + at, LANES), 0)
+            starts = convert(ids, np.int64) * dimensions
+            total = splat(0.0, LANES)
+            for column in range(dimensions):
+                values = convert(gather(points, column, starts), np.float64)
+                sizes = abs(values - query[column])
+                total = metric.norm.fold(total, metric.column_term(sizes, sizes, column))
+            reach = collector.take(metric.norm, reach, only(listed, total, np.inf), ids)
+        collector.report(metric.norm, reach, row)
