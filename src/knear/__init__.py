@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from knear.estimators import kneighbors_graph as kneighbors_graph
     from knear.estimators import radius_neighbors_graph as radius_neighbors_graph
     from knear.index import Index as Index
+    from knear.kdtree import KDTree as KDTree
+    from knear.kdtree import cKDTree as cKDTree
 
 _HOMES = {
     "Index": "index",

@@ -27,7 +27,7 @@ def is_sparse(values: Any) -> bool:
 
 def floats(values: Any, name: str) -> Points:
     """`values` as float32 if their type fits in it, else as float64. May be `values` itself."""
-    array = _array(values, name)
+    array = as_array(values, name)
     if array.dtype is _FLOAT64 or array.dtype is _FLOAT32:
         return array
     kind = array.dtype.kind
@@ -109,6 +109,11 @@ def coordinates(values: Any, name: str) -> Points:
     return array
 
 
+def choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
+
+
 def positive_integer(value: Any, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
@@ -139,7 +144,7 @@ def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
 
 
 def mask(values: Any, size: int) -> NDArray[np.bool_]:
-    array = _array(values, "mask")
+    array = as_array(values, "mask")
     if array.shape != (size,) or (size and array.dtype != bool):
         raise ValueError(
             f"mask must hold one boolean per point ({size}), "
@@ -149,7 +154,7 @@ def mask(values: Any, size: int) -> NDArray[np.bool_]:
 
 
 def exclude(values: Any, queries: int, size: int) -> Ids:
-    array = np.atleast_1d(_array(values, "exclude"))
+    array = np.atleast_1d(as_array(values, "exclude"))
     if array.shape != (queries,) or (queries and array.dtype.kind not in "iu"):
         raise ValueError(
             f"exclude must hold one integer id per query ({queries}), "
@@ -172,7 +177,7 @@ def check_room(neighbours: int, argument: str) -> None:
         )
 
 
-def _array(values: Any, name: str) -> NDArray[Any]:
+def as_array(values: Any, name: str) -> NDArray[Any]:
     if type(values) is np.ndarray:
         return values
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):

@@ -66,13 +66,13 @@ class Settings(NamedTuple):
 
 def checked(given: Settings, points: Any) -> Settings:
     """`given` holds a caller's raw arguments, and `points` their checked points."""
-    _choice(given.algorithm, "algorithm", ALGORITHMS)
-    _choice(given.device, "device", DEVICES)
+    checks.choice(given.algorithm, "algorithm", ALGORITHMS)
+    checks.choice(given.device, "device", DEVICES)
     if not isinstance(given.params, Mapping | None):
         raise ValueError(f"metric_params must be a dict or None, not {given.params!r}")
     name, params = given.metric, dict(given.params or {})
     if not callable(name):
-        _choice(name, "metric", METRICS)
+        checks.choice(name, "metric", METRICS)
         if unknown := params.keys() - _PARAMETERS[name]:
             raise ValueError(f"metric_params holds {unknown}, which metric {name!r} does not take")
     settings = given._replace(params=params, workers=checks.workers(given.workers))
@@ -85,11 +85,6 @@ def checked(given: Settings, points: Any) -> Settings:
     elif not callable(name) and params.get("w") is not None:
         params = {"w": _per_column(params["w"], "metric_params['w']", points)}
     return settings._replace(p=2.0, params=params)
-
-
-def _choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
 
 
 def _minkowski(given: Settings, points: Any) -> Settings:

@@ -39,7 +39,7 @@ class ShortlistEngine:
             return answer
         pending, width = np.arange(shape[0]), k + 1
         while len(pending):
-            if may_thin and width > 16 * (k + 1) and len(pending) * width > size:
+            if may_thin and width >= 16 * (k + 1) and len(pending) * width > 4 * size:
                 found = self._nearest_without_copies(request.take(pending), k)
                 answer.distances[pending], answer.indices[pending] = found
                 break

@@ -42,16 +42,17 @@ def _scipy(name: str, params: dict[str, Any], queries: Floats, points: Floats) -
 
 
 def _called(metric: Callable[..., float], queries: Any, points: Any) -> Floats:
+    """Each call gets copies, which it is free to overwrite."""
     distances = np.empty((queries.shape[0], points.shape[0]))
-    rows = _private_rows(points)
-    for number, query in enumerate(_private_rows(queries)):
-        distances[number] = [metric(query, point) for point in rows]
+    rows = _rows(points)
+    for number, query in enumerate(_rows(queries)):
+        distances[number] = [metric(query.copy(), point.copy()) for point in rows]
     return distances
 
 
-def _private_rows(rows: Any) -> list[Any]:
-    """float64 copies, as the callable may write to them. A sparse row keeps its two axes."""
-    rows = rows.astype(np.float64)
+def _rows(rows: Any) -> list[Any]:
+    """A sparse row keeps its two axes."""
+    rows = rows.astype(np.float64, copy=False)
     return list(rows) if isinstance(rows, np.ndarray) else [rows[[i]] for i in range(rows.shape[0])]
 
 

@@ -88,7 +88,8 @@ class LpSpace:
     @cached_property
     def _is_blurred(self) -> bool:
         """Whether underflow touches so many pairs that a sample of them shows it."""
-        sample = self._points[:: len(self._points) // _SAMPLE + 1]
+        size = len(self._points)
+        sample = self._points[np.random.default_rng(0).choice(size, min(size, _SAMPLE), False)]
         distances = self._exact.measure(sample, sample[:, None])
         return bool(((distances > 0) & (distances < self._exact.blur())).any())
 

@@ -1,0 +1,100 @@
+"""Flat radius results as SciPy's lists, sets, matrices and pair counts."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear import checks
+from knear.engines.protocol import Ids, Points, Within
+from knear.engines.ragged import rows_of, runs
+from knear.index import Index
+from knear.metrics.lp import Floats
+
+MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
+_RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
+_PAIRS_AT_ONCE = 1 << 20
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Lists of numbers hold no cycles, yet making many has the collector scan them repeatedly."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def as_lists(found: Within) -> list[list[int]]:
+    ids = found.indices.tolist()
+    return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
+
+
+def close_pairs(found: Within) -> Ids:
+    rows = rows_of(found.offsets)
+    kept = np.flatnonzero(rows < found.indices)
+    return np.stack([rows.take(kept), found.indices.take(kept)], axis=1)
+
+
+@_collector_paused()
+def as_set(pairs: Ids) -> set[tuple[int, int]]:
+    return set(zip(*pairs.T.tolist(), strict=True))
+
+
+@_collector_paused()
+def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
+    rows = rows_of(found.offsets)
+    if output_type == "ndarray":
+        records = np.empty(len(rows), _RECORD)
+        records["i"], records["j"], records["v"] = rows, found.indices, found.distances
+        return records
+    if output_type == "dict":
+        keys = zip(rows.tolist(), found.indices.tolist(), strict=True)
+        return dict(zip(keys, found.distances.tolist(), strict=True))
+    from scipy import sparse
+
+    layout, flavour = output_type.split("_")
+    matrix = getattr(sparse, f"coo_{flavour}")((found.distances, (rows, found.indices)), shape)
+    matrix.has_canonical_format = True  # sorted, with no cell twice
+    return matrix.asformat(layout)
+
+
+def count(
+    points: Points, index: Index, radii: Floats, mine: Any, theirs: Any, cumulative: bool
+) -> NDArray[Any]:
+    """Pairs within each radius, of `points` (weighing `mine`) and `index` (weighing `theirs`)."""
+    mine, theirs = _weights(mine, len(points)), _weights(theirs, len(index))
+    edges, places = np.unique(radii, return_inverse=True)
+    dtype = np.intp if mine is None and theirs is None else np.float64
+    shells = np.zeros(len(edges), dtype)  # the pairs between each edge and the one before
+    if theirs is None:
+        inner: Any = 0
+        for shell in np.flatnonzero(edges >= 0):
+            outer = index.count(points, edges[shell])
+            shells[shell] = (outer - inner).sum() if mine is None else (outer - inner) @ mine
+            inner = outer
+    elif len(edges) and edges[-1] >= 0:
+        for run in runs(index.count(points, edges[-1]), _PAIRS_AT_ONCE):
+            offsets, ids, distances = index.within(points[run], edges[-1], sort=False)
+            weights = theirs[ids] if mine is None else theirs[ids] * mine[run][rows_of(offsets)]
+            shells += np.bincount(np.searchsorted(edges, distances), weights, len(edges))
+    if cumulative:
+        return shells.cumsum()[places]
+    return np.where(np.diff(places, prepend=-1) > 0, shells[places], 0)
+
+
+def _weights(values: Any, size: int) -> Floats | None:
+    if values is None:
+        return None
+    weights = checks.floats(values, "weights").astype(np.float64)
+    if weights.shape != (size,):
+        raise ValueError(f"weights must have one number per point ({size}), not {weights.shape}")
+    return weights

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import nan_euclidean_distances
+
+from knear import Index
+from knear.engines import pairwise
+from tests import oracle
+from tests.contract import assert_same, check, reported, uniform
+
+
+def thinned(rows, seed):
+    return rows * (uniform(*rows.shape, seed=seed) < 0.3)
+
+
+POINTS, QUERIES = thinned(uniform(80, 12) - 0.3, 2), thinned(uniform(11, 12, seed=1) - 0.3, 3)
+POINTS[5], POINTS[6], QUERIES[0], QUERIES[1] = 0, POINTS[7], 0, POINTS[7]
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["braycurtis", "canberra", "correlation", "hamming", "jensenshannon", "sqeuclidean"],
+)
+def test_scipys_real_metrics(metric):
+    points, queries = abs(POINTS), abs(QUERIES)
+    check(Index(points, metric), queries, cdist(queries, points, metric))
+
+
+@pytest.mark.parametrize(
+    "metric", ["dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
+)
+def test_scipys_boolean_metrics_take_nonzero_as_true(metric):
+    check(Index(POINTS, metric), QUERIES, cdist(QUERIES != 0, POINTS != 0, metric))
+
+
+def test_nan_euclidean():
+    points, queries = (np.where(rows == 0, np.nan, rows) for rows in (POINTS, QUERIES))
+    index = Index(points, "nan_euclidean")
+    expected = nan_euclidean_distances(queries, points)
+    check(index, queries, reported(index, queries, expected, atol=1e-7))
+    marked = Index(POINTS, "nan_euclidean", metric_params={"missing_values": 0})
+    assert_same(marked.nearest(QUERIES, 4), index.nearest(queries, 4))
+    with pytest.raises(ValueError, match="queries row 0 holds infinity"):
+        index.nearest(np.full(12, np.inf))
+
+
+def test_a_callable_cannot_damage_the_points():
+    def careless(query, point):
+        point -= query
+        return abs(point).max()
+
+    check(Index(POINTS, careless), QUERIES, oracle.minkowski(POINTS, QUERIES, np.inf), ks=(3,))
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+@pytest.mark.parametrize("weights", [None, np.arange(12.0)], ids=["even", "weighted"])
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1.7e9), (1e200, 0), (1e-200, 0)])
+def test_sparse_rows_give_the_dense_answer(p, weights, scale, offset, monkeypatch):
+    monkeypatch.setattr(pairwise, "_CELLS", 1500)
+    points, queries = (rows * scale + np.eye(12)[3] * offset for rows in (POINTS, QUERIES[:6]))
+    index = Index(sparse.coo_array(points), p=p, feature_weights=weights)
+    matrix = oracle.minkowski(points, queries, p, weights)
+    if p == 3:
+        matrix = reported(index, queries, matrix)
+    check(index, sparse.csc_matrix(queries), matrix, ks=(4,))
+
+
+def test_sparse_cosine():
+    index = Index(sparse.csr_array(POINTS), "cosine")
+    matrix = reported(index, POINTS, oracle.cosine(POINTS, POINTS), atol=1e-15)
+    assert matrix[6, 7] == 0
+    check(index, None, matrix)
+
+
+def test_sparse_and_dense_mix_freely():
+    expected = Index(POINTS).nearest(QUERIES, 3)
+    assert_same(Index(POINTS).nearest(sparse.csr_array(QUERIES), 3), expected)
+    assert_same(Index(sparse.lil_array(POINTS)).nearest(QUERIES, 3), expected)
+
+
+def test_a_callable_gets_sparse_rows():
+    index = Index(sparse.csr_array(POINTS[:9]), lambda query, point: abs(query - point).max())
+    assert_same(index.nearest(k=2), Index(POINTS[:9], p=np.inf).nearest(k=2))
+
+
+def test_other_sparse_metrics_are_refused():
+    with pytest.raises(ValueError, match="toarray"):
+        Index(sparse.csr_array(POINTS), "canberra")
+
+
+def test_precomputed_distances():
+    among, across = oracle.minkowski(POINTS, POINTS), oracle.minkowski(POINTS, QUERIES)
+    for index in Index(among, "precomputed"), Index(sparse.csr_array(among + 1), "precomputed"):
+        check(index, across, across)
+        with pytest.raises(ValueError, match="queries row 0 holds a negative distance"):
+            index.nearest(-across)
+    check(Index(among, "precomputed"), None, among)
+
+
+def test_only_the_stored_cells_of_a_graph_are_neighbours():
+    matrix = oracle.minkowski(POINTS, POINTS)
+    stored = np.nonzero(matrix < 0.7)
+    index = Index(sparse.coo_array((matrix[stored], stored), matrix.shape), "precomputed")
+    check(index, None, np.where(matrix < 0.7, matrix, np.nan))

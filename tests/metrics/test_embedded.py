@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from knear import Index
+from knear.metrics.embedded import Cosine, Haversine, Mahalanobis
+from tests import oracle
+from tests.contract import assert_same, check, reported, uniform
+
+
+def ill_conditioned(columns, ratio):
+    rotation, _ = np.linalg.qr(uniform(columns, columns))
+    return rotation * np.geomspace(1, ratio, columns) @ rotation.T
+
+
+@pytest.mark.parametrize("step", [1, 1e-4, 1e-9, 1e-15])
+@pytest.mark.parametrize("kind", ["cosine", "haversine", "antipodes", "mahalanobis", "far centre"])
+def test_proxy_radius_bounds_the_computed_proxy_distance(kind, step):
+    columns = 2 if kind in ("haversine", "antipodes") else 12
+    queries = (uniform(3000, columns) - 0.5) * (3 if columns > 2 else [2, 18])
+    points = queries + (uniform(3000, columns, seed=1) - 0.5) * step
+    if kind == "antipodes":
+        points = points * [-1, 1] + [0, np.pi]
+    if columns == 2 or kind == "cosine":
+        metric = Cosine() if kind == "cosine" else Haversine()
+    else:
+        metric = Mahalanobis(ill_conditioned(12, 1e9), points + 1e9 * (kind == "far centre"))
+    proxies = np.linalg.norm(metric.embed(points) - metric.embed(queries), axis=1)
+    assert (proxies <= metric.proxy_radius(metric.measure(points, queries), queries)).all()
+
+
+def test_cosine_of_special_vectors():
+    index = Index([[0, 0], [1, 2], [3e-300, 6e-300], [-2, 1], [-1e299, -2e299]], "cosine")
+    distances, ids = index.nearest([[5, 10], [0, 0]], 5)
+    assert ids.tolist() == [[1, 2, 0, 3, 4], [0, 1, 2, 3, 4]]
+    np.testing.assert_allclose(distances, [[0, 0, 1, 1, 2], [1] * 5], rtol=1e-15)
+
+
+def test_cosine_tells_nearly_parallel_vectors_apart():
+    distances, ids = Index([[1, 3e-9], [1, 2e-9], [1, 1e-9]], "cosine").nearest([1, 0], 2)
+    assert ids.tolist() == [[2, 1]]
+    np.testing.assert_allclose(distances, [[0.5e-18, 2e-18]], rtol=1e-12)
+
+
+def test_haversine_refuses_degrees_but_not_the_poles():
+    index = Index(np.radians([[90, 0], [-90, 360]], dtype=np.float32), "haversine")
+    np.testing.assert_allclose(index.nearest().distances, np.pi, atol=1e-6)
+    with pytest.raises(ValueError, match=r"queries row 1 has longitude 103\.8.*degrees"):
+        index.nearest([[0, 0], [1.3, 103.8]])
+    with pytest.raises(ValueError, match=r"points row 0 has latitude 48\.9.*degrees"):
+        Index([[48.9, 2.3]], "haversine")
+    with pytest.raises(ValueError, match="2 columns"):
+        Index(uniform(4, 3), "haversine")
+
+
+def test_pairwise_haversine_takes_any_angles():
+    points = uniform(30, 2) * 50
+    reported(
+        Index(points, "haversine", algorithm="pairwise"), points, oracle.haversine(points, points)
+    )
+
+
+@pytest.mark.parametrize(
+    "VI",
+    [ill_conditioned(3, 1e8), np.diag([1e-20, 1, 1e20]), np.ones((3, 3)), np.triu(np.ones((3, 3)))],
+    ids=["ill-conditioned", "uneven units", "singular", "asymmetric"],
+)
+def test_mahalanobis_far_from_the_origin(VI):
+    points, queries = uniform(200, 3) + 1.7e9, uniform(15, 3, seed=1) + 1.7e9
+    index = Index(points, "mahalanobis", metric_params={"VI": VI})
+    expected = oracle.mahalanobis(points, queries, VI)
+    check(index, queries, reported(index, queries, expected, rtol=1e-7, atol=1e-7))
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_mahalanobis_at_extreme_scales(scale):
+    points, queries = uniform(50, 3), np.vstack([uniform(5, 3, seed=1), [1e90, 0, 0]])
+    index = Index(points * scale, "mahalanobis", metric_params={"VI": np.eye(3)})
+    expected = oracle.minkowski(points, queries) * scale
+    check(index, queries * scale, reported(index, queries * scale, expected))
+
+
+def test_a_negative_form_makes_no_neighbour():
+    index = Index([[2, 0], [0, 1]], "mahalanobis", metric_params={"VI": np.diag([1, -1])})
+    assert_same(index.nearest([0, 0], 2), [np.array([[2, np.inf]]), np.array([[0, 2]])])
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_mahalanobis_from_a_covariance(given):
+    points, queries = uniform(60, 3), uniform(5, 3, seed=1)
+    V = np.cov(points.T) * (1 + given)
+    index = Index(points, "mahalanobis", metric_params={"V": V} if given else None)
+    reported(index, queries, cdist(queries, points, "mahalanobis", VI=np.linalg.inv(V)))
