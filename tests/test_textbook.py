@@ -174,6 +174,7 @@ def test_columns_take_their_names_from_a_frame_or_from_their_number():
         (lambda: Tree(A).search((1, 2, 3)), "query must have 2"),
         (lambda: Tree(A).search((1, math.inf)), "query"),
         (lambda: Tree(A).search((1, 2), k=0), "k must"),
+        (lambda: Tree(A * 200).search((1, 2), k=1001), "at most 1,000"),
         (lambda: Tree(A).search((1, 2), p=0.5), "p must"),
     ],
 )

@@ -30,6 +30,8 @@ from knear import checks
 from knear.metrics.lp import Lp, norm_for
 from knear.metrics.rescaled import Rescaled
 
+LARGEST_K = 1000  # every step records all the points that are held
+
 Point = tuple[float, ...]
 Key = tuple[float, int]  # (coordinate, row): equal coordinates rank by row
 
@@ -146,6 +148,8 @@ class Search:
         if not p >= 1:
             raise ValueError(f"p must be a number from 1 to infinity, not {p!r}")
         self.tree, self.k, self.p = tree, checks.positive_integer(k, "k"), p
+        if min(k, len(tree.points)) > LARGEST_K:
+            raise ValueError(f"k must be at most {LARGEST_K:,} here; knear.Index takes any k")
         self.query: Point = tuple(checks.coordinates([query], "query")[0].tolist())
         self.metric = Lp(norm_for(p))
         self.steps: list[Step] = []
@@ -230,6 +234,9 @@ class Search:
         total = len(self.tree.points)
         return f"Nearest: {', '.join(found)}. Examined {self.examined:,} of {total:,} points."
 
+    def lines(self) -> list[str]:
+        """The numbered steps, then the conclusion."""
+        return [*(f"{n:3}. {step}" for n, step in enumerate(self.steps, 1)), self.conclusion()]
+
     def __str__(self) -> str:
-        steps = [f"{number:3}. {step}" for number, step in enumerate(self.steps, 1)]
-        return "\n".join([*steps, self.conclusion()])
+        return "\n".join(self.lines())

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import knear
-from knear.cli import evaluate, explain, fit, join, predict, warm_up
+from knear.cli import evaluate, explain, fit, join, predict, tree, warm_up
 from knear.cli.terminal import note
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(explain.explain)
 app.command()(join.join)
+app.command(context_settings={"ignore_unknown_options": True})(tree.tree)  # as in "-1,2 3,4"
 app.command()(warm_up.warm_up)
 
 
