@@ -80,6 +80,37 @@ def test_each_output_is_predicted_as_if_alone(kind, ties):
 
 
 @each_rule
+@each_weighting
+def test_a_vote_among_very_many_classes_is_the_same(ties, weights):
+    points, codes, queries = (
+        grid(90),
+        np.random.default_rng(0).integers(0, 5, 90),
+        grid(40, seed=1) / 2,
+    )
+    factors = np.arange(1, 4002) % 3 + 1
+    few = Classifier(points, codes, ties=ties, class_weights=factors[::1000])
+    many = Classifier(points, codes * 1000, ties=ties, class_weights=factors)
+    assert_array_equal(
+        many.sweep(queries, [1, 6], [weights]) // 1000, few.sweep(queries, [1, 6], [weights])
+    )
+    assert_array_equal(
+        many.probabilities(queries, 6, weights)[:, ::1000], few.probabilities(queries, 6, weights)
+    )
+
+
+@each_rule
+def test_a_bad_row_is_named_as_the_caller_numbers_it(ties, monkeypatch):
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 40)
+    bad = np.where(np.arange(50)[:, None] == 37, np.nan, grid(50))
+    with pytest.raises(ValueError, match="points row 37"):
+        Regressor(bad, np.zeros(50), ties=ties)
+    with pytest.raises(ValueError, match="target of row 37"):
+        Regressor(grid(50), bad[:, 0], ties=ties)
+    with pytest.raises(ValueError, match="queries row 37"):
+        Regressor(grid(50), np.zeros(50), ties=ties).predict(bad)
+
+
+@each_rule
 def test_class_weights_multiply_the_votes(ties):
     model = Classifier([[0.0], [1], [2]], [0, 0, 1], ties=ties, class_weights=[1, 6])
     assert model.probabilities([[0.0]], 3).tolist() == [[0.25, 0.75]]

@@ -41,7 +41,7 @@ def test_leaving_out_equals_refitting(kind, ties, groups):
     for label in np.unique(labels[rows]):
         kept, asked = labels != label, labels[rows] == label
         refit = one_by_one(kind(points[kept], targets[kept], ties=ties), points[rows[asked]])
-        assert_allclose(swept[..., asked], refit, rtol=0, atol=1e-14 * (ties == "share"))
+        assert_array_equal(swept[..., asked], refit)
 
 
 @pytest.mark.parametrize("ties", TIES)
@@ -50,6 +50,17 @@ def test_a_sweep_has_the_bits_of_each_prediction(kind, ties):
     model, queries = kind(*dataset(kind), ties=ties).with_p(1), grid(50, seed=1) / 2
     expected = one_by_one(kind(*dataset(kind), ties=ties, p=1), queries)
     assert_array_equal(model.sweep(queries, KS, SETTINGS), expected)
+
+
+def test_a_large_target_leaves_no_trace_on_its_twin():
+    model = Regressor([[0.0], [0.0]], [1e20, 0.1], ties="share")
+    assert model.predict(None, 1).tolist() == [0.1, 1e20]
+
+
+def test_large_sweeps_are_scored_like_small_ones():
+    predictions = np.random.default_rng(0).normal(size=(3, 2, 200_000))
+    truth = predictions[0, 0]
+    assert_allclose(np.array(score(predictions, truth))[:, 2, 1], score(predictions[2, 1], truth))
 
 
 def test_validate_drops_large_ks_and_prefers_the_first_setting():

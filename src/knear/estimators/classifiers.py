@@ -14,6 +14,17 @@ from knear.estimators.base import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
 
 
+def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each label's place among them."""
+    objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
+    classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
+    check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
+    if objects is None:
+        return classes, classes.searchsorted(labels)
+    places = {label: place for place, label in enumerate(classes)}
+    return classes, np.fromiter(map(places.__getitem__, objects), np.intp, len(objects))
+
+
 class _Classifier(ClassifierMixin, Supervised):
     class_weight: Any = None
     _model: learn.Classifier
@@ -31,13 +42,12 @@ class _Classifier(ClassifierMixin, Supervised):
     def _new_model(self, points: Any, y: Any, **options: Any) -> learn.Classifier:
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        if y.dtype.kind not in "biuU":  # these can only be labels, and the check sorts them again
-            check_classification_targets(y)
         self.outputs_2d_ = y.ndim == 2
         columns = np.atleast_2d(y.T)
-        self._classes = [np.unique(column) for column in columns]
+        classes, by_output = zip(*map(_encoded, columns), strict=True)
+        self._classes: list[NDArray[Any]] = list(classes)
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
-        codes = np.array(list(map(np.searchsorted, self._classes, columns))).T.reshape(y.shape)
+        codes = np.transpose(by_output) if self.outputs_2d_ else by_output[0]
         return learn.Classifier(
             points, codes, class_weights=self._class_weights(columns), **options
         )

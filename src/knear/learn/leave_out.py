@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids
-from knear.learn.poll import totals
-from knear.learn.sites import Sites
+from knear.learn.sites import Sites, split_totals
 
 
 class LeftOut(NamedTuple):
@@ -53,7 +52,11 @@ class Omission:
         # A part is the rows that one group has at one site. Alone, row r is part r.
         self._keys, part = np.unique(groups * size + site, return_inverse=True)
         self._counts = np.bincount(part)
-        self._sums = [totals(part, column) for column in targets if column.dtype.kind == "f"]
+        self._other_sums = [  # for each output and part, the sum of the rest of its site
+            np.add(*(split_totals(site, values)[:, self._keys % size] - split_totals(part, values)))
+            for values in targets
+            if values.dtype.kind == "f"
+        ]
         self._size = size
 
     def batches(self) -> Iterator[tuple[Ids, NDArray[np.bool_] | None]]:
@@ -85,6 +88,6 @@ class Omission:
             parts = parts.take(cells)
         remaining: Ids = counts.astype(np.int64, copy=False)
         remaining.ravel()[cells] -= self._counts[parts]
-        for output, sums in enumerate(self._sums):
-            targets[output].ravel()[cells] -= sums[parts]
+        for output, sums in enumerate(self._other_sums):
+            targets[output].ravel()[cells] = sums[parts]
         return remaining

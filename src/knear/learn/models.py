@@ -22,7 +22,6 @@ class Model(Samples, ABC):
     (rows, outputs) give results a last axis of outputs.
     """
 
-    _columns = 1  # the numbers held for each query during a vote
     _no_answer: float
     _compact_type: Any
 
@@ -33,7 +32,7 @@ class Model(Samples, ABC):
         super().__init__(points, np.array(targets.T, order="C", ndmin=2), ties, **options)
 
     def search(self, queries: Any, k: int | Radius) -> Found:
-        return queries if isinstance(queries, Found) else search(self, queries, k, self._columns)
+        return queries if isinstance(queries, Found) else search(self, queries, k)
 
     def predict(
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
@@ -41,7 +40,8 @@ class Model(Samples, ABC):
         """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
         count, blocks = self.search(queries, k)
         answer = np.empty((len(self.targets), count), self.targets.dtype)
-        answer.fill(self._no_answer)
+        if isinstance(k, Radius):
+            answer.fill(self._no_answer)
         for block in blocks:
             for output in range(len(answer)):
                 (answer[output, block.rows],) = self._predictions(
@@ -89,7 +89,12 @@ class Regressor(Model):
     _no_answer, _compact_type = np.nan, np.float64
 
     def __init__(self, points: Any, values: Any, *, ties: str = "first", **options: Any) -> None:
-        super().__init__(points, np.asarray(values, np.float64), ties, **options)
+        values = np.asarray(values, np.float64)
+        if not np.isfinite(values).all():
+            raise ValueError(
+                f"the target of row {np.argwhere(~np.isfinite(values))[0, 0]} is not finite"
+            )
+        super().__init__(points, values, ties, **options)
 
     def _predictions(
         self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
@@ -125,7 +130,7 @@ class Classifier(Model):
     ) -> None:
         codes = np.asarray(codes).astype(np.int64, casting="same_kind", copy=False)
         largest = int(codes.max(initial=0))
-        self.classes = self._columns = largest + 1 if classes is None else classes
+        self.classes = largest + 1 if classes is None else classes
         self._compact_type = np.min_scalar_type(-self.classes)
         if codes.min(initial=0) < 0 or largest >= self.classes:
             raise ValueError(f"codes must lie between 0 and {self.classes - 1}")

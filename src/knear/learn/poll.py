@@ -37,12 +37,12 @@ class Tally(NamedTuple):
 
     def probabilities(self) -> Floats:
         """Each class's share of the vote: (queries, classes)."""
-        votes = self.votes
-        if self.labels is not None:
-            cells = self.labels + row_starts(len(votes), self.classes)[:, None]
-            size = len(votes) * self.classes
-            votes = totals(cells.ravel(), votes.ravel(), size).reshape(-1, self.classes)
-        return votes / self._sums()[:, None]
+        shares = self.votes / self._sums()[:, None]
+        if self.labels is None:
+            return shares
+        cells = self.labels + row_starts(len(shares), self.classes)[:, None]
+        spread = totals(cells.ravel(), shares.ravel(), len(shares) * self.classes)
+        return spread.reshape(-1, self.classes)
 
     def _sums(self) -> Floats:
         # Left to right, so that the unused columns of a block cannot change the rounding.
@@ -91,7 +91,12 @@ class Poll:
         class_weights: Floats | None = None,
     ) -> Iterator[Tally]:
         """For each weighting, the vote at each of the ascending `ks`. Each overwrites the last."""
-        ballots, columns, labels = self._ballots(codes, classes)
+        if classes <= 8 * max(codes.shape[1], 4):
+            ballots, columns, labels = self._ballots(codes, classes)
+        else:  # a column for each class would cost more than sorting the few that occur
+            places, present = _places_in_order(codes)
+            ballots, columns, labels = self._ballots(places, codes.shape[1])
+            labels = present if labels is None else np.take_along_axis(present, labels, axis=1)
         if class_weights is not None and labels is not None:
             class_weights = class_weights[labels]
         for table, stage in self._stages(ks, weightings):
@@ -99,7 +104,7 @@ class Poll:
             for running in self._running(ballots, self.queries * columns, table, stage):
                 votes = running.reshape(-1, columns)
                 if weightless:
-                    require_votes(votes)
+                    _require_votes(votes)
                 yield Tally(
                     votes if class_weights is None else votes * class_weights, classes, labels
                 )
@@ -112,7 +117,7 @@ class Poll:
         for table, stage in self._stages(ks, weightings, relative=True):
             numerators = self._running(sums, self.queries, table, stage)
             if table is None:
-                yield from map(np.divide, numerators, stage)
+                yield from map(np.divide, numerators, map(float, stage))
             else:
                 denominators = self._running(counts, self.queries, table, stage)
                 yield from map(np.divide, numerators, denominators)
@@ -145,7 +150,8 @@ class Poll:
 
     def _ballots(self, codes: Codes, classes: int) -> tuple[Any, int, Codes | None]:
         """What `_running` adds up for a vote, and the tally's width and labels."""
-        return (codes + row_starts(self.queries, classes)[:, None], None), classes, None
+        cells = codes if self.queries == 1 else codes + row_starts(self.queries, classes)[:, None]
+        return (cells, None), classes, None
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
         """What `_running` adds up for a mean's numerator, and for its denominator."""
@@ -159,15 +165,31 @@ class Poll:
         cells, amounts = ballots
         if table is not None:
             amounts = table if amounts is None else table * amounts[:, : ks[-1]]
-        running, done = np.zeros(size), 0
+        done = 0
         for k in ks:
-            added = 1.0 if amounts is None else amounts[:, done:k].ravel()
-            np.add.at(running, cells[:, done:k].ravel(), added)
+            at, added = (
+                cells[:, done:k].ravel(),
+                None if amounts is None else amounts[:, done:k].ravel(),
+            )
+            if not done:
+                running = totals(at, added, size)
+            else:
+                np.add.at(running, at, 1.0 if added is None else added)
             done = k
             yield running
 
 
-def require_votes(votes: Floats) -> None:
+def _places_in_order(codes: Codes) -> tuple[Ids, Codes]:
+    """Where each code first stands once its row is sorted, and the sorted rows."""
+    order = codes.argsort(axis=1)
+    present = np.take_along_axis(codes, order, axis=1)
+    starts = np.arange(codes.shape[1]) * (np.diff(present, axis=1, prepend=-1) != 0)
+    places = np.empty_like(order)
+    np.put_along_axis(places, order, np.maximum.accumulate(starts, axis=1), axis=1)
+    return places, present
+
+
+def _require_votes(votes: Floats) -> None:
     if not votes.any(axis=1).all():
         raise ValueError("weights gave zero to every neighbour of some query, so no class wins")
 

@@ -46,12 +46,17 @@ class Samples:
         vars(other).pop("row_index", None)
         return other
 
+    @property
+    def points(self) -> Any:
+        """Each site's point."""
+        return self.index.points
+
     @cached_property
     def row_index(self) -> Index:
         """An index whose ids are row numbers, built on first use if rows were merged."""
         if self.sites is None:
             return self.index
-        return Index(self.index.points[self.sites.site_of_each_row()], **self.options)
+        return Index(self.points[self.sites.site_of_each_row()], **self.options)
 
 
 def as_rows(points: Any, name: str) -> Any:

@@ -16,6 +16,7 @@ from knear.learn.sites import Sites
 from knear.metrics.lp import Floats
 
 CELLS_PER_BLOCK = 1 << 19
+_ALL = slice(None)
 
 
 class Radius(NamedTuple):
@@ -45,28 +46,21 @@ class Found(NamedTuple):
         return Found(self.queries, list(self.blocks))
 
 
-def search(samples: Samples, queries: Any, k: int | Radius, columns: int = 1) -> Found:
-    """`queries` are points, `LeftOut` or None. The caller holds `columns` numbers for each."""
-    queries, exclude = as_queries(queries), None
+def search(samples: Samples, queries: Any, k: int | Radius) -> Found:
+    """The voters on `queries`, which are points, `LeftOut` or None."""
+    queries = as_queries(queries)
     if isinstance(k, Radius):
-        if samples.ties != "first" or getattr(queries, "groups", None) is not None:
-            raise ValueError('a radius works with ties="first" and without groups')
-    else:
-        own = isinstance(queries, LeftOut)
-        require_k(k, queries.fewest_kept(samples.size) if own else samples.size)
+        return _by_radius(samples, queries, k.distance)
     if isinstance(queries, LeftOut):
-        exclude = queries.queried(samples.size)
-        if isinstance(k, int | np.integer) and (
-            samples.ties == "share" or queries.groups is not None
-        ):
-            return Found(len(exclude), _leaving_out(samples, queries, k, columns))
-        queries = samples.index.points[exclude]
+        require_k(k, queries.fewest_kept(samples.size))
+        return Found(len(queries.queried(samples.size)), _leaving_out(samples, queries, k))
+    require_k(k, samples.size)
     count = queries.shape[0]
-    if isinstance(k, Radius):
-        return Found(count, _within(samples, queries, k.distance, columns, exclude))
-    if samples.ties == "first":
-        return Found(count, _exactly(samples, queries, k, columns, exclude))
-    return Found(count, _Widening(samples, queries, k, columns).blocks(np.arange(count)))
+    if samples.ties == "share":
+        return Found(count, _Widening(samples, queries, k).blocks(np.arange(count)))
+    if count == 1:  # setting up the blocks would take about as long as the search
+        return Found(1, [_plain_block(samples, _ALL, *samples.index.nearest(queries, k))])
+    return Found(count, _exactly(samples, queries, k))
 
 
 def as_queries(queries: Any) -> Any:
@@ -77,7 +71,7 @@ def as_queries(queries: Any) -> Any:
 
 
 def require_k(k: Any, available: int) -> None:
-    if not isinstance(k, int | np.integer) or not 1 <= k <= available:
+    if not isinstance(k, (int, np.integer)) or not 1 <= k <= available:
         raise ValueError(f"k must be a whole number from 1 to {available} here, not {k!r}")
 
 
@@ -85,8 +79,8 @@ def too_few_known(k: int) -> ValueError:
     return ValueError(f"some queries have a known distance to fewer than {k} points")
 
 
-def _step(samples: Samples, width: int, columns: int) -> int:
-    return max(1, CELLS_PER_BLOCK // max(width * len(samples.targets), columns))
+def _step(samples: Samples, width: int) -> int:
+    return max(1, CELLS_PER_BLOCK // (max(width, 4) * len(samples.targets)))
 
 
 def _nearest(samples: Samples, queries: Any, rows: slice | Ids, k: int, **filters: Any) -> Nearest:
@@ -105,10 +99,8 @@ def _plain_block(samples: Samples, rows: slice | Ids, distances: Floats, ids: Id
         raise too_few_known(ids.shape[1]) from None
 
 
-def _exactly(
-    samples: Samples, queries: Any, k: int, columns: int, exclude: Ids | None
-) -> Iterator[Block]:
-    step = _step(samples, k, columns)
+def _exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None = None) -> Iterator[Block]:
+    step = _step(samples, k)
     for start in range(0, queries.shape[0], step):
         rows = slice(start, start + step)
         omitted = None if exclude is None else exclude[rows]
@@ -116,14 +108,22 @@ def _exactly(
         yield _plain_block(samples, rows, distances, ids)
 
 
-def _within(
-    samples: Samples, queries: Any, radius: float, columns: int, exclude: Ids | None
-) -> Iterator[Block]:
+def _by_radius(samples: Samples, queries: Any, radius: float) -> Found:
+    if samples.ties != "first" or getattr(queries, "groups", None) is not None:
+        raise ValueError('a radius works with ties="first" and without groups')
+    exclude = None
+    if isinstance(queries, LeftOut):
+        exclude = queries.queried(samples.size)
+        queries = samples.points[exclude]
+    return Found(queries.shape[0], _within(samples, queries, radius, exclude))
+
+
+def _within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -> Iterator[Block]:
     """Queries with equally many neighbours make a block."""
     costs = np.full(queries.shape[0], samples.size)
     if costs.sum() * len(samples.targets) > CELLS_PER_BLOCK:
         costs = samples.index.count(queries, radius)
-    chunks = (costs * len(samples.targets) + columns).cumsum() // CELLS_PER_BLOCK
+    chunks = (costs.clip(4) * len(samples.targets)).cumsum() // CELLS_PER_BLOCK
     for start, stop in pairwise([*np.flatnonzero(changes(chunks)), len(chunks)]):
         omitted = None if exclude is None else exclude[start:stop]
         offsets, ids, distances = samples.index.within(queries[start:stop], radius, exclude=omitted)
@@ -134,10 +134,14 @@ def _within(
             yield _plain_block(samples, start + rows, distances.take(cells), ids.take(cells))
 
 
-def _leaving_out(samples: Samples, left_out: LeftOut, k: int, columns: int) -> Iterator[Block]:
+def _leaving_out(samples: Samples, left_out: LeftOut, k: int) -> Iterator[Block]:
+    if samples.ties == "first" and left_out.groups is None:
+        rows = left_out.queried(samples.size)
+        yield from _exactly(samples, samples.points[rows], k, rows)
+        return
     sites = samples.sites or Sites.of_single_rows(samples.size)
     omission = Omission(left_out, sites, samples.targets)
-    widening = _Widening(samples, samples.index.points[omission.homes], k, columns, omission)
+    widening = _Widening(samples, samples.points[omission.homes], k, omission)
     for batch, mask in omission.batches():
         yield from widening.blocks(batch, mask)
 
@@ -148,7 +152,6 @@ class _Widening(NamedTuple):
     samples: Samples
     queries: Any
     k: int
-    columns: int
     omission: Omission | None = None
 
     def blocks(self, pending: Ids, mask: NDArray[np.bool_] | None = None) -> Iterator[Block]:
@@ -156,7 +159,7 @@ class _Widening(NamedTuple):
         width = k + 1 + k // 4 + (self.omission is not None)
         while len(pending):
             width = min(width, samples.index.size + 1)
-            step, unfinished = _step(samples, width, self.columns), []
+            step, unfinished = _step(samples, width), []
             for start in range(0, len(pending), step):
                 rows = pending[start : start + step]
                 distances, sites = _nearest(samples, self.queries, rows, width, mask=mask)

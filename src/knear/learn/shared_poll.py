@@ -17,11 +17,14 @@ from knear.metrics.lp import Floats
 
 
 class Ballots(NamedTuple):
-    """What each level adds to the totals. A level has at most one ballot for a cell."""
+    """What each level adds to the totals, at most once to a cell, in order of the levels' ends."""
 
     levels: Ids
     cells: Ids
     amounts: Floats
+    end: Codes
+    ties: Ids  # the ballots of levels with more than one row
+    tie_starts: Codes
 
 
 class SharedPoll(Poll):
@@ -95,27 +98,36 @@ class SharedPoll(Poll):
         cells = queries * width + columns
         labels = np.zeros((self.queries, width), np.int64)
         labels.ravel()[cells] = codes
-        return Ballots(levels, cells, amounts), width, labels
+        return self._in_turn(levels, cells, amounts), width, labels
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
-        levels, sums = np.arange(len(self._size)), totals(self._level, values.take(self._kept))
-        return Ballots(levels, self._query, sums), Ballots(levels, self._query, self._size)
+        counts = self._in_turn(np.arange(len(self._size)), self._query, self._size)
+        sums = totals(self._level, values.take(self._kept))
+        return counts._replace(amounts=sums.take(counts.levels)), counts
+
+    def _in_turn(self, levels: Ids, cells: Ids, amounts: Floats) -> Ballots:
+        end = self._end.take(levels)
+        order = end.argsort(kind="stable")
+        levels, end = levels.take(order), end.take(order)
+        start = self._start.take(levels)
+        (ties,) = (end - start > 1).nonzero()
+        return Ballots(levels, cells.take(order), amounts.take(order), end, ties, start.take(ties))
 
     def _running(
         self, ballots: Ballots, size: int, table: Floats | None, ks: Sequence[int]
     ) -> Iterator[Floats]:
-        levels, cells, amounts = ballots
+        levels, cells, amounts, end, ties, tie_starts = ballots
         if table is not None:
             amounts = amounts * self._level_weights(table).take(levels)
-        start, end = self._start.take(levels), self._end.take(levels)
+        stops = end.searchsorted(np.array(ks, end.dtype), "right")
         settled, done = np.zeros(size), 0
-        for k in ks:
-            (whole,) = ((done < end) & (end <= k)).nonzero()
-            np.add.at(settled, cells.take(whole), amounts.take(whole))
-            done = k
-            (split,) = ((start < k) & (k < end)).nonzero()
+        for k, stop, past in zip(ks, stops, ties.searchsorted(stops), strict=True):
+            np.add.at(settled, cells[done:stop], amounts[done:stop])
+            done = stop
+            across = past + (tie_starts[past:] < k).nonzero()[0]  # the levels that k divides
+            split = ties.take(across)
             running, at, rows = settled.copy(), cells.take(split), self._size[levels.take(split)]
-            shared = amounts.take(split) * (k - start.take(split))
+            shared = amounts.take(split) * (k - tie_starts.take(across))
             # One division of whole numbers, so that equal fractions give equal votes.
             running[at] = (settled.take(at) * rows + shared) / rows
             yield running

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from knear.engines.protocol import Ids, Points
 from knear.learn.poll import totals
 from knear.learn.shared_poll import changes
+from knear.metrics.lp import Floats
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -29,7 +30,9 @@ class Sites(NamedTuple):
         if targets.dtype.kind == "f":
             order = np.lexsort((*targets, keys))
         else:
-            keys ^= _hashes(targets.T) >> np.uint64(8)
+            for codes in targets:
+                keys *= _ODD
+                keys += codes.view(np.uint64)
             order = keys.argsort()
         opens = changes(keys.take(order))
         for columns in [points] if targets.dtype.kind == "f" else [points, targets.T]:
@@ -60,15 +63,25 @@ class Sites(NamedTuple):
         if targets.dtype.kind != "f":
             return targets.take(self.first_rows(), axis=1)
         sites = self._site_of_each_place()
-        return np.array([totals(sites, column.take(self.order)) for column in targets])
+        return np.array([np.add(*split_totals(sites, row.take(self.order))) for row in targets])
 
     def _site_of_each_place(self) -> Ids:
         return np.arange(len(self.offsets) - 1).repeat(self.counts())
 
 
+def split_totals(cells: Ids, values: Floats) -> Floats:
+    """Sums by cell in two parts, of the values' high bits and of their low bits.
+
+    Unless the values span some ten orders of magnitude, neither part is rounded. Taking rows
+    back out of a sum then gives the same bits as never adding them.
+    """
+    unit = np.frexp(abs(values).max())[1] + len(values).bit_length() - 52
+    high = np.ldexp(np.rint(np.ldexp(values, -unit)), unit)
+    return np.array([totals(cells, high), totals(cells, values - high)])
+
+
 def _hashes(rows: NDArray[Any]) -> NDArray[np.uint64]:
-    bits = rows.view(f"u{rows.itemsize}").astype(np.uint64)
-    bits ^= bits >> np.uint64(32)  # a product carries only low bits upward
-    factors = np.full(rows.shape[1], _ODD).cumprod()
-    hashes: NDArray[np.uint64] = bits @ factors
+    # Half words, because a product carries bits only upward and round numbers have no low ones.
+    halves = np.ascontiguousarray(rows).view(np.uint32)
+    hashes: NDArray[np.uint64] = np.einsum("ij,j", halves, np.full(halves.shape[1], _ODD).cumprod())
     return hashes

@@ -82,6 +82,9 @@ def score(predictions: NDArray[Any], truth: Any, groups: Any = None) -> tuple[Fl
     truth = np.asarray(truth)
     if truth.shape != predictions.shape[-1:]:
         raise ValueError(f"truth must have shape {predictions.shape[-1:]}, not {truth.shape}")
+    if predictions.ndim > 1 and predictions.size > 1 << 20:  # keeps the temporaries small
+        scores, errors = zip(*(score(some, truth, groups) for some in predictions), strict=True)
+        return np.array(scores), np.array(errors)
     if predictions.dtype.kind != "f":
         return mean_with_error(predictions == truth, groups)
     losses, spread = np.square(predictions - truth), np.square(truth - truth.mean())
