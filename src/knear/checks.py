@@ -121,9 +121,10 @@ def positive_integer(value: Any, name: str) -> int:
 
 
 def workers(value: Any) -> int | None:
-    """A number of threads, or None for as many as the process may use."""
-    if value is None or (isinstance(value, int | np.integer) and value == -1):
+    if value is None:
         return None
+    if isinstance(value, int | np.integer) and value == -1:
+        return -1
     return positive_integer(value, "workers, unless None or -1,")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Nearest, Request, Within
-from knear.engines.ragged import Candidates, joined, slices
+from knear.engines.ragged import Candidates, batches, joined
 from knear.metrics.lp import Floats
 
 
@@ -57,7 +57,7 @@ class ExhaustiveEngine(ABC):
         return eligible
 
     def _chunks(self, request: Request, k: int | None) -> Iterator[tuple[slice, Candidates]]:
-        for rows in slices(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)):
+        for rows in batches(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)):
             yield rows, self.candidates(request.take(rows), k)
 
 

@@ -64,7 +64,7 @@ def rows_of(offsets: Ids) -> Ids:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def slices(count: int, step: int) -> Iterator[slice]:
+def batches(count: int, step: int) -> Iterator[slice]:
     step = max(1, step)
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 

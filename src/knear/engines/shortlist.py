@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Engine, Ids, Nearest, Points, Request, Within
-from knear.engines.ragged import Candidates, joined, out_of_order, rows_of, runs, slices
+from knear.engines.ragged import Candidates, batches, joined, out_of_order, rows_of, runs
 from knear.metrics.embedded import Proxy
 from knear.metrics.lp import Floats
 
@@ -44,7 +44,7 @@ class ShortlistEngine:
                 answer.distances[pending], answer.indices[pending] = found
                 break
             unsettled = []
-            for run in slices(len(pending), _PAIRS_PER_SEARCH // width):
+            for run in batches(len(pending), _PAIRS_PER_SEARCH // width):
                 rows: Any = run if len(pending) == shape[0] else pending[run]
                 found, is_settled = self._attempt(request.take(rows), k, width)
                 answer.distances[rows], answer.indices[rows] = found
@@ -64,7 +64,7 @@ class ShortlistEngine:
         size = len(self._points)
         proxies, ids = self.inner.nearest(self._embedded(request), width)
         distances = np.empty(ids.shape)
-        for rows in slices(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
+        for rows in batches(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
             points = self._points.take(ids[rows], axis=0, mode="clip")
             distances[rows] = self._metric.measure(points, request.queries[rows, None])
         is_complete = ids[:, -1] == size
@@ -93,7 +93,7 @@ class ShortlistEngine:
         for run in runs(self.inner.count(embedded), _PAIRS_PER_SEARCH // 4):
             offsets, ids, distances = self.inner.within(embedded.take(run), sort)
             rows, chunk = rows_of(offsets), request.take(run)
-            for pairs in slices(len(ids), _CELLS_PER_MEASURE // self._columns):
+            for pairs in batches(len(ids), _CELLS_PER_MEASURE // self._columns):
                 points = self._points.take(ids[pairs], axis=0)
                 distances[pairs] = self._metric.measure(points, chunk.queries.take(rows[pairs], 0))
             yield len(offsets) - 1, Candidates(rows, ids, distances).inside(chunk.radius)

@@ -124,7 +124,7 @@ class cKDTree:
     ) -> Any:
         """Every pair of rows i < j within `r`, as a "set" of tuples or an "ndarray"."""
         checks.choice(output_type, "output_type", ("set", "ndarray"))
-        found = pairs.close_pairs(self._index(p, 1).within(self._points, r, sort=False))
+        found = pairs.close_pairs(self._index(p, None).within(self._points, r, sort=False))
         return found if output_type == "ndarray" else pairs.as_set(found)
 
     def count_neighbors(

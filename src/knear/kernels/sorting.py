@@ -3,13 +3,11 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from knear.kernels.jit import inline, subroutine
-from knear.kernels.lowering import I32, Emitter, like_first, popcount, primitive
+from knear.kernels.lowering import Emitter, like_first, popcount, primitive
 from knear.kernels.pack import pack
-from knear.kernels.span import Span, SpanType, pointer
+from knear.kernels.span import Span
 from knear.kernels.vector import (
     LANES,
     Vector,

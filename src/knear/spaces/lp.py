@@ -12,6 +12,7 @@ from knear import checks
 from knear.engines.auto import AutoEngine
 from knear.engines.protocol import Engine, Points
 from knear.engines.shortlist import ShortlistEngine
+from knear.engines.store import Store
 from knear.metrics.lp import Floats
 from knear.metrics.rescaled import Rescaled, RescaledProxy
 from knear.settings import Settings
@@ -45,20 +46,17 @@ class LpSpace:
     ) -> "LpSpace":
         own = dict(arrays)
         smallest, largest = own.pop("extent").tolist()
-        engine = AutoEngine.restore(own, settings.lp, settings.algorithm, settings.workers)
-        if engine.points().shape != shape:
+        store = Store.restore(own)
+        if (store.size, store.dimensions) != shape:
             raise ValueError(f"its points do not have shape {shape}")
+        engine = AutoEngine(store, settings.lp, settings.algorithm, settings.workers)
         return cls(engine, settings, shape, (smallest, largest))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {**self.engine.arrays(), "extent": np.array(self._extent)}
 
     def with_settings(self, settings: Settings) -> "LpSpace":
-        if settings.workers == self._settings.workers:
-            engine = self.engine.with_metric(settings.lp)
-        else:
-            arrays = self.engine.arrays()
-            engine = AutoEngine.restore(arrays, settings.lp, settings.algorithm, settings.workers)
+        engine = self.engine.with_metric(settings.lp).with_workers(settings.workers)
         return LpSpace(engine, settings, self._shape, self._extent)
 
     def route(self, queries: Any) -> tuple[Engine, Floats]:
