@@ -45,7 +45,7 @@ class SparseLp:
 
     def _terms(self, values: Floats, columns: Any) -> Floats:
         with np.errstate(all="ignore"):
-            return np.asarray(self._lp.term(abs(values), None, columns))
+            return np.asarray(self._lp.column_term(abs(values), None, columns))
 
     def _folds(self, rows: Csr) -> Floats:
         return _row_sums(rows, self._terms(rows.data, rows.indices))
