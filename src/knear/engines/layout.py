@@ -23,23 +23,27 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)
 
 
-def unboxed_tree(size: int, leaves: NDArray[Any], ids: Any, splits: Any, axes: Any) -> Tree:
+def unboxed_tree(size: int, dimensions: int, leaves: Any, ids: Any, splits: Any, axes: Any) -> Tree:
     nodes, starts = len(leaves), [0]
     while len(starts) == 1 or nodes > 1:
         nodes = -(-nodes // FAN)
         starts.append(starts[-1] + nodes)
-    total, dimensions = starts.pop(), leaves.shape[1]
+    total = starts.pop()
     boxes = aligned((total, dimensions, 2, FAN), leaves.dtype)
     first_ids = aligned((total, FAN), np.int32)
     boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
-    return Tree(size, dimensions, leaves, ids, splits, axes, boxes, first_ids, np.array(starts))
+    arrays = leaves, ids, splits, axes, boxes, first_ids, np.array(starts)
+    return Tree(size, dimensions, leaves[0].size, *arrays)
 
 
-def empty_tree(size: int, dimensions: int, dtype: DTypeLike) -> Tree:
-    count = -(-size // LEAF)
+def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> Tree:
+    count, stride = -(-size // LEAF), dimensions * LEAF
+    if stride * dtype.itemsize % 2048 == 0:
+        stride += CACHE_LINE // dtype.itemsize  # or a column would crowd into a few cache sets
+    leaves, ids = aligned((count, stride), dtype), aligned((count, LEAF), np.int32)
     width = 1 << (count - 1).bit_length()
-    leaves, ids = aligned((count, dimensions, LEAF), dtype), aligned((count, LEAF), np.int32)
-    return unboxed_tree(size, leaves, ids, np.full(width, np.inf, dtype), np.zeros(width, np.int32))
+    splits, axes = np.full(width, np.inf, dtype), np.zeros(width, np.int32)
+    return unboxed_tree(size, dimensions, leaves, ids, splits, axes)
 
 
 def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:

@@ -48,7 +48,7 @@ class Store:
         content = self._content
         if isinstance(content, np.ndarray):
             return content if ids is None else content[ids]
-        leaves: Points = content.leaves
+        leaves = _leaves(content)
         if ids is None:
             rows = leaves.transpose(0, 2, 1).reshape(-1, self.dimensions)
             return rows.take(self.positions, axis=0)
@@ -60,7 +60,7 @@ class Store:
         content = self._content
         if isinstance(content, np.ndarray):
             return {"points": content}
-        return {name: getattr(content, name) for name in TREE_ARRAYS}
+        return {name: getattr(content, name) for name in TREE_ARRAYS} | {"leaves": _leaves(content)}
 
     @classmethod
     def restore(cls, arrays: Mapping[str, NDArray[Any]]) -> "Store":
@@ -84,7 +84,14 @@ class Store:
         seen = np.zeros(size, bool)
         seen[flat[:size]] = True
         _require(bool(seen.all()))
-        return cls(wrapped(unboxed_tree(size, leaves, ids, splits, axes)), size, dimensions)
+        return cls(wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), size, dimensions)
+
+
+def _leaves(tree: "Tree") -> Points:
+    """A (leaves, dimensions, lanes) view, without the padding between leaves."""
+    count, lanes = tree.ids.shape
+    rows: Points = tree.leaves.reshape(count, -1)[:, : tree.dimensions * lanes]
+    return rows.reshape(count, tree.dimensions, lanes)
 
 
 def _are_coordinates(values: NDArray[Any]) -> bool:

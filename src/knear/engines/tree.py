@@ -23,7 +23,8 @@ class TreeEngine(CompiledEngine):
         self._store = store
         self._tree = store.tree(metric.scales(store.dimensions), thread_count)
         if self.metric.weights is None and self.dimensions in (2, 3):
-            self._tree = self._tree._replace(dimensions=Fixed(self.dimensions))
+            dimensions, stride = Fixed(self.dimensions), Fixed(self._tree.stride)
+            self._tree = self._tree._replace(dimensions=dimensions, stride=stride)
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         def work(rows: slice) -> Iterator[int]:

@@ -29,7 +29,7 @@ def fill_leaves(tree: Tree, points: Span, first: int, last: int) -> None:
     dimensions = tree.dimensions
     for position in range(first * LEAF, last * LEAF):
         row = min(position, tree.size - 1)
-        at = (position >> LEAF_BITS) * dimensions * LEAF + (position & (LEAF - 1))
+        at = (position >> LEAF_BITS) * tree.stride + (position & (LEAF - 1))
         for column in range(dimensions):
             tree.leaves[at + column * LEAF] = points[row * dimensions + column]
         tree.ids[position] = position if position < tree.size else SPARE_ID
@@ -62,9 +62,9 @@ def split(tree: Tree, scales: Span, space: Workspace, first: int, last: int, lea
 def _split_node(tree: Tree, scales: Span, space: Workspace, first: int, last: int) -> int:
     """Send the lower ranks on the widest axis left. Equal coordinates keep their id order."""
     cut, leaves = middle(first, last), last - first
-    stride = tree.dimensions * LEAF
+    stride = tree.stride
     block = after(tree.leaves, first * stride)
-    axis = _widest_axis(block, leaves, tree.dimensions, scales)
+    axis = _widest_axis(block, leaves, stride, scales)
     column = after(block, axis * LEAF)
     for leaf in range(leaves):
         store(space.values, leaf * LEAF, load(column, leaf * stride, LEAF))
@@ -88,13 +88,13 @@ def _split_node(tree: Tree, scales: Span, space: Workspace, first: int, last: in
 
 
 @inline
-def _widest_axis(block: Span, leaves: int, dimensions: int, scales: Span) -> int:
+def _widest_axis(block: Span, leaves: int, stride: int, scales: Span) -> int:
     step = max(1, leaves // SAMPLED_LEAVES)
     axis, widest = 0, 0.0
-    for column in range(dimensions):
+    for column in range(len(scales)):
         low = high = load(block, column * LEAF, LEAF)
         for leaf in range(step, leaves, step):
-            values = load(block, (leaf * dimensions + column) * LEAF, LEAF)
+            values = load(block, leaf * stride + column * LEAF, LEAF)
             low, high = np.minimum(low, values), np.maximum(high, values)
         width = (largest(high) - smallest(low)) * scales[column]
         if width > widest:
@@ -123,7 +123,7 @@ def wrap(tree: Tree) -> None:
     for leaf in range(len(tree.ids) >> LEAF_BITS):
         real = tree.filled(0, leaf * LEAF, LEAF)
         for column in range(dimensions):
-            values = load(tree.leaves, (leaf * dimensions + column) * LEAF, LEAF)
+            values = load(tree.leaves, leaf * tree.stride + column * LEAF, LEAF)
             values = only(real, values, values[0])
             _set_sides(tree, leaf, column, smallest(values), largest(values))
         tree.first_ids[leaf] = smallest(load(tree.ids, leaf * LEAF, LEAF))

@@ -13,7 +13,7 @@ from knear.kernels.candidates import Candidates, append, fold_above, keep_best, 
 from knear.kernels.jit import inline, record, subroutine
 from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.reach import Reach, admitted
-from knear.kernels.span import Span, after
+from knear.kernels.span import Span, after, prefetch
 from knear.kernels.vector import Vector, bits, smallest
 from knear.metrics.lp import Norm
 
@@ -36,6 +36,10 @@ class Closest(NamedTuple):
 
     def counts_boxes(self) -> bool:
         return False
+
+    def expect(self, row: int) -> None:
+        prefetch(self.distances, row)
+        prefetch(self.indices, row)
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         least = smallest(folds)
@@ -72,6 +76,11 @@ class Several(NamedTuple):
 
     def counts_boxes(self) -> bool:
         return False
+
+    def expect(self, row: int) -> None:
+        for at in range(0, min(self.k + 7, 32), 8):
+            prefetch(self.distances, row * self.k + at)
+            prefetch(self.indices, row * self.k + at)
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = append(self.candidates, reach.held, folds, ids, admitted(reach, folds, ids))
@@ -128,6 +137,9 @@ class Ball(NamedTuple):
     def counts_boxes(self) -> bool:
         return False
 
+    def expect(self, row: int) -> None:
+        prefetch(self.offsets, row)
+
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = append(self.candidates, reach.held, folds, ids, bits(folds <= reach.bound))
         # The room fits the count. Only queries changed by another thread since could overrun it.
@@ -151,6 +163,9 @@ class Count(NamedTuple):
 
     def counts_boxes(self) -> bool:
         return True
+
+    def expect(self, row: int) -> None:
+        prefetch(self.counts, row)
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = reach.held + popcount(bits(folds <= reach.bound))

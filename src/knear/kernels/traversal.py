@@ -9,11 +9,12 @@ from knear.kernels.jit import Kernel, inline
 from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.reach import FARTHEST, Reach, admitted, largest_fold_within
 from knear.kernels.routing import Route, plan
-from knear.kernels.span import Span, after, on_stack
+from knear.kernels.span import Span, after, on_stack, prefetch
 from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, MAX_LEVELS, Tree
 from knear.kernels.vector import Vector, bits, load, only, smallest, store
 from knear.metrics.lp import Lp
 
+ROWS_AHEAD = 4
 BOUNDS_ROOM = MAX_LEVELS * FAN
 WORK_PER_CALL = 1 << 22  # columns of leaves read; some tens of milliseconds, so Ctrl-C gets through
 
@@ -42,6 +43,7 @@ def search(
     while step < len(route.rows) and visits * tree.dimensions < WORK_PER_CALL:
         row = route.rows[step]
         step += 1
+        _fetch_ahead(tree, batch, collector, route, step)
         if batch.radii[min(row, len(batch.radii) - 1)] != radius:
             radius = batch.radii[min(row, len(batch.radii) - 1)]
             bound = largest_fold_within(metric.norm, radius)
@@ -52,6 +54,15 @@ def search(
         collector.report(metric.norm, reach, row)
         visits += read
     return step, visits
+
+
+@inline
+def _fetch_ahead(tree: Tree, batch: Batch, collector: Collector, route: Route, step: int) -> None:
+    """Rows come in leaf order, which is no order at all in the caller's arrays."""
+    row = route.rows[min(step + ROWS_AHEAD, len(route.rows) - 1)]
+    prefetch(batch.queries, row * tree.dimensions)
+    prefetch(route.homes, row)
+    collector.expect(row)
 
 
 @inline

@@ -30,7 +30,8 @@ inline(lp.shorter_way)
 class Tree(NamedTuple):
     size: int
     dimensions: int
-    leaves: Span  # (leaves, dimensions, LEAF); the last leaf is filled up with copies
+    stride: int  # from one leaf to the next
+    leaves: Span  # each (dimensions, LEAF); the last leaf is filled up with copies
     ids: Span  # (leaves, LEAF) int32; SPARE_ID for a copy
     splits: Span  # the binary tree in heap order; a query above the split goes right
     axes: Span
@@ -41,7 +42,7 @@ class Tree(NamedTuple):
     def leaf_folds(self, metric: lp.Lp, query: Span, leaf: int) -> Vector:
         total = splat(0.0, LEAF)
         for column in range(self.dimensions):
-            points = load(self.leaves, (leaf * self.dimensions + column) * LEAF, LEAF)
+            points = load(self.leaves, leaf * self.stride + column * LEAF, LEAF)
             size = abs(convert(points, np.float64) - query[column])
             term = metric.column_term(size, size, column)
             total = metric.norm.fold(total, term) if column else term
