@@ -46,14 +46,16 @@ class Closest(NamedTuple):
         bound = min(reach.bound, least * self.spread)
         tie, last_id = reach.tie, reach.last_id
         chosen = bits(folds <= bound)
+        if popcount(chosen) + (least * self.spread >= tie) * (chosen != 0) <= 1:
+            # No tie is possible: one point wins outright, or none does.
+            winner = ids[lowest_bit(chosen | 1 << 31) & (len(ids) - 1)]
+            return Reach(bound, min(tie, least) if chosen else tie, winner if chosen else last_id, 0, 0)
         while chosen:
             lane = lowest_bit(chosen)
             distance, best = norm.finish(folds[lane]), norm.finish(tie)
             if (distance < best) | ((distance == best) & (ids[lane] < last_id)):
                 tie, last_id = folds[lane], ids[lane]
-            chosen &= chosen - 1
-            if chosen:
-                chosen &= admitted(Reach(bound, tie, last_id, 0, 0), folds, ids)
+            chosen &= (chosen - 1) & admitted(Reach(bound, tie, last_id, 0, 0), folds, ids)
         return Reach(bound, tie, last_id, 0, 0)
 
     def report(self, norm: Norm, reach: Reach, row: int) -> None:

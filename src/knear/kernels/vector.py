@@ -136,6 +136,11 @@ def _library_power(emit: Emitter, base: Any, exponent: Any) -> Any:
     return emit.intrinsic(f"llvm.pow.{suffix(base.type)}", base.type, [base, exponent])
 
 
+@emits(len, lambda _: types.int64, VectorType)
+def _lanes(emit: Emitter, vector: Any) -> Any:
+    return I64(vector.type.count)
+
+
 @emits(operator.getitem, item_of, VectorType, types.Integer)
 def _lane(emit: Emitter, vector: Any, lane: Any) -> Any:
     return emit.cast(emit.ir.extract_element(vector, lane), emit.types[0].dtype, emit.result)
