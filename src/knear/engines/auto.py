@@ -1,6 +1,6 @@
 """Pick the engine for each Lp search on the processor."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ALGORITHMS = ("auto", "tree", "scan", "plain")
+LARGEST_PREPARED_K = 128
 TREE_FIRST_DIMENSIONS = 16  # above this, a tree is built only once it has shown that it prunes
 
 
@@ -49,19 +50,7 @@ class AutoEngine:
             store = Store(np.array(points, order="C"), size, dimensions)
         return cls(store, metric, algorithm, workers)
 
-    @classmethod
-    def restore(
-        cls, arrays: Mapping[str, NDArray[Any]], metric: Lp, algorithm: str, workers: int | None
-    ) -> "AutoEngine":
-        """Uses `arrays` in place. Raises ValueError unless they are safe to search."""
-        store = Store.restore(arrays)
-        for columns in metric.weights, metric.boxsize:
-            if columns is not None and columns.shape != (store.dimensions,):
-                raise ValueError("its metric and its points differ in their columns")
-        return cls(store, metric, algorithm, workers)
-
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """All that `restore` needs besides its other arguments."""
         return self._store.arrays()
 
     def with_metric(self, metric: Lp) -> "AutoEngine":
@@ -69,9 +58,6 @@ class AutoEngine:
 
     def with_workers(self, workers: int | None) -> "AutoEngine":
         return AutoEngine(self._store, self._metric, self._algorithm, workers)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.restore, (self.arrays(), self._metric, self._algorithm, self._workers)
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._store.points(ids)
@@ -83,14 +69,10 @@ class AutoEngine:
         if search := self._one_query.get(k):
             return search(queries)
 
-        def first_call(engine: Any) -> Nearest:
-            if hasattr(engine, "one_query_search") and k <= 1024:
-                self._one_query = {
-                    **dict(list(self._one_query.items())[-3:]),
-                    k: engine.one_query_search(k),
-                }
-            answer: Nearest = engine.nearest(request, k)
-            return answer
+        def first_call(engine: "PlainEngine | CompiledEngine") -> Nearest:
+            if hasattr(engine, "one_query_search") and k <= LARGEST_PREPARED_K:
+                self._one_query[k] = engine.one_query_search(k)
+            return engine.nearest(request, k)
 
         return self._answer(request, k, first_call)
 

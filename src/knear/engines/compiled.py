@@ -18,8 +18,8 @@ NO_MASK, NO_EXCLUSIONS = np.empty(0, np.bool_), np.empty(0, np.int64)
 class CompiledEngine(ABC):
     def __init__(self, size: int, dimensions: int, metric: Lp, thread_count: int) -> None:
         self.size, self.dimensions, self.thread_count = size, dimensions, thread_count
-        self.is_euclidean = type(metric.norm) is Euclidean and metric.boxsize is None
-        if metric.weights is None and not self.is_euclidean:
+        is_euclidean = type(metric.norm) is Euclidean and metric.boxsize is None
+        if metric.weights is None and not is_euclidean:
             # Multiplying by one changes no bit, and saves compiling an unweighted variant.
             metric = metric._replace(weights=np.ones(dimensions))
         self.metric = metric

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ from knear.kernels.screens import HUGE, ROUNDING, Codes, DotScreen, FloatScreen,
 from knear.kernels.traversal import Batch
 from knear.kernels.tree import LEAF, SPARE_ID
 from knear.kernels.vector import LANES
-from knear.metrics.lp import Lp, Power
+from knear.metrics.lp import Euclidean, Lp, Power
 
 TILE = 8 if dots.HAS_MANY_REGISTERS else 2
 QUERIES_PER_BLOCK = 256
+ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
 WORDS_PER_STEP = 1 << 28  # some tens of milliseconds, so Ctrl-C gets through
 WORDS_PER_THREAD = 1 << 21
 
@@ -34,10 +36,10 @@ class ScanEngine(CompiledEngine):
         self._slots = _scattered_slots(self.size)
         self._ids = np.full(-(-self.size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[self._slots] = np.arange(self.size)
-        *coarser, finest = _screens(self.metric, self.dimensions, self.is_euclidean)
+        *coarser, finest = screens_for(metric, self.dimensions)
         for screen in coarser:
             self._use(screen)
-            if self.survivors(10) < 100 + self.size / 400:
+            if self.survivors(10) < 60 + self.size / 400:
                 return
         self._use(finest)
 
@@ -45,33 +47,44 @@ class ScanEngine(CompiledEngine):
         """How many points are left to measure for a query like the stored points."""
         probes = self._points[:: -(-self.size // 8)].astype(np.float64)
         lists = self._shortlists(len(probes), k)
-        for _ in self._screen_all(self._batch(Request(probes)), lists):
+        for _ in self._screened(self._batch(Request(probes)), lists):
             pass
         held = lists.held[: len(probes)]
         return float(np.where(held == scan.OVERFLOWED, self.size, held).mean())
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
-        def work(rows: slice) -> Iterator[object]:
-            part = request.take(rows)
-            queries, batch = len(part.queries), self._batch(part)
-            lists, collector = self._shortlists(queries, k), collector_for(rows)
-            yield from self._screen_all(batch, lists)
-            cells = int(lists.held.clip(0).sum()) * self.dimensions
-            for some in threads.slices(queries, 16 * cells // WORDS_PER_STEP):
-                arguments = self._points, self.size, self.metric, batch, lists, collector
-                yield scan.measure(*arguments, some.start, some.stop)
-            # Ties or a loose screen left too many. The tree prunes ties by id, in fixed memory.
-            for row in np.flatnonzero(lists.held[:queries] == scan.OVERFLOWED) + rows.start:
-                one = slice(row, row + 1)
-                tree = TreeEngine(self._store, self.metric, 1)
-                yield from tree.steps(request.take(one), collector_for(one))
-
         queries = len(request.queries)
         useful = min(queries * self.size * self.screen.words // WORDS_PER_THREAD, queries // TILE)
         thread_count = max(1, min(self.thread_count, useful))
-        block = max(TILE, min(QUERIES_PER_BLOCK, (1 << 23) // self._capacity(k)))
+        block = max(TILE, min(QUERIES_PER_BLOCK, ENTRIES_PER_BLOCK // self._capacity(k)))
         rounds = -(-queries // (thread_count * block))
+        rooms = [self._shortlists(min(block, queries), k) for _ in range(thread_count)]
+
+        def work(rows: slice) -> Iterator[object]:
+            room = rooms.pop()  # used again, since fresh memory costs a page fault for each list
+            yield from self._search_block(request, rows, collector_for, room)
+            rooms.append(room)
+
         threads.run(work, threads.slices(queries, rounds * thread_count), thread_count)
+
+    def _search_block(
+        self, request: Request, rows: slice, collector_for: CollectorFor, lists: scan.Shortlists
+    ) -> Iterator[object]:
+        batch, collector = self._batch(request.take(rows)), collector_for(rows)
+        yield from self._screened(batch, lists)
+        held = lists.held[: len(batch.queries)]
+        cells = int(held.clip(0).sum()) * self.dimensions
+        for some in threads.slices(len(held), 16 * cells // WORDS_PER_STEP):
+            arguments = self._points, self.size, self.metric, batch, lists, collector
+            yield scan.measure(*arguments, some.start, some.stop)
+        # Ties or a loose screen left too many. The tree prunes ties by id, in fixed memory.
+        for row in np.flatnonzero(held == scan.OVERFLOWED) + rows.start:
+            one = slice(row, row + 1)
+            yield from self._tree.steps(request.take(one), collector_for(one))
+
+    @cached_property
+    def _tree(self) -> TreeEngine:
+        return TreeEngine(self._store, self.metric, 1)
 
     def _use(self, screen: Screen) -> None:
         self.screen = screen
@@ -99,36 +112,37 @@ class ScanEngine(CompiledEngine):
         )
 
     def _capacity(self, k: int) -> int:
-        return min(4 * k + 256 + min(self.size // 8, 1 << 15), 2 * self.size)
+        return min(4 * k + 160 + min(self.size // (64 if k else 8), 1 << 15), 2 * self.size)
 
     def _shortlists(self, queries: int, k: int) -> scan.Shortlists:
         tiled, capacity = -(-queries // TILE) * TILE, self._capacity(k)
-        held = np.full(tiled, scan.OVERFLOWED)
-        held[:queries] = 0
-        limits = np.full(tiled, min(k or capacity, capacity))
-        shape = (queries, capacity + 2 * LEAF)
-        lower, upper = np.empty(shape, np.float32), np.empty(shape, np.float32)
-        radii, spare = np.full(tiled, -np.inf, np.float32), np.empty(shape[1], np.float32)
-        ids = np.empty(shape, np.int32)
+        radii, (held, limits) = np.empty(tiled, np.float32), np.empty((2, tiled), np.int64)
+        ids = np.empty((queries, capacity + 2 * LEAF), np.int32)
+        lower, upper = np.empty((2, *ids.shape), np.float32)
+        spare = np.empty(ids.shape[1], np.float32)
         return scan.Shortlists(k, capacity, radii, held, limits, ids, lower, upper, spare)
 
-    def _screen_all(self, batch: Batch, lists: scan.Shortlists) -> Iterator[object]:
+    def _screened(self, batch: Batch, room: scan.Shortlists) -> Iterator[object]:
+        """Fill the shortlists, yielding now and then."""
         queries = len(batch.queries)
         codes = _empty_codes(self.screen, queries, Fixed(TILE))
         self._encode(batch.queries, np.arange(queries), codes._replace(lanes=TILE), False)
+        lists = room._replace(held=room.held[: len(codes.steps)])
+        lists.held[:queries], lists.held[queries:] = 0, scan.OVERFLOWED
+        lists.radii[queries:] = -np.inf
         with np.errstate(over="ignore"):
             lists.radii[:queries] = batch.radii / self._unit * (1 + ROUNDING)
-        leaves = len(self._ids) // LEAF
+        lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
         words = len(lists.held) * self.size * self.screen.words
-        for some in threads.slices(leaves, words // WORDS_PER_STEP):
+        for some in threads.slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
             arguments = self.screen, self._codes, self._ids, codes, batch, lists
             yield scan.screen_leaves(*arguments, some.start, some.stop)
         scan.thin_all(lists)
 
 
-def _screens(metric: Lp, dimensions: int, is_euclidean: bool) -> list[Screen]:
+def screens_for(metric: Lp, dimensions: int) -> list[Screen]:
     """Those that can serve, fastest first."""
-    if is_euclidean:
+    if type(metric.norm) is Euclidean:
         widths = (8, 16) if dots.HAS_BYTE_DOTS else (16,)
         return [DotScreen(Fixed(bits), -(-dimensions * bits // 32)) for bits in widths]
     norm = metric.norm
@@ -168,4 +182,5 @@ def _empty_codes(screen: Screen, rows: int, lanes: int) -> Codes:
     )
     words.fill(0)
     facts.fill(0)
-    return Codes(words, lanes, *facts, np.zeros(groups * lanes, np.int32))
+    steps, squares, errors = facts
+    return Codes(words, lanes, steps, squares, errors, np.zeros(groups * lanes, np.int32))

@@ -84,7 +84,9 @@ class Store:
         seen = np.zeros(size, bool)
         seen[flat[:size]] = True
         _require(bool(seen.all()))
-        return cls(wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), size, dimensions)
+        return cls(
+            wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), size, dimensions
+        )
 
 
 def _leaves(tree: "Tree") -> Points:

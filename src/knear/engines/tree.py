@@ -1,5 +1,6 @@
 """The compiled kd-tree engine."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ class TreeEngine(CompiledEngine):
     def __init__(self, store: Store, metric: Lp, thread_count: int) -> None:
         super().__init__(store.size, store.dimensions, metric, thread_count)
         self._store = store
+        self._entries: dict[type, Callable[..., tuple[int, int]]] = {}
         self._tree = store.tree(metric.scales(store.dimensions), thread_count)
         if self.metric.weights is None and self.dimensions in (2, 3):
             dimensions, stride = Fixed(self.dimensions), Fixed(self._tree.stride)
@@ -35,14 +37,18 @@ class TreeEngine(CompiledEngine):
         thread_count = max(1, min(self.thread_count, int(queries * guess / SECONDS_PER_THREAD)))
         # A slab has a few queries for each leaf, so that a leaf is fetched once for them all.
         rounds = -(-queries // (thread_count * max(16_384, 4 * leaves)))
-        threads.run(work, threads.slices(queries, rounds * thread_count), thread_count)
+        if rounds * thread_count == 1:  # spares a small call a few microseconds
+            deque(self.steps(request, collector_for(slice(0, queries))), maxlen=0)
+        else:
+            threads.run(work, threads.slices(queries, rounds * thread_count), thread_count)
 
     def steps(self, request: Request, collector: Any) -> Iterator[int]:
         """Search on this thread, yielding now and then how many leaves were read."""
         queries = len(request.queries)
         arguments = self._tree, self.metric, self._batch(request), collector, route_for(queries)
-        search = traversal.search.compiled_for(*arguments, 0)
-        step = 0
+        if type(collector) not in self._entries:
+            self._entries[type(collector)] = traversal.search.compiled_for(*arguments, 0)
+        search, step = self._entries[type(collector)], 0
         while step < queries:
             step, visits = search(*arguments, step)
             yield visits

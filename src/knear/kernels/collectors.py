@@ -49,7 +49,9 @@ class Closest(NamedTuple):
         if popcount(chosen) + (least * self.spread >= tie) * (chosen != 0) <= 1:
             # No tie is possible: one point wins outright, or none does.
             winner = ids[lowest_bit(chosen | 1 << 31) & (len(ids) - 1)]
-            return Reach(bound, min(tie, least) if chosen else tie, winner if chosen else last_id, 0, 0)
+            return Reach(
+                bound, min(tie, least) if chosen else tie, winner if chosen else last_id, 0, 0
+            )
         while chosen:
             lane = lowest_bit(chosen)
             distance, best = norm.finish(folds[lane]), norm.finish(tie)

@@ -126,7 +126,7 @@ class FloatScreen(NamedTuple):
 
     norm: Norm
     words: int
-    zero: float  # of the type to fold in
+    zero: np.float32 | np.float64  # of the type to fold in
     rounding: float  # relative, of a distance folded in float32
     underflow: float  # absolute
     overflow: float  # a fold overflows only beyond this distance
@@ -150,7 +150,9 @@ class FloatScreen(NamedTuple):
     def near(
         self, total: Vector, points: Codes, leaf: int, queries: Codes, query: int, radius: float
     ) -> int:
-        return bits(self.limits(total, points, leaf, queries, query)[0] <= radius)
+        reach = load(points.errors, leaf * LEAF, LEAF) + (radius + queries.errors[query])
+        reach = convert(np.maximum(reach, 0.0), type(self.zero)) * (1 + 2 * self.rounding)
+        return bits(total <= self.norm.term(reach))
 
     def limits(
         self, total: Vector, points: Codes, leaf: int, queries: Codes, query: int
