@@ -74,6 +74,7 @@ def decision_plot(options: Options) -> None:
             ax.scatter(*points.T, c=labels)
         figure.savefig(io.BytesIO())
 
+    Index(points, algorithm="tree").nearest(points, k=15)  # compiles, so that all rows are warm
     table = Table("A 500 × 500 decision plot of 1,000 points, saved as PNG")
     for threads in options.threads:
         for k in 15, (1, 5, 15):

@@ -119,6 +119,12 @@ def test_confusion_has_actual_classes_in_rows():
     assert (ax.get_ylabel(), ax.get_title("left")) == ("actual", "1 of 4 right")
 
 
+def test_numbers_written_as_text_keep_their_order():
+    ax = plot.confusion(["10", "9", "8"], ["10", "9", "10"])
+    assert texts(ax.get_xticklabels()) == ["8", "9", "10"]
+    assert {text.get_position() for text in ax.texts} == {(2, 0), (1, 1), (2, 2)}
+
+
 def test_confusion_among_200_classes_keeps_the_mistakes():
     actual = np.arange(200)
     ax = plot.confusion(actual, np.where(actual == 150, 199, actual))
@@ -153,6 +159,7 @@ def test_the_telling_pair_is_neither_noise_nor_one_column_twice(regression):
         (lambda: plot.regions(POINTS, LABELS, k=0), "k must"),
         (lambda: plot.regions([(0, 0), (1, np.nan)], "ab"), "row 1"),
         (lambda: plot.regression([0, 1], [0, np.nan]), "finite"),
+        (lambda: plot.regions(POINTS[:2], ["a", None]), "none missing"),
         (lambda: plot.confusion([1, 2], [1]), "equally long"),
         (lambda: plot.validation_curve(KNeighborsClassifier()), "no cv_results_"),
     ],

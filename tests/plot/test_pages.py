@@ -143,14 +143,9 @@ def test_a_report_shows_labels_in_any_script_as_text(visit):
     page = visit(report(labels * 3))
     assert page.title() == page.inner_text("h1") == page.inner_text("dd") == MARKUP
     assert page.locator("#x").count() == 0
-    assert page.locator("td").all_inner_texts() == [
-        "长度",
-        "number",
-        MARKUP,
-        MARKUP,
-        "id",
-        "one value for each row",
-    ]
+    assert page.locator("caption").all_inner_texts() == ["Used: 2", "Dropped: 1"]
+    assert page.locator("th").all_inner_texts() == ["number", MARKUP, "one value for each row"]
+    assert page.locator("td bdi").all_inner_texts() == ["长度", MARKUP, "id"]
     curve, matrix, regions = (
         s.locator("text").all_text_contents() for s in page.locator("svg").all()
     )

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from knear.learn import Classifier, Regressor
 from knear.plot import style
 from knear.plot.grid import Grid
+from knear.plot.scores import classes_of
 
 HUES = to_rgba_array(
     [style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.VERMILION, style.YELLOW]
@@ -53,13 +54,13 @@ def regions(
     grid = Grid(points, k, **options)
     if grid.points.shape[1] != 2:
         raise ValueError("decision regions need points with two columns")
-    classes, codes, counts = np.unique(
-        _one_each(labels, grid), return_inverse=True, return_counts=True
-    )
+    classes, codes = classes_of(_one_each(labels, grid))
     colours = COLOURS[np.arange(len(classes)) % len(COLOURS)]
     tints = np.vstack([0.75 + 0.25 * colours, to_rgba_array(style.MUTED)[:, :3]])
     tints = np.round(255 * tints).astype(np.uint8)
     rows, note = style.sample(len(codes))
+    repeats = np.column_stack([grid.points[rows], codes[rows]])  # would only shrink the dots
+    rows = rows[np.sort(np.unique(repeats, axis=0, return_index=True)[1])]
     (x, y), look = grid.points[rows].T, style.dots(len(rows))
     shapes = (
         "".join(SIZES) if not look["rasterized"] else "o"
@@ -76,7 +77,7 @@ def regions(
         if len(shapes) > 1:
             cloud.set_paths([OUTLINES[markers[code]] for code in codes[rows]])
 
-    named = np.sort(np.argsort(-counts, kind="stable")[:MOST_IN_KEY])
+    named = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_IN_KEY])
     marks = [Line2D([], [], ls="", marker=markers[c], color=colours[c], mew=0) for c in named]
     names = list(classes[named])
     if len(classes) > len(named):

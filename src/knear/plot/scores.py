@@ -114,7 +114,7 @@ def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
     >>> [text.get_text() for text in confusion(["a", "a", "b"], ["a", "b", "b"]).texts]
     ['1', '1', '1']
     """
-    classes, codes = np.unique(np.concatenate(_paired(actual, predicted)), return_inverse=True)
+    classes, codes = classes_of(np.concatenate(_paired(actual, predicted)))
     truth, guess = pairs = codes.reshape(2, -1)
     totals = np.bincount(truth, minlength=len(classes))
     mistakes, times = np.unique(pairs[:, truth != guess], axis=1, return_counts=True)
@@ -146,10 +146,22 @@ def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def classes_of(labels: Any) -> tuple[Any, Any]:
+    """The distinct labels in order, and each label's place among them."""
+    try:
+        classes, codes = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError("labels must be all text or all numbers, with none missing") from error
+    if all(isinstance(name, str) and name.isdecimal() for name in classes):  # "9" before "10"
+        order = np.argsort([len(name) for name in classes], kind="stable")
+        return classes[order], np.argsort(order)[codes]
+    return classes, codes
+
+
 def confusion_size(classes: Any) -> tuple[float, float]:
     names = max(style.columns_wide(style.short(name)) for name in classes)
-    side = 2.8 + 0.22 * min(len(classes), MOST_CLASSES) + 0.06 * names
-    return side + 0.5, side
+    side = 2.8 + 0.22 * min(len(classes), MOST_CLASSES) + 0.065 * names
+    return side + 0.5 + 0.015 * names, side
 
 
 def residuals(

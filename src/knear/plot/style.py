@@ -40,7 +40,7 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6, 4.5)) -> Axes:
 
 
 def label(ax: Axes, x: object, y: object) -> None:
-    as_typed([ax.set_xlabel(short(x, 48), color=INK), ax.set_ylabel(short(y, 40), color=INK)])
+    as_typed([ax.set_xlabel(short(x), color=INK), ax.set_ylabel(short(y), color=INK)])
 
 
 def title(ax: Axes, *parts: str) -> None:
@@ -60,7 +60,7 @@ def key(ax: Axes, marks: Sequence[Artist], names: Iterable[object]) -> None:
         marks, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(short(name, 40))
+        text.set_text(short(name))
     as_typed(legend.get_texts())
 
 
@@ -82,11 +82,11 @@ def sample(rows: int, most: int = MOST_DOTS) -> tuple[NDArray[np.int64], str]:
 
 def dots(count: int) -> dict[str, Any]:
     """Settings for a scatter of this many points that neither hides them nor bloats an SVG."""
-    area = float(np.clip(7000 / max(count, 1), 1.5, 34))
-    return {"s": area, "linewidths": 0.3 if area > 8 else 0, "rasterized": count > 1500}
+    area = float(np.clip(7000 / max(count, 1), 2.5, 34))
+    return {"s": area, "linewidths": 0.3 if area > 8 else 0.12, "rasterized": count > 1500}
 
 
-def short(value: object, most: int = 24) -> str:
+def short(value: object, most: int = 42) -> str:
     """`value` on one line, its middle left out if it is long: labels often differ at the end."""
     text = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in str(value))
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"

@@ -1,6 +1,7 @@
 """The report on a fitted model: one self-contained HTML page, made from plain data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,12 +65,8 @@ def report(
             ),
         ),
         tag("h2", "Columns"),
-        tag(
-            "div",
-            _table("Used", "Read as", used),
-            _table("Dropped", "Why", dropped),
-            class_="columns",
-        ),
+        _columns("Used", used),
+        _columns("Dropped", dropped),
         *_section(
             "The choice of k",
             "A small k follows noise, and a large k blurs real differences. These scores guided "
@@ -79,7 +76,7 @@ def report(
     ]
     if regression:
         reading = "Each dot is a held-out row. A curve or a funnel shows where the model is weak."
-        drawn = scores.residuals(actual, predicted, _axes(8, 3.8), target=target)
+        drawn = scores.residuals(actual, predicted, _axes(9, 3.8), target=target)
     else:
         reading = "Held-out rows, by actual and predicted class. Off the diagonal are the mistakes."
         size = scores.confusion_size(np.union1d(actual, predicted))
@@ -98,8 +95,8 @@ def _landscape(
     points = np.column_stack([np.asarray(columns[name], float) for name in names])
     known = np.isfinite(points).all(axis=1)
     points, targets, k = points[known], targets[known], min(k, int(known.sum()))
-    panel = _axes(8, 5.2)
-    setting |= {"names": names, "standardise": True, "ties": "share", "resolution": 300}
+    panel = _axes(9, 5.2)
+    setting |= {"names": names, "standardise": True, "ties": "share", "resolution": 400}
     if regression:
         predictions.regression(points, targets, k, panel, target=target, **setting)
     else:
@@ -107,7 +104,7 @@ def _landscape(
     over = "the two numeric columns that tell the most" if len(names) == 2 else "one numeric column"
     reading = (
         f"What the chosen k predicts from just {over}, standardised. The dots are the rows. "
-        "The model itself draws on every column in use, so its predictions may differ."
+        "The full model may predict otherwise."
     )
     return _section("Predictions" if regression else "Decision regions", reading, panel)
 
@@ -125,13 +122,12 @@ def _isolated(text: object) -> Html:
     return tag("bdi", text)
 
 
-def _table(first: str, second: str, rows: Mapping[str, str]) -> Html:
-    def line(cell: str, texts: Iterable[str]) -> Html:
-        return tag("tr", *(tag(cell, _isolated(text)) for text in texts))
-
-    head = line("th", (f"{first} ({len(rows):,})", second))
-    return (
-        tag("div", tag("table", head, *(line("td", row) for row in rows.items())))
-        if rows
-        else Html()
-    )
+def _columns(heading: str, reasons: Mapping[str, str]) -> Html:
+    """A row for each reason with all of its columns, which stays short for a wide table."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name, reason in reasons.items():
+        groups[reason] += [_isolated(name), " "]
+    rows = [
+        tag("tr", tag("th", _isolated(why)), tag("td", *names)) for why, names in groups.items()
+    ]
+    return tag("table", tag("caption", f"{heading}: {len(reasons) or 'none'}"), *rows)
