@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -105,6 +105,10 @@ def test_the_story_of_an_empty_side_a_short_list_and_a_tie():
     assert "(2) is 1 away, a tie that the lower row wins" in str(Tree([[0], [2]]).search([1]))
 
 
+def test_the_story_shows_the_digits_that_decide():
+    assert "2.00001 away, beyond the radius 2.0:" in str(Tree([[-2], [2.00001]]).search([0]))
+
+
 @st.composite
 def problems(draw):
     rows, columns = draw(st.integers(1, 40)), draw(st.integers(1, 5))
@@ -114,7 +118,9 @@ def problems(draw):
 
 
 @seed(0)
-@settings(max_examples=150, deadline=None, database=None)
+@settings(
+    max_examples=150, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(problems(), st.sampled_from([1, 2, math.inf]))
 def test_answers_equal_the_index_to_the_last_bit(problem, p):
     points, query, k = problem
@@ -126,7 +132,9 @@ def test_answers_equal_the_index_to_the_last_bit(problem, p):
 
 
 @seed(0)
-@settings(max_examples=50, deadline=None, database=None)
+@settings(
+    max_examples=50, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(problems())
 def test_every_node_is_the_upper_median_of_its_subtree(problem):
     points = problem[0]

@@ -199,10 +199,12 @@ class Search:
 
     def _tell(self, kind: str, node: Node, child: Node | None, distance: float) -> str:
         name, split, own = self.tree.names[node.axis], node.point[node.axis], self.query[node.axis]
-        point, radius = spell(node.point), f"{self.radius:.4g}"
+        close = distance != self.radius and f"{distance:.4g}" == f"{self.radius:.4g}"
+        digits = "" if close else ".4g"  # so that 2 is never told as beyond 2
+        point, radius = spell(node.point), f"{self.radius:{digits}}"
         held = f"{len(self._best)} of {self.k} points held"
         subject = point if kind in ("keep", "discard") else f"The plane {name} = {split:.12g}"
-        away = f"{subject} is {distance:.4g} away"
+        away = f"{subject} is {distance:{digits}} away"
         match kind:
             case "descend" if node.size == 1:
                 return f"Reach the leaf {point}."

@@ -3,7 +3,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from knear.cli import main
@@ -119,7 +119,9 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-99, 99
 
 
 @seed(0)
-@settings(max_examples=200, deadline=None, database=None)
+@settings(
+    max_examples=200, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(
     st.integers(2, 4).flatmap(
         lambda d: st.lists(st.lists(NUMBERS, min_size=d, max_size=d), min_size=2, max_size=5)
@@ -135,7 +137,9 @@ def test_points_are_read_however_they_are_typed(points, style, minus):
 
 
 @seed(0)
-@settings(max_examples=500, deadline=None, database=None)
+@settings(
+    max_examples=500, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 @given(st.text("0123456789,,  ;.-+e()[]\n_naif，²") | st.text())
 def test_any_text_is_either_points_or_a_value_error(text):
     try:

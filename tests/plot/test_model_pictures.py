@@ -125,6 +125,14 @@ def test_numbers_written_as_text_keep_their_order():
     assert {text.get_position() for text in ax.texts} == {(2, 0), (1, 1), (2, 2)}
 
 
+@pytest.mark.parametrize(("classes", "prefix"), [(3, ""), (11, ""), (8, "a long name " * 3)])
+def test_large_counts_fit_their_cells(classes, prefix):
+    names = np.array([f"{prefix}{number}" for number in range(classes)])
+    ax = plot.confusion(*names[rng.integers(0, classes, (2, 150_000))])
+    ax.figure.draw_without_rendering()
+    assert max(text.get_window_extent().width for text in ax.texts) < ax.bbox.width / classes
+
+
 def test_confusion_among_200_classes_keeps_the_mistakes():
     actual = np.arange(200)
     ax = plot.confusion(actual, np.where(actual == 150, 199, actual))

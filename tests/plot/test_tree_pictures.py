@@ -71,13 +71,14 @@ def test_the_ball_has_the_shape_of_p_and_reaches_the_kth_neighbour(p):
     assert radii == pytest.approx(search.distances[-1])
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(31, 2), (31, 3), (3000, 2), (100, 9)])
-def test_nodes_never_overlap(rows, columns):
+@pytest.mark.parametrize(("rows", "columns"), [(12, 3), (31, 2), (31, 3), (3000, 2), (100, 9)])
+def test_nodes_never_overlap_or_leave_the_figure(rows, columns):
     figure = plot.overview(uniform(rows, columns))
     figure.draw_without_rendering()
     nodes = parts(figure.axes[1], "node").values()
     boxes = [node.get_bbox_patch().get_window_extent() for node in nodes]
-    assert len(boxes) == 31
+    assert len(boxes) == min(rows, 31)
+    assert max(box.x1 for box in boxes) < figure.bbox.x1
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 

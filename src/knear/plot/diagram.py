@@ -48,8 +48,7 @@ class Diagram:
         self.ax = ax = style.axes(ax, (8, 4.5))
         height = len(tree.points).bit_length()
         levels, self.folded = min(height, LEVELS), height > LEVELS
-        right = max(place.x for place in self.places) + 0.6 / 2**levels
-        ax.set(xlim=(0, right), ylim=(max(levels, 3) - 0.5, -0.5), xticks=[], frame_on=False)
+        ax.set(xlim=(0, 1), ylim=(max(levels, 3) - 0.5, -0.5), xticks=[], frame_on=False)
         splits = [tree.names[depth % len(tree.names)] for depth in range(min(height, LEVELS) - 1)]
         ax.set_yticks(range(len(splits)), [f"splits {style.short(name, 15)}" for name in splits])
         ax.tick_params(length=0)

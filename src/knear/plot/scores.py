@@ -129,12 +129,14 @@ def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
     edges = np.arange(len(shown) + 1) - 0.5
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.15, ec="white", lw=1)
     ax.set(aspect="equal", ylim=edges[[-1, 0]])
-    size = min(11, 400 / len(shown) / max(2, len(str(counts.max()))) / 0.8)
+    names = [style.short(name) for name in classes[shown]]
+    widest = max(map(style.columns_wide, names))
+    cell = (min(ax.bbox.size) * 72 / ax.figure.dpi - 3 * widest) / len(shown)  # in points
+    size = np.clip(cell / (0.62 * len(str(counts.max())) + 0.2), 3, 11)
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.65 else style.INK
         ax.text(column, row, counts[row, column], size=size, color=colour, ha="center", va="center")
-    names = [style.short(name) for name in classes[shown]]
-    crowded = max(map(style.columns_wide, names)) * len(names) > 40
+    crowded = 5.5 * widest > cell
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(names)), names, **slant)
     ax.set_yticks(range(len(names)), names)
