@@ -70,8 +70,9 @@ def texts(table: Table, column: int, rows: range) -> Texts:
     return Texts.of(table.store.sql.execute(query).fetchnumpy()["cell"].tolist())
 
 
-def number_reader(table: Table, column: int) -> Reader:
-    return partial(_numbers, table, column, _decimal_mark(table, column))
+def number_reader(table: Table, column: int, unit: str = "") -> Reader:
+    """A cell may end in `unit`."""
+    return partial(_numbers, table, column, _decimal_mark(table, column, unit), unit)
 
 
 def date_reader(table: Table, column: int, order: str) -> Reader:
@@ -106,7 +107,7 @@ def date_order(table: Table, column: int, usual: str = "") -> str:
     return order
 
 
-def _numbers(table: Table, column: int, decimal: str, rows: range) -> Parsed:
+def _numbers(table: Table, column: int, decimal: str, unit: str, rows: range) -> Parsed:
     cell = table.cell(column)
     plain = cell if decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
     found = table.store.sql.execute(
@@ -117,11 +118,11 @@ def _numbers(table: Table, column: int, decimal: str, rows: range) -> Parsed:
     values = np.ma.filled(found["value"], np.nan)
     other, odd = ~np.ma.getmaskarray(found["other"]), np.zeros(len(values), bool)
     spelled = Texts.of(np.asarray(found["other"])[other].tolist())
-    values[other], odd[other] = spelled.parse(partial(spelling.number, decimal=decimal))
+    values[other], odd[other] = spelled.parse(lambda cell: spelling.number(cell.strip().removesuffix(unit), decimal))
     return Parsed(values, odd)
 
 
-def _decimal_mark(table: Table, column: int) -> str:
+def _decimal_mark(table: Table, column: int, unit: str) -> str:
     """From the column's own cells or, where 1,234 is all that they show, from the others."""
     if column in table.typed:
         return "."
@@ -129,7 +130,8 @@ def _decimal_mark(table: Table, column: int) -> str:
         return table.dialect.decimal
     cell = table.cell(column)
     marked = f"{table.rows()} AND (contains({cell}, '.') OR contains({cell}, ',')) LIMIT {_SAMPLE}"
-    cells = [cell for (cell,) in table.store.sql.execute(f"SELECT {cell} {marked}").fetchall()]
+    found = table.store.sql.execute(f"SELECT {cell} {marked}").fetchall()
+    cells = [cell.strip().removesuffix(unit) for (cell,) in found]
     marks = spelling.decimal_marks(cells)
     if len(marks) > 1:
         unclear = next((cell for cell in cells if not np.isnan(spelling.number(cell, "."))), None)

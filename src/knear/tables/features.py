@@ -19,6 +19,7 @@ class Feature(NamedTuple):
     name: str
     kind: Literal["number", "date", "category"]
     categories: Sequence[str] = ()
+    unit: str = ""  # which may follow each number
     date_order: str = ""
     fill: float = 0.0  # stands in for a missing number or date
     scale: float = 1.0  # a difference of this much counts as 1
@@ -30,7 +31,7 @@ class Feature(NamedTuple):
 
     def reader(self, table: Table, column: int) -> Reader:
         if self.kind == "number":
-            return columns.number_reader(table, column)
+            return columns.number_reader(table, column, self.unit)
         if self.kind == "date":
             order = columns.date_order(table, column, self.date_order)
             return columns.date_reader(table, column, order)

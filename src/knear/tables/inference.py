@@ -1,5 +1,6 @@
 """Deciding what each column of a training table is, and whether it can be of use."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,10 +26,11 @@ def infer_feature(table: Table, column: int, categorical: bool = False) -> Colum
     name, rows = table.names[column], range(table.size)
     if not (categorical or names_id(name)):
         advice = "mend or empty it, or give the column to --categorical or --ignore"
-        numbers = columns.number_reader(table, column)(rows)
+        feature = Feature(name, "number", unit=spelling.unit(table.head[column]))
+        numbers = feature.reader(table, column)(rows)
         if _holds(table, column, numbers, f"is not a number: {advice}"):
             objection = _unvarying(numbers.values) or ROW_NUMBERS * counts_rows(numbers.values)
-            return Column(Feature(name, "number"), numbers.values, objection)
+            return Column(feature, numbers.values, objection)
         order = columns.date_order(table, column)
         dates = columns.date_reader(table, column, order)(rows)
         if _holds(table, column, dates, f"is not a date: {advice}"):
@@ -51,14 +53,13 @@ def infer_target(table: Table, column: int, task: str | None) -> Column:
     """A category for classification, or a number for regression."""
     name, rows = table.names[column], range(table.size)
     if task != "classification":
-        reader = columns.number_reader(table, column)
+        target = Feature(name, "number", unit=spelling.unit(table.head[column]))
+        reader = target.reader(table, column)
         complaint = "is not a number: mend or empty it, or add --task classification"
         if task or _holds(table, column, reader(rows), complaint):
             values = columns.values(table, column, reader, rows, complaint)
-            if task or not _are_labels(
-                values, columns.texts(table, column, range(100)[: table.size])
-            ):
-                return Column(Feature(name, "number"), values, _unvarying(values))
+            if task or not _are_labels(values, table.head[column]):
+                return Column(target, values, _unvarying(values))
     cells = columns.texts(table, column, rows)
     classes, codes = _categorise(table, column, cells, placeholders=False)
     too_many = f"{len(classes):,} classes, and the limit is {limits.CLASSES:,}"
@@ -106,13 +107,12 @@ def _categorise(
     return categories, cells.lookup(categories).values
 
 
-def _are_labels(values: Floats, first_cells: Texts) -> bool:
+def _are_labels(values: Floats, first_cells: Sequence[str]) -> bool:
     """Whether numbers name classes: two values, a few whole ones, or codes such as 007."""
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
     few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(present) / 2)
-    padded = [cell for cell in map(str.strip, first_cells.distinct) if cell[:1] == "0" != cell]
-    are_codes = sum(map(str.isdecimal, padded)) > 1
+    are_codes = len({cell for cell in first_cells if re.fullmatch(r"\s*0\d+\s*", cell)}) > 1
     return are_codes or len(distinct) == 2 or bool(few and (distinct % 1 == 0).all())
 
 

@@ -4,6 +4,7 @@ import calendar
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +19,8 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
+_UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*([^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 
 _MONTHS = {
@@ -48,7 +51,7 @@ def words(name: str) -> list[str]:
 def category_key(cell: str) -> str:
     """What two spellings of a category have in common. In short codes (Aa, AA) case counts."""
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
-    text = re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    text = re.sub(r"^(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$", r"\1", text)  # 12.0 and "Yes."
     return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text
 
 
@@ -63,7 +66,7 @@ def number(cell: str, decimal: str) -> float:
     >>> number("1.234,5 €", ","), number("12,5", ".")
     (1234.5, nan)
     """
-    text = _CURRENCY.sub("", " ".join(cell.replace("−", "-").split()), count=1)
+    text = _CURRENCY.sub("", " ".join(cell.translate(_NARROW).split()), count=1)
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(digits):
         return math.nan
@@ -73,6 +76,17 @@ def number(cell: str, decimal: str) -> float:
     except ValueError:
         return math.nan
     return value if math.isfinite(value) else math.nan
+
+
+def unit(cells: Iterable[str]) -> str:
+    """What follows the number in most cells, if anything does.
+
+    >>> unit(["3 kg", "4.5kg", "NA"])
+    'kg'
+    """
+    found = [_UNIT.fullmatch(cell) for cell in cells if not is_missing(cell)]
+    commonest = Counter(each[1] for each in found if each).most_common(1)
+    return next((name for name, count in commonest if 2 * count > len(found)), "")
 
 
 def decimal_marks(cells: Iterable[str]) -> str:

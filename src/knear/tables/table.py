@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from knear.tables import header, spelling
@@ -104,12 +105,16 @@ class Table:
             self.notes.append(guess)
 
     @cached_property
+    def head(self) -> list[list[str]]:
+        """The first cells of each column."""
+        rows = self.text(range(self.size)[:_HEAD_ROWS])
+        return [[row[column] or "" for row in rows] for column in range(len(self.names))]
+
+    @cached_property
     def decimal_marks(self) -> str:
-        """What the first rows of all columns of text say of the decimal mark."""
-        rows = self.text(range(min(self.size, _HEAD_ROWS)))
-        return spelling.decimal_marks(
-            cell for row in rows for i, cell in enumerate(row) if cell and i not in self.typed
-        )
+        """What the first cells of all columns of text say of the decimal mark."""
+        columns = (cells for column, cells in enumerate(self.head) if column not in self.typed)
+        return spelling.decimal_marks(chain.from_iterable(columns))
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
@@ -119,7 +124,7 @@ class Table:
         """Trim titles, margins and totals off a grid, and return the names in its header."""
         if not self.size:
             raise ValueError("it is empty")
-        head = self.text(range(min(self.size, _HEAD_ROWS)))
+        head = self.text(range(self.size)[:_HEAD_ROWS])
         place, self._first = header.locate(head, self.dialect.header)
         self.size -= self._first
         self.has_header = place is not None
