@@ -118,7 +118,9 @@ def _numbers(table: Table, column: int, decimal: str, unit: str, rows: range) ->
     values = np.ma.filled(found["value"], np.nan)
     other, odd = ~np.ma.getmaskarray(found["other"]), np.zeros(len(values), bool)
     spelled = Texts.of(np.asarray(found["other"])[other].tolist())
-    values[other], odd[other] = spelled.parse(lambda cell: spelling.number(cell.strip().removesuffix(unit), decimal))
+    values[other], odd[other] = spelled.parse(
+        lambda cell: spelling.number(cell.strip().removesuffix(unit), decimal)
+    )
     return Parsed(values, odd)
 
 

@@ -1,0 +1,154 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from knear import load_model
+from knear.tables import tuning
+
+QUICK = "-p 2 --scaling standard --json"
+
+
+def test_penguins_get_a_tuned_model_and_an_account_of_it(knear):
+    summary = knear("fit penguins.csv --target Species --json").json
+    assert (summary["task"], summary["rows"], summary["dropped"]) == ("classification", 344, {})
+    assert summary["score"] > 0.97
+    assert summary["scaling"] != "none"
+    assert summary["baseline"] == pytest.approx(152 / 344)
+    assert summary["missing"]["sex"] == 11
+
+
+def test_ids_constants_and_free_text_are_dropped_with_reasons(knear):
+    text = knear("fit penguins-raw.csv --target species -p 2 --scaling standard").out
+    assert "Sample Number: row numbers" in text
+    assert "Region, Stage: the same value throughout" in text
+    assert "Individual ID: an id" in text
+    assert "Comments: free text" in text
+    assert "Dates       Date Egg" in text
+
+
+def test_row_numbers_and_row_order_change_nothing(knear):
+    clean = knear(f"fit penguins.csv --target species {QUICK}").json
+    pd.read_csv("penguins.csv").sample(frac=1, random_state=0).to_csv("numbered.csv")
+    numbered = knear(f"fit numbered.csv --target species {QUICK}").json
+    assert numbered == clean | {"dropped": {"column 1": "row numbers"}}
+
+
+def test_folds_of_a_sorted_file_are_shuffled(knear, write):
+    write(
+        "t.csv",
+        "x,y",
+        [(kind * 10 + i / 20, "abcde"[kind]) for kind in range(5) for i in range(12)],
+    )
+    assert knear(f"fit t.csv --target y {QUICK}").json["score"] == 1
+
+
+def test_no_scaling_wins_where_scaling_would_magnify_noise(knear, write):
+    random = np.random.default_rng(0)
+    kinds = random.integers(2, size=80)
+    noise = random.normal(size=(80, 30)) / 100
+    write("t.csv", "", np.column_stack([kinds + random.normal(size=80) / 5, noise, kinds]))
+    assert knear("fit t.csv --target 32 -p 2 --json").json["scaling"] == "none"
+
+
+def test_the_choice_of_k_is_the_best_by_leave_one_out(knear, write):
+    random = np.random.default_rng(1)
+    points = random.normal(size=(40, 2))
+    kinds = (points[:, 0] + random.normal(size=40) > 0).astype(int)
+    write("t.csv", "a,b,y", np.column_stack([points, kinds]))
+    k = knear("fit t.csv --target y -p 1 --weights distance --scaling none --json").json["k"]
+    gaps = abs(points[:, None] - points).sum(axis=2) + np.diag([np.inf] * 40)
+    nearest = gaps.argsort(axis=1)[:, :30]
+    votes = ((2 * kinds - 1)[nearest] / np.take_along_axis(gaps, nearest, 1)).cumsum(axis=1)
+    assert k == 1 + ((votes > 0) == kinds[:, None]).sum(axis=0).argmax()
+
+
+@pytest.mark.parametrize(("p", "scaling"), [(1, "standard"), (2, "range"), (np.inf, "standard")])
+def test_predictions_equal_a_scaled_pipelines(knear, write, p, scaling):
+    points, queries = np.random.default_rng(2).normal(size=(2, 50, 3)) * [1, 100, 0.01]
+    targets = points @ [1, 0.01, 100]
+    write("t.csv", "a,b,c,y", np.column_stack([points, targets]))
+    knear(f"fit t.csv --target y -o m -k 4 -p {p} --weights distance --scaling {scaling}")
+    scale = {"standard": StandardScaler, "range": MinMaxScaler}[scaling]().fit(points).transform
+    rival = KNeighborsRegressor(4, p=p, weights="distance").fit(scale(points), targets)
+    found = load_model("m").predict(dict(zip("abc", queries.T, strict=True)))
+    np.testing.assert_allclose(found, rival.predict(scale(queries)))
+
+
+def test_the_score_is_not_flattered_by_the_tuning(knear, write):
+    """On pure noise the best of many settings looks well above chance; held-out rows do not."""
+    scores = []
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        write("t.csv", "a,b,c,y", np.column_stack([random.random((60, 3)), np.arange(60) % 2]))
+        scores.append(knear("fit t.csv --target y --scaling none --json").json["score"])
+    assert np.mean(scores) < 0.55
+
+
+def test_groups_stay_together(knear, write):
+    random = np.random.default_rng(3)
+    people = [(f"p{i}", random.random(), random.integers(2)) for i in range(40)]
+    rows = [(name, x + random.random() / 1e4, y) for name, x, y in people for _ in range(4)]
+    write("t.csv", "person,x,y", rows)
+    assert knear(f"fit t.csv --target y --ignore person {QUICK}").json["score"] > 0.95
+    grouped = knear(f"fit t.csv --target y --group person {QUICK}").json
+    assert grouped["score"] < 0.7
+    assert grouped["dropped"] == {"person": "names the groups"}
+
+
+def test_rows_without_a_twin_get_their_own_score(knear, write):
+    random = np.random.default_rng(4)
+    rows = [(random.random(), random.integers(4)) for _ in range(120)]
+    write("t.csv", "x,y", rows + 3 * rows[:60])
+    summary = knear(f"fit t.csv --target y {QUICK}").json
+    assert summary["twins"] == 240
+    assert summary["score_without_twins"] < 0.5 < 0.75 < summary["score"]
+
+
+def test_a_large_table_has_one_hold_out_and_keeps_every_row(knear, monkeypatch):
+    monkeypatch.setattr(tuning, "MOST_ROWS_TO_FOLD", 300)
+    monkeypatch.setattr(tuning, "MOST_QUERIES", 100)
+    summary = knear(f"fit penguins.csv --target species -o m {QUICK}").json
+    assert (summary["folds"], summary["held_out"]) == (1, 69)
+    assert summary["score"] > 0.9
+    assert len(load_model("m").data.values) == 344
+
+
+def test_options_choose_the_task_and_the_columns(knear):
+    options = "--task regression --features 3,ISLAND,body_mass_g --categorical body_mass_g"
+    summary = knear(f"fit penguins.csv --target year {options} {QUICK}").json
+    assert summary["task"] == "regression"
+    kinds = {"island": "category", "bill_length_mm": "number", "body_mass_g": "category"}
+    assert summary["kinds"] == kinds
+    assert summary["baseline"] == pytest.approx(0)
+
+
+@pytest.mark.parametrize("target", ["species", "body_mass_g"])
+def test_the_report_lists_the_columns_and_keeps_text_as_text(knear, target):
+    Path("t.csv").write_text(Path("penguins.csv").read_text().replace("island", "<b>island"))
+    knear(f"fit t.csv --target {target} --ignore year --report r.html {QUICK}")
+    page = Path("r.html").read_text("utf-8")
+    assert "&lt;b&gt;island" in page
+    assert "given to --ignore" in page
+    assert page.count("<svg") == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target specie", "did you mean 'species'"),
+        ("--target species --task regression", "row 1, column 'species': 'Adelie' is not a number"),
+        ("--target species --features species", "both the target and a feature"),
+        ("--target species --group sex --ignore 2,3,4,5,6,8", "no column to learn from"),
+        ("--target species -k 300", "only 274 rows"),
+        ("--target species -o penguins.csv", "is an input"),
+        ("--target species --report ./penguins.csv", "is an input"),
+        ("--target species -o m --report m", "different files"),
+        ("--target species -o nowhere/m", "folder that exists"),
+    ],
+)
+def test_mistakes_are_named(refusal, options, message):
+    assert message in refusal(f"fit penguins.csv {options}")

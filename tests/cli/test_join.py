@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+from knear.tables import table
+
+
+@pytest.fixture
+def places(write):
+    towns = [(-16.41667, 179.38333, "Labasa"), (-13.28163, -176.17453, "Mata-Utu"), ("", 1, "?")]
+    write("towns.csv", "Latitude,Longitude,name", towns)
+    write("boats.csv", "name,lon,lat", [("a", -179.99, -16.8), ("b", "NA", 0), ("c", 0, 0)])
+
+
+@pytest.mark.parametrize(("k", "p"), [(1, 2), (3, 1)])
+def test_matches_equal_scipys_in_the_left_order(knear, write, monkeypatch, k, p):
+    monkeypatch.setattr(table, "_CHUNK_ROWS", 16)
+    left, right = np.random.default_rng(0).random((2, 50, 2))
+    write("l.csv", "id,x,y", [(i, x, y) for i, (x, y) in enumerate(left)])
+    write("r.csv", "Y,X,id", [(y, x, i) for i, (x, y) in enumerate(right)])
+    found = knear(f"join l.csv r.csv -k {k} -p {p}")
+    distances, ids = KDTree(right).query(left, k, p=p)
+    assert list(found.rows[0]) == ["id", "x", "y", "Y_right", "X_right", "id_right", "distance"]
+    assert found.column("id") == [str(i) for i in np.arange(50).repeat(k)]
+    assert found.column("id_right") == [str(i) for i in ids.ravel()]
+    np.testing.assert_allclose(np.array(found.column("distance"), float), distances.ravel())
+
+
+def test_geo_matches_columns_by_name_and_crosses_the_date_line(knear, places):
+    first, second, _ = knear("join boats.csv towns.csv --geo").rows
+    assert first["name_right"] == "Labasa"
+    assert float(first["distance"]) == pytest.approx(79.22, abs=0.01)
+    assert list(second.values()) == ["b", "NA", "0", "", "", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("within", "towns"),
+    [
+        ("80km", ["Labasa"]),
+        ("79000 m", [""]),
+        ("50mi", ["Labasa"]),
+        ("600", ["Labasa", "Mata-Utu"]),
+    ],
+)
+def test_within_caps_the_distance_and_keeps_unmatched_rows(knear, places, within, towns):
+    found = knear("join boats.csv towns.csv --geo -k 5 --within", within)
+    assert found.column("name_right") == [*towns, "", ""]
+
+
+def test_a_reported_distance_is_within_itself(knear, places):
+    distance = knear("join boats.csv towns.csv --geo").rows[0]["distance"]
+    assert (
+        knear("join boats.csv towns.csv --geo --within", distance).rows[0]["distance"] == distance
+    )
+
+
+def test_columns_may_be_named_apart(knear, write):
+    write("l.csv", "a,label", [(1, "u"), (8, "v")])
+    write("r.csv", "b", [[0], [10]])
+    assert knear("join l.csv r.csv --on a --right-on b").column("distance") == ["1.0", "2.0"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("boats.csv towns.csv", "share no column of numbers"),
+        ("boats.csv boats.csv --within 10km", "units need --geo"),
+        ("boats.csv towns.csv --geo --within 3parsecs", "such as 10km"),
+        ("boats.csv penguins.csv --geo", "penguins.csv has no clear latitude"),
+        ("boats.csv penguins.csv --geo --right-on 5,3", "'181' is not a latitude"),
+        ("boats.csv towns.csv --on lat,lon --right-on 1", "as many columns"),
+        ("penguins-raw.csv penguins-raw.csv", "'Sample Number' may only number the rows"),
+        ("boats.csv towns.csv --geo -o towns.csv", "is an input"),
+    ],
+)
+def test_mistakes_are_named(refusal, places, arguments, message):
+    assert message in refusal(f"join {arguments}")

@@ -1,0 +1,138 @@
+import io
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+from knear import archive, load_model
+from knear.tables import table
+
+pytestmark = pytest.mark.usefixtures("fruit")
+
+TEXTS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =1", "-5", "-1,5", "007", "x'); --", "http://a.b"]
+
+
+def test_columns_match_by_name_and_cells_stay_as_typed(knear):
+    Path("t.csv").write_text("note,COLOUR, Height ,mass\n007,pink,4.50,5e1\nx, Green ,?,0171\n")
+    outcome = knear("predict fruit.knear t.csv")
+    assert outcome.out.splitlines() == [
+        "note,COLOUR,Height,mass,prediction,confidence",
+        "007,pink,4.50,5e1,fig,1.0",
+        "x, Green ,?,0171,pear,1.0",
+    ]
+    assert "new or rare categories (1) in 'colour'" in outcome.err
+    assert "missing values (1) in 'height'" in outcome.err
+
+
+@pytest.mark.parametrize("text", ["171,9,green\n52,4,green\n", "171,9,green,fig\n52,4,green,fig\n"])
+def test_without_a_header_columns_match_by_position(knear, monkeypatch, text):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert knear("predict fruit.knear -").column("prediction") == ["pear", "fig"]
+
+
+def test_chunks_keep_every_row_in_order(knear, write, refusal, monkeypatch):
+    monkeypatch.setattr(table, "_CHUNK_ROWS", 7)
+    rows = [(mass, 5, "green") for mass in range(200, 0, -5)]
+    write("t.csv", "mass,height,colour", rows)
+    found = knear("predict fruit.knear t.csv")
+    assert found.column("mass") == [str(row[0]) for row in rows]
+    assert found.column("prediction") == ["pear"] * 18 + ["fig"] * 22
+    write("t.csv", "mass,height,colour", [*rows, ("heavy", 5, "green")])
+    assert "row 41, column 'mass': 'heavy'" in refusal("predict fruit.knear t.csv -o out.csv")
+    assert not Path("out.csv").exists()
+
+
+def test_a_table_without_rows_gets_a_header(knear, write):
+    write("t.csv", "mass,height,colour,prediction", [])
+    header = "mass,height,colour,prediction,prediction_2,confidence\n"
+    assert knear("predict fruit.knear t.csv").out == header
+
+
+def test_labels_come_back_as_typed(knear, write):
+    labels = ["007", "07", "7"] * 4
+    write("t.csv", "x,y", [(len(label) * 10 + i / 10, label) for i, label in enumerate(labels)])
+    knear("fit t.csv --target y -o m -k 1")
+    assert knear("predict m t.csv").column("prediction") == labels
+    assert load_model("m").predict("t.csv").tolist() == labels
+
+
+@pytest.fixture
+def risky(write):
+    write("t*.csv", 'mass,height,colour,=a"b', [(50, -4.5, "green", text) for text in TEXTS])
+    write("t2.csv", "decoy", [["a file that the pattern would match"]])
+
+
+@pytest.mark.usefixtures("risky")
+def test_csv_output_disarms_formulas_and_nothing_else(knear):
+    found = knear("predict fruit.knear t*.csv")
+    assert found.column("'=a\"b") == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]
+    assert set(found.column("height")) == {"-4.5"}
+
+
+@pytest.mark.usefixtures("risky")
+def test_xlsx_output_has_text_and_numbers_but_no_formulas(knear):
+    knear("predict fruit.knear t*.csv -o out.XLSX")
+    columns = list(openpyxl.load_workbook("out.XLSX").active.columns)
+    assert [cell.value for cell in columns[3]] == ['=a"b', *TEXTS[:5], -5, *TEXTS[6:]]
+    assert {cell.data_type for cell in columns[3]} == {"s", "n"}
+    assert [column[1].value for column in columns] == [50, -4.5, "green", "=1+1", "fig", 1]
+
+
+@pytest.mark.usefixtures("risky")
+def test_parquet_output_has_typed_columns(knear):
+    knear("predict fruit.knear t*.csv -o out*.parquet")
+    frame = pl.read_parquet("out*.parquet", glob=False)
+    assert frame['=a"b'].to_list() == TEXTS
+    assert frame.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String, pl.String, pl.Float64]
+    knear("predict fruit.knear out*.parquet -o again.parquet")
+    assert pl.read_parquet("again.parquet")[:, :6].equals(frame)
+
+
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, lambda path: path])
+def test_python_predicts_as_the_command_does(knear, read):
+    knear("fit penguins-raw.csv --target species -o m -p 1 -k 9 --scaling range")
+    expected = knear("predict m penguins-raw.csv").column("prediction")
+    assert load_model("m").predict(read("penguins-raw.csv")).tolist() == expected
+
+
+def test_python_gets_whole_classes_as_integers(knear):
+    knear("fit penguins.csv --target year -o m -p 1 -k 1 --scaling range")
+    frame = pd.read_csv("penguins.csv").convert_dtypes()
+    assert (load_model("m").predict(frame) == frame["year"]).all()
+
+
+def test_a_file_in_the_first_format_opens():
+    """Written out in full, so that a change to the format cannot go unseen."""
+    number = {"name": "x", "kind": "number", "categories": [], "unit": "", "date_order": ""}
+    number |= {"fill": 9.0, "scale": 2.0}
+    header = {
+        "setting": {"k": 1, "p": "inf", "weights": "uniform", "scaling": "range"},
+        "features": [number],
+        "target": number | {"name": "y", "kind": "category", "categories": ["a", "b"]},
+        "columns": ["x", "y"],
+        "has_header": True,
+    }
+    arrays = {"values": [[0.0], [10.0]], "targets": [0, 1], "rows": [0, 1]}
+    arrays = {name: np.array(values) for name, values in arrays.items()}
+    archive.save("m", archive.Archive("model", 1, header, arrays))
+    assert load_model("m").predict({"x": [1, None, 8]}).tolist() == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fruit.knear penguins.csv", "lacks 'mass', 'height', 'colour'"),
+        ("fruit.csv fruit.knear", "fruit.csv is not a knear model file"),
+        ("fruit.knear absent.csv", "absent.csv: No such file"),
+        ("fruit.knear fruit.csv -o link.csv", "link.csv is an input"),
+        ("fruit.knear fruit.csv -o out.json", "end its name with .csv"),
+    ],
+)
+def test_mistakes_are_named(refusal, arguments, message):
+    os.link("fruit.csv", "link.csv")
+    assert message in refusal(f"predict {arguments}")

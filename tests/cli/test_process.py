@@ -1,0 +1,86 @@
+"""What shows only in a whole process."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import knear as package
+
+KNEAR = [sys.executable, "-m", "knear"]
+
+
+def modules_after(*commands):
+    calls = "".join(f"assert main({command.split()}) == 0;" for command in commands)
+    program = (
+        f"import sys; from knear.cli import main; {calls} print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    return set(done.stderr.split())
+
+
+def test_help_loads_no_machinery():
+    assert not modules_after("--help", "fit --help") & {"numpy", "duckdb", "rich"}
+
+
+def test_small_work_loads_no_heavy_library(knear):
+    loaded = modules_after("fit penguins.csv --target 1 -o m -k 3 -p 2", "predict m penguins.csv")
+    assert "duckdb" in loaded
+    assert not loaded & {"pandas", "sklearn", "numba", "matplotlib"}
+
+
+def test_version(knear):
+    assert knear("--version").out == f"knear {package.__version__}\n"
+
+
+def test_a_closed_pipe_is_quiet(fruit):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*KNEAR, "predict", "fruit.knear", "fruit.csv"]
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)
+
+
+def test_ctrl_c_is_quiet_and_leaves_nothing_behind(fruit, tmp_path):
+    os.mkfifo("slow.csv")
+    before = set(tmp_path.iterdir())
+    with (
+        subprocess.Popen(
+            [*KNEAR, "predict", "fruit.knear", "slow.csv", "-o", "out.csv"],
+            stderr=subprocess.PIPE,
+            env=os.environ | {"TMPDIR": str(tmp_path)},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+        open("slow.csv", "w"),  # returns once the command is reading
+    ):
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_a_terminal_gets_a_progress_bar_and_no_raw_cells(fruit, write):
+    write("t.csv", "mass,height,colour", [(50, 4, "\x1b]0;title\x07")])
+
+    def on_terminal(words):
+        ours, theirs = pty.openpty()
+        with open(ours, "rb", 0) as screen, open(theirs, "wb") as terminal:
+            environment = os.environ | {"TERM": "xterm"}
+            subprocess.run(KNEAR + words.split(), stdout=terminal, stderr=terminal, env=environment)
+            return screen.read(1 << 16)
+
+    assert b"Tuning" in on_terminal("fit fruit.csv --target kind -p 2 --scaling none")
+    assert rb"50,4,\x1b]0;title\x07,fig" in on_terminal("predict fruit.knear t.csv")
+
+
+def test_the_penguins_example_names_the_held_back_species():
+    example = Path(__file__).parents[2] / "examples" / "penguins.py"
+    text = subprocess.run(
+        [sys.executable, example], capture_output=True, text=True, check=True
+    ).stdout
+    rows = [line.split(",") for line in text.splitlines() if line.count(",") == 9][1:]
+    assert len(rows) == 9
+    assert [row[0] for row in rows] == [row[8] for row in rows]

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from knear.tables import limits, spelling
+from knear.tables.inference import infer_feature, infer_target
+
+
+@pytest.fixture
+def column(read):
+    return lambda cells, name="x": read(f"{name};n\n" + "".join(f"{cell};0.5\n" for cell in cells))
+
+
+@pytest.mark.parametrize(
+    ("cells", "classes"),
+    [
+        (["NA", "ZA", "BW", ""], ["BW", "NA", "ZA"]),
+        (["M", "F", "NA"], ["F", "M"]),
+        (["None", "Mild", "n/a"], ["Mild", "None"]),
+        (["+", "-"], ["+", "-"]),
+        (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
+        (["Café", "Café", "CAFE\u0301 ", "tea", "tea", "tea."], ["Café", "tea"]),
+        (["007", "07", "7"], ["007", "07", "7"]),
+        ([1, 1, "1.0", 2, 3, 3], ["1", "2", "3"]),
+        ([0.5, 1.5, 2.5] * 3, ()),
+        (list(range(30)) * 3, ()),
+    ],
+)
+def test_the_classes_of_a_target(column, cells, classes):
+    assert infer_target(column(cells), 0, None).feature.categories == classes
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind", "objection"),
+    [
+        ("x", [3, 1, 4, 1, 5, 9], "number", ""),
+        ("x", range(101, 121), "number", "row numbers"),
+        ("x", np.random.default_rng(0).permutation(200)[:150], "number", "row numbers"),
+        ("price", np.random.default_rng(0).integers(10**6, size=150), "number", ""),
+        ("x", [7, 7, "NA", 7], "number", "the same value throughout"),
+        ("x", ["", "NA", "?"], "category", "no values"),
+        ("x", ["yes", "", "", "yes"], "category", ""),
+        ("x", [0, 1, 2, "3+"] * 10, "category", ""),
+        ("storeId", [17, 4, 17, 4], "category", ""),
+        ("customer_id", [170, 42, 9, 3], "category", "an id: 4 different values in 4 rows"),
+        ("x", [f"k{i % 300}" for i in range(900)], "category", "too many categories: 300"),
+    ],
+)
+def test_the_kind_and_use_of_a_feature(column, name, cells, kind, objection):
+    found = infer_feature(column(cells, name), 0)
+    assert (found.feature.kind, found.objection) == (kind, objection)
+
+
+def test_rare_categories_are_pooled(column):
+    cells = [f"k{i}" for i in range(limits.CATEGORIES)] * 3 + ["rare", "rarer"]
+    feature, values, _ = infer_feature(column(cells), 0)
+    assert feature.width == limits.CATEGORIES
+    assert [feature.text(value) for value in values[-3:]] == [cells[-3], "(other)", "(other)"]
+
+
+@pytest.mark.parametrize("odd", [["<0.1"] * 20, ["2 lb"], ["1_000"]])
+def test_odd_cells_do_not_turn_numbers_into_categories(column, odd):
+    with pytest.raises(ValueError, match=f"row 41, column 'x': '{odd[0]}' is not a number"):
+        infer_feature(column([f"{i} kg" for i in range(40)] + odd), 0)
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal", "value"),
+    [
+        ("-$1,234.50", ".", -1234.5),
+        ("1\u202f234,5", ",", 1234.5),
+        ("12,34,567", ".", 1234567),
+        ("−7 %", ".", -0.07),
+        ("0,123", ".", np.nan),
+        ("1.2.3", ".", np.nan),
+        ("1e999", ".", np.nan),
+    ],
+)
+def test_numbers(cell, decimal, value):
+    np.testing.assert_equal(spelling.number(cell, decimal), value)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["2024-01-31T15:30+02:00", "2024/1/31 13:30", "31-Jan-24 1:30 PM", "January 31, 2024 13:30:00"],
+)
+def test_dates(cell):
+    assert spelling.date_text(spelling.day(cell, "mdy")) == "2024-01-31 13:30:00"

@@ -1,0 +1,171 @@
+"""However a table was saved, it gives the same data or a message that names the cause."""
+
+import io
+import re
+from datetime import date
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+from knear.tables import limits
+from knear.tables.dataset import Roles, gather
+
+NAMES = ["mass", "length", "laid", "place", "kind"]
+ROWS = [
+    [3750, 39.5, date(2007, 11, 13), "北京市", "企鹅"],
+    [4200, None, date(2008, 1, 2), "上海市", "海鸥"],
+    [3100, -1.25, date(2008, 3, 4), "北京市", "企鹅"],
+    [5050, 46.0, date(2009, 12, 1), None, "海鸥"],
+]
+VALUES = [
+    [3750, 39.5, 13830, 1],
+    [4200, np.nan, 13880, 0],
+    [3100, -1.25, 13942, 1],
+    [5050, 46, 14579, np.nan],
+]
+
+
+def text(sep=",", missing="", names=NAMES):
+    rows = [[missing if cell is None else str(cell) for cell in row] for row in ROWS]
+    return "".join(sep.join(row) + "\n" for row in [names, *rows] if row)
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def parquet():
+    file = io.BytesIO()
+    pl.DataFrame(ROWS, NAMES, orient="row").write_parquet(file)
+    return file.getvalue()
+
+
+def dates_as(pattern):
+    return re.sub(r"(\d{4})-(\d\d)-(\d\d)", pattern, text())
+
+
+SAME = {
+    "clean": text(),
+    "tabs": text("\t"),
+    "bars": text("|"),
+    "spaces after commas": text(", ", "?"),
+    "decimal commas": text(";").replace(".", ","),
+    "decimal commas, no header": text(";", names=[]).replace(".", ","),
+    "thousands commas": re.sub(r"(?m)^(\d)(\d{3})", r'"\1,\2"', text()),
+    "thousands points": re.sub(r"(?m)^(\d)(\d{3})", r"\1.\2", text(";").replace(".", ",")),
+    "units": re.sub(r"(?m)^(\d{4})", r"\1 g", text()),
+    "currency": re.sub(r"(?m)^(\d{4})", r"$\1", text()),
+    "full-width digits": text().replace("39.5", "３９．５"),
+    "no header": text(names=[]),
+    "titles": "Birds\nRows,4\n\n" + text(),
+    "padded title": "Birds,,,,\n,,,,\n" + text(),
+    "two-row header": "size,size,,other,other\n" + text(),
+    "separator line": "sep=;\n" + text(";"),
+    "empty rows": text().replace("\n", "\n\n  \n,,,,\n"),
+    "margins": "," + text().replace("\n", ",\n,"),
+    "totals": text() + "Total,84.25,,,海鸥\n",
+    "mixed line ends": text().replace("\n", "\r\n", 2).rstrip(),
+    "old line ends": text().replace("\n", "\r"),
+    "BOM": text().encode("utf-8-sig"),
+    "UTF-16": text("\t").encode("utf-16"),
+    "GBK": text().encode("gbk"),
+    "day first": dates_as(r"\3.\2.\1"),
+    "month first": dates_as(r"\2/\3/\1 12:00 AM"),
+    **{f"missing as {word}": text(missing=word) for word in ["NA", "null", "-", "#N/A", "None"]},
+    "xlsx": workbook(
+        notes=[["See data"]], data=[["Birds"], [], *([None, *r] for r in [NAMES, *ROWS])]
+    ),
+    "Parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_data(read, name):
+    table = read(SAME[name])
+    data, dropped = gather(table, Roles("5"))
+    np.testing.assert_array_equal(data.values, VALUES)
+    assert [data.target.text(code) for code in data.targets] == [row[4] for row in ROWS]
+    assert table.names == (NAMES if "no header" not in name else [f"column {i}" for i in "12345"])
+    assert not dropped
+
+
+@pytest.mark.parametrize(
+    ("content", "flag", "dialect", "first"),
+    [
+        ('x,y\n"1,500",a\n"2,500",b\n"4,000",a\n', "--decimal", {"decimal": "."}, 1500),
+        ('x,y\n"1,500",a\n"2,500",b\n"4,000",a\n', "--decimal", {"decimal": ","}, 1.5),
+        ("x,y\n2/1/1970,a\n3/1/1970,b\n4/2/1970,a\n", "--dates", {"dates": "mdy"}, 31),
+        ("x y\n7 a\n5 b\n2 a\n", "--sep", {"sep": "space"}, 7),
+        ("x,y\n7,a\n5,b\n2,a\n", "--encoding", {"encoding": "utf-8"}, 7),
+        ("0,1,2,y\n7,1,1,a\n5,2,1,b\n2,1,3,a\n", "--header", {"header": True}, 7),
+        (
+            workbook(a=[["x", "y"], [1, "a"]], b=[["x", "y"], [7, "a"], [5, "b"], [2, "a"]]),
+            "--sheet",
+            {"sheet": "B"},
+            7,
+        ),
+    ],
+    ids=lambda value: value if str(value).startswith("--") else "",
+)
+def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, flag, dialect, first):
+    unsettled = {"encoding": "utf-32"} if flag == "--encoding" else {}
+    with pytest.raises(ValueError, match=flag):
+        gather(read(content, **unsettled), Roles("y"))
+    assert gather(read(content, **dialect), Roles("y"))[0].values[0, 0] == first
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        (text().replace("39.5", "39,5"), "row 1 has more than the 5 cells"),
+        (text().replace("-1.25,", ""), "row 3 .* has 4 cells, but the table has 5"),
+        (text().replace("3100", "31OO"), "row 3, column 'mass': '31OO' is not a number"),
+        (text().replace("3100", "inf"), "row 3, column 'mass': 'inf' is not a number"),
+        (text().replace("01-02", "02-30"), "row 2, column 'laid': '2008-02-30' is not a date"),
+        (text().replace("上海市", '"上海市'), "cannot be read"),
+        (text() + "x" * limits.LINE_BYTES + ",1,2,3,4\n", "longer than the limit"),
+        ("," * limits.COLUMNS + "x\n", "16,385 columns, and the limit is 16,384"),
+        (SAME["xlsx"][:500], "cannot be read"),
+        (SAME["Parquet"][:500], "cannot be read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_a_faulty_file_is_refused_with_the_cause(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        gather(read(content), Roles("5"))
+
+
+def test_a_workbook_is_measured_before_it_is_unpacked(read, monkeypatch):
+    monkeypatch.setattr(limits, "WORKBOOK_BYTES", len(SAME["xlsx"]))
+    with pytest.raises(ValueError, match="bytes unpacked"):
+        read(SAME["xlsx"])
+
+
+def test_late_cells_are_read_as_well_as_early_ones(read):
+    table = read("x,y\n" + "1,a\n2,b\n" * 60_000 + '1.5,"é, é"\n')
+    data, _ = gather(table, Roles("y"))
+    assert (data.values[-1, 0], data.target.categories) == (1.5, ["a", "b", "é, é"])
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "size"),
+    [
+        ("colour,kind\nred,a\nblue,b\nred,b\n", ["colour", "kind"], 3),
+        ("red,a\nblue,b\nred,a\n", ["column 1", "column 2"], 3),
+        ("0,1,label\n5,2.5,1\n3,1.5,0\n", ["0", "1", "label"], 2),
+        ("x,X,\n1,2,3\n", ["x", "X_2", "column 3"], 1),
+        ("?,,,5\n1,2,7,4\n2,2,3,4\n", [f"column {i}" for i in "1234"], 3),
+    ],
+)
+def test_headers(read, content, names, size):
+    table = read(content)
+    assert (table.names, table.size) == (names, size)
