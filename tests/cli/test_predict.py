@@ -41,7 +41,7 @@ def test_chunks_keep_every_row_in_order(knear, write, refusal, monkeypatch):
     write("t.csv", "mass,height,colour", rows)
     found = knear("predict fruit.knear t.csv")
     assert found.column("mass") == [str(row[0]) for row in rows]
-    assert found.column("prediction") == ["pear"] * 18 + ["fig"] * 22
+    assert found.column("prediction") == ["pear"] * 17 + ["fig"] * 23
     write("t.csv", "mass,height,colour", [*rows, ("heavy", 5, "green")])
     assert "row 41, column 'mass': 'heavy'" in refusal("predict fruit.knear t.csv -o out.csv")
     assert not Path("out.csv").exists()

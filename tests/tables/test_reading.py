@@ -162,6 +162,8 @@ def test_late_cells_are_read_as_well_as_early_ones(read):
         ("colour,kind\nred,a\nblue,b\nred,b\n", ["colour", "kind"], 3),
         ("red,a\nblue,b\nred,a\n", ["column 1", "column 2"], 3),
         ("0,1,label\n5,2.5,1\n3,1.5,0\n", ["0", "1", "label"], 2),
+        ("x,y,tags\n1,2,a;b\n3,4,c;d\n", ["x", "y", "tags"], 2),
+        ("x\ttags\n1\ta, b, c\n3\td, e, f\n", ["x", "tags"], 2),
         ("x,X,\n1,2,3\n", ["x", "X_2", "column 3"], 1),
         ("?,,,5\n1,2,7,4\n2,2,3,4\n", [f"column {i}" for i in "1234"], 3),
     ],

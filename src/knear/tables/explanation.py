@@ -53,15 +53,17 @@ def explain(model: Model, table: Table, row: int) -> dict[str, Any]:
         ranked = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
         result["votes"] = {outcome(code): float(votes[code]) for code in ranked}
     return result | {
-        "far": bool(why.distances[0] > _FAR * _wide_gap(model.learner)),
+        "far": bool(why.distances[0] > _FAR * _wide_gap(model)),
         "shares": dict(zip(names, (why.vote_shares @ shares).tolist(), strict=True)),
         "neighbours": neighbours,
     }
 
 
-def _wide_gap(learner: learn.Model) -> float:
+def _wide_gap(model: Model) -> float:
     """How far the loneliest 1% of training rows are from their nearest different row."""
-    distinct = np.unique(learner.points, axis=0)
+    distinct = np.unique(encode(model.data.features, model.data.values), axis=0)
     sample = distinct[:: -(-len(distinct) // _GAPS_SAMPLED)]
-    distances, _ = Index(distinct, **learner.options).nearest(sample, k=2)  # the first is itself
+    distances, _ = Index(distinct, **model.learner.options).nearest(
+        sample, k=2
+    )  # the first is itself
     return float(np.quantile(distances[:, 1], 0.99, method="higher"))

@@ -1,6 +1,5 @@
 """Each kind of file as a grid of cells, before anything is known of what they mean."""
 
-import re
 import shutil
 import sys
 import zipfile
@@ -24,7 +23,6 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _RULES = f"""quote = '"', escape = '"', comment = '', null_padding = true,
     max_line_size = {limits.LINE_BYTES}"""
 _SNIFFED_LINES = 1000
-_INNER_COMMA = re.compile(r",(?=[\d ])")
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,7 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
 
     with copy.open(encoding="utf-8") as file:
         sample = list(islice(iter(partial(file.readline, limits.LINE_BYTES), ""), _SNIFFED_LINES))
-    # The sniffer prefers whatever gives most columns, so hide the commas in `1,5;2,5` from it.
-    hidden = (_INNER_COMMA.sub(".", line) if {";", "\t"} & set(line) else line for line in sample)
-    sep = _SEPARATOR_NAMES.get(dialect.sep or "", dialect.sep) or _sniff(store, hidden)[0]
+    sep = _SEPARATOR_NAMES.get(dialect.sep or "", dialect.sep) or _separator(store, sample)
     width = _sniff(store, sample, sep=sep)[1]
     grid = _new_grid(store, width)
     columns = {f"c{column}": "VARCHAR" for column in range(width)}
@@ -114,6 +110,14 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
     if not dialect.sep and sep != ",":
         grid.notes.append(f"cells are separated by {sep!r} (--sep overrides)")
     return grid
+
+
+def _separator(store: Store, lines: Sequence[str]) -> str:
+    # The sniffer prefers whatever gives most columns, so hide the commas in `1,5;2,5` from it.
+    if all(";" in line or "\t" in line for line in lines if "," in line):
+        lines = [line.replace(",", ".") for line in lines]
+    sep, width = _sniff(store, lines)
+    return sep if width > 1 else ","
 
 
 def _sniff(store: Store, lines: Iterable[str], **known: str) -> tuple[str, int]:
