@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy import ascontiguousarray, ndarray  # a lone query feels each attribute lookup
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Points
@@ -68,14 +69,18 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def query_table(values: Any, columns: int) -> Floats:
     """C-contiguous float64 rows, not yet checked for NaN. A lone query becomes one row."""
-    if type(values) is not np.ndarray or values.dtype is not _FLOAT64:
+    if type(values) is not ndarray or values.dtype is not _FLOAT64:
         values = floats(values.toarray() if is_sparse(values) else values, "queries")
-    array = np.ascontiguousarray(values, _FLOAT64)
-    if array.ndim == 1 and len(array) in (0, columns):
-        return array.reshape(min(len(array), 1), columns)
-    if array.ndim != 2 or array.shape[1] != columns:
-        raise wrong_width(array.shape, columns)
-    return array
+        values = values.astype(_FLOAT64, order="C", copy=False)
+    array: Floats = ascontiguousarray(values)
+    shape = array.shape
+    if len(shape) == 2 and shape[1] == columns:
+        return array
+    if shape == (columns,):
+        return array[None]
+    if shape == (0,):
+        return array.reshape(0, columns)
+    raise wrong_width(shape, columns)
 
 
 def wrong_width(shape: tuple[int, ...], columns: int) -> ValueError:

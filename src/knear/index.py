@@ -1,7 +1,7 @@
 """The exact index: checks input and hands it to an engine."""
 
-import math
 from collections.abc import Callable, Mapping
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +63,7 @@ class Index:
         queries: Any = None,
         k: int = 1,
         *,
-        max_distance: Any = math.inf,
+        max_distance: Any = inf,
         mask: Any = None,
         exclude: Any = None,
     ) -> Nearest:
@@ -78,9 +78,13 @@ class Index:
         """
         if type(k) is not int or k < 1:
             k = checks.positive_integer(k, "k")
-        engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
-        if request[0].shape[0] * k > _ROOM or k > _ROOM:
-            checks.check_room(max(1, request.queries.shape[0]) * k, "k")
+        if queries is not None and max_distance is inf and mask is None and exclude is None:
+            engine, queries = self._space.route(queries)
+            request = _new_tuple(Request, (queries, inf, None, None))
+        else:
+            engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
+        if (neighbours := (request[0].shape[0] or 1) * k) > _ROOM:
+            checks.check_room(neighbours, "k")
         return engine.nearest(request, k)
 
     def within(
@@ -193,11 +197,10 @@ class Index:
             engine, queries = self._space.route(queries)
             if exclude is not None:
                 exclude = checks.exclude(exclude, queries.shape[0], self.size)
-        if radius is not math.inf:
-            radius = checks.nonnegative(radius, name, queries.shape[0], "query")
+        radius = checks.nonnegative(radius, name, queries.shape[0], "query")
         if mask is not None:
             mask = checks.mask(mask, self.size)
-        return engine, _new_tuple(Request, (queries, radius, mask, exclude))
+        return engine, Request(queries, radius, mask, exclude)
 
     def _check_room(self, engine: Engine, request: Request) -> None:
         """Counting first would double the work, so do it only if a few queries look alarming."""

@@ -9,6 +9,7 @@ import pytest
 from scipy import spatial
 
 import knear
+from knear.kdtree import pairs
 from tests.contract import GRID, uniform
 
 POINTS, OTHERS = uniform(150, 2), uniform(60, 2, seed=1)
@@ -83,6 +84,20 @@ def test_the_upper_bound_is_strict_and_the_radius_is_not():
     assert tree.query([1.0], distance_upper_bound=1) == (np.inf, 2)
     assert tree.query([1.0], distance_upper_bound=np.nextafter(1, 2)) == (1, 0)
     assert tree.query_ball_point([1.0], 1) == [0, 1]
+
+
+@pytest.mark.parametrize("radius", [0, np.float32(0.1), 0.3, np.inf])
+def test_lone_balls_small_and_large(radius):
+    tree = knear.KDTree(POINTS)
+    lone = [tree.query_ball_point(point, radius) for point in POINTS]
+    assert lone == tree.query_ball_point(POINTS, radius).tolist()
+
+
+def test_pairs_come_in_order_from_many_batches(monkeypatch):
+    monkeypatch.setattr(pairs, "_QUERIES_AT_ONCE", 16)
+    found = knear.KDTree(POINTS, boxsize=1).query_pairs(0.2, p=1, output_type="ndarray")
+    expected = spatial.KDTree(POINTS, boxsize=1).query_pairs(0.2, p=1)
+    assert list(map(tuple, found.tolist())) == sorted(expected)
 
 
 def test_ties_come_in_row_order():

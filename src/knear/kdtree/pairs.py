@@ -1,7 +1,8 @@
 """Flat radius results as SciPy's lists, sets, matrices and pair counts."""
 
 import gc
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from knear import checks
 from knear.engines.protocol import Ids, Points, Within
-from knear.engines.ragged import rows_of, runs
+from knear.engines.ragged import batches, rows_of, runs
 from knear.index import Index
 from knear.metrics.lp import Floats
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
 _RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
-_PAIRS_AT_ONCE = 1 << 20
+_PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 1 << 18, 1 << 13
+_SMALL_BALL = 32
 
 
 @contextmanager
@@ -38,10 +40,28 @@ def as_lists(found: Within) -> list[list[int]]:
     return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
 
 
-def close_pairs(found: Within) -> Ids:
-    rows = rows_of(found.offsets)
-    kept = np.flatnonzero(rows < found.indices)
-    return np.stack([rows.take(kept), found.indices.take(kept)], axis=1)
+def one_ball(index: Index, query: Points, radius: float) -> list[int]:
+    """A lone nearest search is far cheaper to set up, and in few dimensions it often suffices."""
+    if index.dimensions <= 3 and radius >= 0:
+        distances, ids = index.nearest(query, _SMALL_BALL)
+        inside = bisect_right(distances.ravel().data, radius)
+        if inside < _SMALL_BALL:
+            return sorted(ids.ravel().data[:inside])
+    return list(index.within(query, radius, sort=False).indices.data)
+
+
+def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -> Ids:
+    """Rows that have had their turn are dropped now and then, so few pairs are found twice."""
+    points, first, parts = index.points, 0, [np.empty((0, 2), np.intp)]
+    for run in batches(len(points), _QUERIES_AT_ONCE):
+        if run.start - first >= len(points) / 5:
+            first, index = run.start, build(points[run.start :])
+        offsets, ids, _ = index.within(points[run], radius, sort=False)
+        rows = rows_of(offsets) + (run.start - first)
+        kept = np.flatnonzero(rows < ids)
+        parts.append(np.stack([rows.take(kept) + first, ids.take(kept) + first], axis=1))
+        checks.check_room(2 * sum(map(len, parts)), "r")
+    return np.concatenate(parts)
 
 
 @_collector_paused()
@@ -68,10 +88,14 @@ def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
 
 
 def count(
-    points: Points, index: Index, radii: Floats, mine: Any, theirs: Any, cumulative: bool
+    points: Points,
+    mine: Floats | None,
+    index: Index,
+    theirs: Floats | None,
+    radii: Floats,
+    cumulative: bool,
 ) -> NDArray[Any]:
     """Pairs within each radius, of `points` (weighing `mine`) and `index` (weighing `theirs`)."""
-    mine, theirs = _weights(mine, len(points)), _weights(theirs, len(index))
     edges, places = np.unique(radii, return_inverse=True)
     dtype = np.intp if mine is None and theirs is None else np.float64
     shells = np.zeros(len(edges), dtype)  # the pairs between each edge and the one before
@@ -91,7 +115,7 @@ def count(
     return np.where(np.diff(places, prepend=-1) > 0, shells[places], 0)
 
 
-def _weights(values: Any, size: int) -> Floats | None:
+def checked_weights(values: Any, size: int) -> Floats | None:
     if values is None:
         return None
     weights = checks.floats(values, "weights").astype(np.float64)

@@ -1,7 +1,7 @@
 """SciPy's arguments, shapes and return types."""
 
-import math
-from functools import cached_property
+from functools import cached_property, partial
+from math import inf, nextafter
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class cKDTree:
         k: Any = 1,
         eps: float = 0.0,
         p: float = 2.0,
-        distance_upper_bound: float = math.inf,
+        distance_upper_bound: float = inf,
         workers: int | None = 1,
     ) -> tuple[Any, Any]:
         """The distances and rows of the `k` nearest points, or of the ranks that `k` lists.
@@ -73,9 +73,9 @@ class cKDTree:
         """
         ranks = None if type(k) is int and k > 0 else _ranks(k)
         x, limit = _real(x), distance_upper_bound
-        if limit != math.inf:
+        if limit != inf:
             limit = float(checks.nonnegative(limit, "distance_upper_bound", 1, "call"))
-            limit = math.nextafter(limit, 0)
+            limit = nextafter(limit, 0)
         distances, ids = self._index(p, workers).nearest(
             self._rows(x), k if ranks is None else int(ranks.max()), max_distance=limit
         )
@@ -105,13 +105,14 @@ class cKDTree:
         x, index = _real(x), self._index(p, workers)
         shape, rows = x.shape[:-1], self._rows(x)
         if not isinstance(r, float | int):
-            r = np.broadcast_to(r, shape).ravel()
+            radii = np.broadcast_to(checks.floats(r, "r"), shape)
+            r = radii.ravel() if shape else radii.item()
         if return_length:
             return index.count(rows, r).reshape(shape)[()]
-        found = index.within(rows, r, sort=False)
         if not shape:
-            return found.indices.tolist()
-        return np.fromiter(pairs.as_lists(found), object, len(rows)).reshape(shape)
+            return pairs.one_ball(index, rows, r)
+        lists = pairs.as_lists(index.within(rows, r, sort=False))
+        return np.fromiter(lists, object, len(rows)).reshape(shape)
 
     def query_ball_tree(
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
@@ -124,7 +125,8 @@ class cKDTree:
     ) -> Any:
         """Every pair of rows i < j within `r`, as a "set" of tuples or an "ndarray"."""
         checks.choice(output_type, "output_type", ("set", "ndarray"))
-        found = pairs.close_pairs(self._index(p, None).within(self._points, r, sort=False))
+        build = partial(Index, p=p, boxsize=self.boxsize)
+        found = pairs.close_pairs(self._index(p, None), float(r), build)
         return found if output_type == "ndarray" else pairs.as_set(found)
 
     def count_neighbors(
@@ -135,7 +137,7 @@ class cKDTree:
         `weights` is a pair of arrays or Nones, or one array if `other` is this tree. Unless
         `cumulative`, each count leaves out the pairs within the radius before it.
         """
-        index, radii = self._partner(other, p), checks.floats(r, "r").astype(np.float64)
+        partner, radii = self._partner(other, p), checks.floats(r, "r").astype(np.float64)
         if radii.ndim > 1 or np.isnan(radii).any():
             raise ValueError("r must be one number or a one-dimensional array, without NaN")
         if not cumulative and (radii.ravel()[1:] < radii.ravel()[:-1]).any():
@@ -144,8 +146,13 @@ class cKDTree:
             if weights is not None and other is not self:
                 raise ValueError("weights must be a tuple of two when the trees differ")
             weights = weights, weights
-        mine, theirs = weights
-        counts = pairs.count(self._points, index, radii.ravel(), mine, theirs, cumulative)
+        mine, theirs = map(pairs.checked_weights, weights, (self.n, other.n))
+        # Either side can be the queries: best the weighted one, or else the smaller.
+        if (mine is None, self.n) <= (theirs is None, other.n):
+            sides = self._points, mine, partner, theirs
+        else:
+            sides = other._points, theirs, self._index(p, None), mine
+        counts = pairs.count(*sides, radii.ravel(), cumulative)
         if radii.ndim:
             return counts
         return counts[0] if counts.dtype == float else counts.item()
@@ -192,7 +199,7 @@ class cKDTree:
     def _rows(self, x: NDArray[Any]) -> NDArray[Any]:
         if x.ndim == 0 or x.shape[-1] != self.m:
             raise ValueError(f"x must hold vectors of length {self.m}, but has shape {x.shape}")
-        return x if x.ndim == 2 else x.reshape(-1, self.m)
+        return x if x.ndim <= 2 else x.reshape(-1, self.m)
 
 
 class KDTree(cKDTree):

@@ -13,6 +13,7 @@ from knear.engines.auto import AutoEngine
 from knear.engines.protocol import Engine, Points
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
+from knear.engines.survey import magnitudes
 from knear.metrics.lp import Floats
 from knear.metrics.rescaled import Rescaled, RescaledProxy
 from knear.settings import Settings
@@ -31,7 +32,7 @@ class LpSpace:
         self._limit = self._exact.largest_coordinate()
         self._check_limit(extent[1], "points")
         self._floor, ceiling = self._exact.plain_extent()
-        self._ceiling = min(ceiling, self._limit)
+        self._ceiling = min(ceiling, self._limit, checks.LARGEST_COORDINATE)
         self._is_plain = self._floor <= extent[0] and extent[1] <= self._ceiling
 
     @classmethod
@@ -62,11 +63,12 @@ class LpSpace:
     def route(self, queries: Any) -> tuple[Engine, Floats]:
         queries = checks.query_table(queries, self._columns)
         if self._boxsize is None:
-            smallest, largest = checks.finite(queries, "queries")
+            smallest, largest = magnitudes(queries)
         else:
             queries, (smallest, largest) = placed(queries, self._boxsize, "queries")
         if self._is_plain and self._floor <= smallest and largest <= self._ceiling:
             return self.engine, queries
+        checks.finite(queries, "queries")
         self._check_limit(largest, "queries")
         if max(largest, self._extent[1]) > self._ceiling or self._is_blurred:
             return self._by_chebyshev, queries
