@@ -160,3 +160,7 @@ def test_a_regression_report_draws_what_its_columns_allow(visit, columns, pictur
     page = visit(report(np.arange(20.0), regression=True, columns=columns))
     assert page.locator("svg").count() == pictures
     assert "predicted $cost$" in page.locator("svg text").all_text_contents()
+
+
+def test_a_pinned_k_has_no_curve_to_show():
+    assert "The choice of k" not in report(list("abab"), curves=[plot.Curve([2], [0.5])])

@@ -67,13 +67,14 @@ def report(
         tag("h2", "Columns"),
         _columns("Used", used),
         _columns("Dropped", dropped),
-        *_section(
-            "The choice of k",
-            "A small k follows noise, and a large k blurs real differences. These scores guided "
-            "the choice, so the highest of them is slightly optimistic.",
-            scores.validation_curve(curves, _axes(9, 3.8), k=k, score=score),
-        ),
     ]
+    if len(curves[0].k) > 1:  # else k was pinned
+        reading = (
+            "A small k follows noise, and a large k blurs real differences. These scores guided "
+            "the choice, so the highest of them tends to be optimistic."
+        )
+        drawn = scores.validation_curve(curves, _axes(9, 3.8), k=k, score=score)
+        body += _section("The choice of k", reading, drawn)
     if regression:
         reading = "Each dot is a held-out row. A curve or a funnel shows where the model is weak."
         drawn = scores.residuals(actual, predicted, _axes(9, 3.8), target=target)
