@@ -16,8 +16,6 @@ from knear.estimators import parameters
 from knear.index import Index
 from knear.learn.search import too_few_known
 
-_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
-
 
 class Estimator(MultiOutputMixin, BaseEstimator):
     """Keeps parameters, and tells scikit-learn what input the `metric` takes."""
@@ -60,8 +58,13 @@ class Neighbors(Estimator):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         # scikit-learn's checks take several times as long as a small search. `Index` has its own.
-        plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.shape == (1, self.n_features_in_)
-        if X is None or (plain and "feature_names_in_" not in vars(self)):
+        X = np.asarray(X) if type(X) is list else X
+        plain = (
+            type(X) is np.ndarray
+            and X.dtype.kind in "biuf"
+            and "feature_names_in_" not in vars(self)
+        )
+        if X is None or (plain and X.size and X.shape[1:] == (self.n_features_in_,)):
             return X
         return self._validated(X, reset=False)
 
