@@ -144,6 +144,14 @@ def test_a_model_owns_its_data(ties):
     assert_array_equal(model.predict(None), expected)
 
 
+def test_labels_may_be_objects_or_sparse_indicators():
+    model, indicators = knear.KNeighborsClassifier(1), LABELS == "ant"
+    assert_array_equal(model.fit(X, LABELS.astype(object)).predict(X), LABELS)
+    assert_array_equal(model.fit(X, sparse.csr_array(indicators)).predict(X), indicators)
+    with pytest.raises(ValueError, match="missing labels"):
+        model.fit(X[:2], np.array(["ant", None]))
+
+
 def test_class_weights():
     points, y = [[0], [1], [2], [3]], ["a", "a", "a", "b"]
     for rule, shares in ("balanced", [0.5, 0.5]), ({"b": 9}, [0.25, 0.75]):

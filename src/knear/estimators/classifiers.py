@@ -17,7 +17,10 @@ from knear.estimators.supervised import RadiusSupervised, Supervised
 def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each label's place among them."""
     objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
-    classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
+    try:
+        classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
+    except TypeError as error:
+        raise ValueError(f"y holds missing labels, or labels of mixed types: {error}") from None
     check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
     if objects is None:
         return classes, classes.searchsorted(labels)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
+from knear.checks import is_sparse
 from knear.estimators import parameters
 from knear.estimators.base import Neighbors, RadiusNeighbors
 from knear.index import Index
@@ -20,6 +21,7 @@ class Supervised(Neighbors):
     def fit(self, X: Any, y: Any) -> Self:
         """Stores a copy of the points `X`, with targets `y` of one column or several."""
         points, y = self._training_data(X, y, multi_output=True)
+        y = y.toarray() if is_sparse(y) else y
         options = parameters.index_options(self, points)
         self._model = self._new_model(points, y, ties=getattr(self, "ties", "first"), **options)
         self.n_samples_fit_ = points.shape[0]

@@ -13,6 +13,7 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from knear import learn
+from knear.checks import is_sparse
 from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
@@ -41,7 +42,7 @@ class _Tuned(Estimator):
         fixed = self.get_params(deep=False).items()
         template = self._kind(**{n: v for n, v in fixed if n not in (*_GRID, "cv", "scoring")})
         whole = {p: clone(template).set_params(p=p).fit(X, y) for p in ps[:1]}
-        X, targets, groups = indexable(X, np.asarray(y), groups)
+        X, targets, groups = indexable(X, y.toarray() if is_sparse(y) else np.asarray(y), groups)
         if is_classifier(self) and targets.shape[1:] == (1,):
             targets = targets[:, 0]
         if len(targets) == 1:
@@ -79,7 +80,8 @@ class _Tuned(Estimator):
         if not choices:
             raise ValueError(f"{name} must offer at least one value")
         for choice in choices:
-            parameters.check(name, choice)
+            if choice is not None or name != "p":  # most metrics have no p
+                parameters.check(name, choice)
         return choices
 
     def _folds(self, whole: Any, p: float, X: Any, y: Any, splits: list[Any]) -> Iterator[Trial]:
