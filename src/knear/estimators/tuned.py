@@ -1,6 +1,7 @@
 """Estimators that choose k, the weighting and p by cross-validation."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
 from itertools import product
 from typing import Any, ClassVar, Self
 
@@ -26,6 +27,10 @@ _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies
 _KS = tuple(range(1, 31))
 
 
+def _fitted_copy(template: Any, X: Any, y: Any, p: float) -> Any:
+    return clone(template).set_params(p=p).fit(X, y)
+
+
 class _Tuned(Estimator):
     _kind: ClassVar[Any]
     cv: Any
@@ -41,7 +46,8 @@ class _Tuned(Estimator):
             raise ValueError(f"scoring must be one name or callable, not {self.scoring!r}")
         fixed = self.get_params(deep=False).items()
         template = self._kind(**{n: v for n, v in fixed if n not in (*_GRID, "cv", "scoring")})
-        whole = {p: clone(template).set_params(p=p).fit(X, y) for p in ps[:1]}
+        fitted = cache(partial(_fitted_copy, template, X, y))
+        fitted(ps[0])  # checks X and y
         X, targets, groups = indexable(X, y.toarray() if is_sparse(y) else np.asarray(y), groups)
         if is_classifier(self) and targets.shape[1:] == (1,):
             targets = targets[:, 0]
@@ -50,16 +56,11 @@ class _Tuned(Estimator):
         if self.cv is None:
             left_out = learn.LeftOut(groups=groups)
             ks = usable(ks, left_out.fewest_kept(len(targets)))
-            whole |= {p: clone(template).set_params(p=p).fit(X, y) for p in ps[1:]}
-            trials: Any = [[Trial(whole[p], X, targets, left_out)] for p in ps]
+            trials: Any = [[Trial(fitted(p), X, targets, left_out)] for p in ps]
         else:
-            splitter = check_cv(self.cv, targets, classifier=is_classifier(self))
-            rows = np.arange(len(targets))
-            splits = [(np.sort(rows[a]), rows[b]) for a, b in splitter.split(X, targets, groups)]
-            if not splits:
-                raise ValueError("cv gave no splits")
+            splits = self._splits(X, targets, groups)
             ks = usable(ks, min(len(train) for train, _ in splits))
-            trials = [self._folds(whole[ps[0]], p, X, targets, splits) for p in ps]
+            trials = [self._folds(fitted(ps[0]), p, X, targets, splits) for p in ps]
         results = [
             [trial.scores(ks, weightings, self.scoring) for trial in each] for each in trials
         ]
@@ -67,9 +68,7 @@ class _Tuned(Estimator):
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
         observations = len(targets) if groups is None else len(np.unique(groups))
         self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
-        p = self.best_params_["p"]
-        best = whole[p] if p in whole else clone(template).set_params(p=p).fit(X, y)
-        self.best_estimator_ = best.set_params(**self.best_params_)
+        self.best_estimator_ = fitted(self.best_params_["p"]).set_params(**self.best_params_)
         return self
 
     def _choices(self, name: str) -> list[Any]:
@@ -84,8 +83,18 @@ class _Tuned(Estimator):
                 parameters.check(name, choice)
         return choices
 
+    def _splits(self, X: Any, y: Any, groups: Any) -> list[tuple[Any, Any]]:
+        """Row numbers for training, in their original order, and for testing."""
+        splitter, rows = check_cv(self.cv, y, classifier=is_classifier(self)), np.arange(len(y))
+        splits = [
+            (np.sort(rows[train]), rows[test]) for train, test in splitter.split(X, y, groups)
+        ]
+        if not splits:
+            raise ValueError("cv gave no splits")
+        return splits
+
     def _folds(self, whole: Any, p: float, X: Any, y: Any, splits: list[Any]) -> Iterator[Trial]:
-        template = clone(whole).set_params(p=p)
+        template = clone(whole)
         if getattr(whole, "class_weight", None) is not None:
             by_label = map(zip, whole._classes, whole._model.class_weights)
             template.class_weight = list(map(dict, by_label))
@@ -93,7 +102,7 @@ class _Tuned(Estimator):
             seen, unseen = take_rows(X, train), take_rows(X, test)
             if self.metric == "precomputed":
                 seen, unseen = take_rows(seen, train, axis=1), take_rows(unseen, train, axis=1)
-            yield Trial(clone(template).fit(seen, y[train]), unseen, y[test])
+            yield Trial(_fitted_copy(template, seen, y[train], p), unseen, y[test])
 
     def _report(self, grid: Any, scores: Floats, errors: Floats, observations: int) -> None:
         """Sets the results from scores of shape (settings, splits)."""
