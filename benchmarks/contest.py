@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+import knear
 from benchmarks.race import race
 from benchmarks.rivals import Searches
 
@@ -49,13 +50,9 @@ def within(searches: Mapping[str, Searches], queries: np.ndarray, radius: float)
     return final(able, queries, lambda each, some: each.within(some, radius))
 
 
-def check_against_plain(points: np.ndarray, queries: np.ndarray, ours: Searches, k: int, p=2):
-    """The same bits as the NumPy engine, on a few queries."""
-    import knear
-
-    part = queries[:: -(-len(queries) // 8)].copy()
-    expected = knear.Index(points, p=p, algorithm="plain").nearest(part, k)
+def check_against_plain(points, queries, ours: Searches, k: int, p=2) -> None:
+    """A few rows of knear's answer to the whole batch have the bits of a NumPy loop."""
+    some = slice(None, None, -(-len(queries) // 8))
+    expected = knear.Index(points, p=p, algorithm="plain").nearest(queries[some], k)
     for found, wanted in zip(ours.nearest(queries, k), expected, strict=True):
-        np.testing.assert_allclose(
-            found[:: -(-len(queries) // 8)], wanted, 0 if p in (1, 2, np.inf) else 1e-12
-        )
+        np.testing.assert_allclose(found[some], wanted, 0 if p in (1, 2, np.inf) else 1e-12)

@@ -42,6 +42,10 @@ def race(
     return {name: min(taken) for name, taken in times.items()}
 
 
+def with_threads(label: str, threads: int) -> str:
+    return f"{label}, {threads} thread{'s' * (threads > 1)}"
+
+
 def duration(seconds: float) -> str:
     for unit, size in ("s", 1), ("ms", 1e-3):
         if seconds >= size:

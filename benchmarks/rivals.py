@@ -1,7 +1,7 @@
 """Every contender behind one interface: `build(points, threads, p)` returns its searches."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -92,6 +92,17 @@ def build_faiss(points, threads, p=2, blas_threshold=None):
             faiss.cvar.distance_compute_blas_threshold = usual
 
     return Searches(nearest, root_of(0, 2) if p == 2 else first)
+
+
+def converting(build, points, threads, p):
+    """Some rivals take only C-ordered floats. Their users convert, so that counts in their time."""
+
+    def floats(rows):
+        rows = np.ascontiguousarray(rows)
+        return rows if rows.dtype.kind == "f" else rows.astype(np.float64)
+
+    searches = build(floats(points), threads, p)
+    return replace(searches, nearest=lambda queries, k: searches.nearest(floats(queries), k))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 
 from benchmarks import contest, rivals, workloads
-from benchmarks.race import Options, Table, race
+from benchmarks.race import Options, Table, race, with_threads
 
 
 def run(options: Options) -> None:
@@ -12,7 +12,7 @@ def run(options: Options) -> None:
     table = Table("Batch queries")
     for name, *data in workloads.low_dimensional(options):
         for dtype, threads in itertools.product(("float64", "float32"), options.threads):
-            label = f"{name}, {dtype}, {threads} thread{'s' * (threads > 1)}"
+            label = with_threads(f"{name}, {dtype}", threads)
             points, queries = workloads.narrowed(*data, dtype)
             ks = [k for k in (1, 10, 100) if options.wants(f"{label}, k = {k}")]
             if not ks:
