@@ -1,5 +1,6 @@
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,6 +70,21 @@ def test_with_p_and_with_workers_leave_the_original_alone():
 def test_named_cases_of_minkowski(options, p, weights):
     expected = oracle.nearest(oracle.minkowski(POINTS, QUERIES, p, weights), 5)
     assert_same(Index(POINTS, **options).nearest(QUERIES, 5), expected)
+
+
+@pytest.mark.parametrize("variety", VARIETIES)
+def test_workers_change_no_answer(variety):
+    index = Index(VARIETIES[variety][0], workers=1, **VARIETIES[variety][1])
+    assert_same(index.with_workers(3).nearest(QUERIES, 3), index.nearest(QUERIES, 3))
+
+
+@pytest.mark.parametrize("variety", ["tree", "options", "mahalanobis", "sparse"])
+def test_files_of_format_1_still_open(variety):
+    """Each was written by `Index(points, **options).save`. Once released, they never change."""
+    points, options = VARIETIES[variety]
+    loaded = Index.load(Path(__file__).parent / "saved" / f"{variety}-1.knear")
+    found, expected = loaded.nearest(QUERIES, 3), Index(points, **options).nearest(QUERIES, 3)
+    np.testing.assert_allclose(found, expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("variety", VARIETIES)

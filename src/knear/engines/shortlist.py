@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Engine, Ids, Nearest, Points, Request, Within
+from knear.engines.auto import AutoEngine
+from knear.engines.protocol import Ids, Nearest, Points, Request, Within
 from knear.engines.ragged import Candidates, batches, joined, out_of_order, rows_of, runs
 from knear.metrics.embedded import Proxy
 from knear.metrics.lp import Floats
@@ -22,14 +23,20 @@ class ShortlistEngine:
         self,
         points: Points,
         metric: Proxy,
-        build: Callable[[Points], Engine],
-        inner: Engine | None = None,
+        build: Callable[[Points], AutoEngine],
+        inner: AutoEngine | None = None,
     ) -> None:
         self._points, self._metric, self._build = points, metric, build
-        self.inner = inner or build(metric.embed(points))
+        self._inner = inner or build(metric.embed(points))
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._points if ids is None else self._points[ids]
+
+    def with_workers(self, workers: int | None) -> "ShortlistEngine":
+        def build(points: Points) -> AutoEngine:
+            return self._build(points).with_workers(workers)
+
+        return ShortlistEngine(self._points, self._metric, build, self._inner.with_workers(workers))
 
     def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
         """Widens each query's shortlist until its end lies beyond the k-th measured distance."""
@@ -62,7 +69,7 @@ class ShortlistEngine:
 
     def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, NDArray[np.bool_]]:
         size = len(self._points)
-        proxies, ids = self.inner.nearest(self._embedded(request), width)
+        proxies, ids = self._inner.nearest(self._embedded(request), width)
         distances = np.empty(ids.shape)
         for rows in batches(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
             points = self._points.take(ids[rows], axis=0, mode="clip")
@@ -90,8 +97,8 @@ class ShortlistEngine:
     def _inside(self, request: Request, sort: bool) -> Iterator[tuple[int, Candidates]]:
         """For each run of queries, their number and their neighbours."""
         embedded = self._embedded(request)
-        for run in runs(self.inner.count(embedded), _PAIRS_PER_SEARCH // 4):
-            offsets, ids, distances = self.inner.within(embedded.take(run), sort)
+        for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
+            offsets, ids, distances = self._inner.within(embedded.take(run), sort)
             rows, chunk = rows_of(offsets), request.take(run)
             for pairs in batches(len(ids), _CELLS_PER_MEASURE // self._columns):
                 points = self._points.take(ids[pairs], axis=0)

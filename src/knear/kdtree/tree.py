@@ -127,7 +127,7 @@ class cKDTree:
         checks.choice(output_type, "output_type", ("set", "ndarray"))
         build = partial(Index, p=p, boxsize=self.boxsize)
         found = pairs.close_pairs(self._index(p, None), float(r), build)
-        return found if output_type == "ndarray" else pairs.as_set(found)
+        return found if output_type == "ndarray" else set(zip(*found.T.tolist(), strict=True))
 
     def count_neighbors(
         self, other: "cKDTree", r: Any, p: float = 2.0, weights: Any = None, cumulative: bool = True

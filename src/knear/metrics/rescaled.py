@@ -38,7 +38,7 @@ class Rescaled(NamedTuple):
         return self.lp.norm.p not in (1, np.inf)
 
     def is_in_range(self, folds: Floats) -> NDArray[np.bool_]:
-        return (folds >= sys.float_info.min * self._heaviest) & (folds < np.inf)
+        return (folds >= sys.float_info.min * self.heaviest) & (folds < np.inf)
 
     def plain_extent(self) -> tuple[float, float]:
         """No fold leaves the range if each nonzero coordinate's size lies between these two.
@@ -49,8 +49,8 @@ class Rescaled(NamedTuple):
             return 0.0, np.inf
         weights = np.ones(1) if self.lp.weights is None else self.lp.weights
         lightest = float(weights.min(initial=1, where=weights > 0))
-        least = _LOG_TINY + math.log(self._heaviest) - math.log(lightest)
-        most = _LOG_HUGE - math.log(self._heaviest) - math.log(2 * max(1, self.dimensions))
+        least = _LOG_TINY + math.log(self.heaviest) - math.log(lightest)
+        most = _LOG_HUGE - math.log(self.heaviest) - math.log(2 * max(1, self.dimensions))
         p = max(1, self.lp.norm.p)
         return math.exp(min(least / p, 600)) * 2.0**54, math.exp(most / p) / 2
 
@@ -60,7 +60,7 @@ class Rescaled(NamedTuple):
 
     def blur(self) -> float:
         """The distance below which plain folds underflow, and cannot tell points apart."""
-        return float(self.lp.norm.finish(sys.float_info.min * self._heaviest))
+        return float(self.lp.norm.finish(sys.float_info.min * self.heaviest))
 
     def chebyshev(self) -> Lp:
         """A distance that is never larger, and takes no powers."""
@@ -68,7 +68,8 @@ class Rescaled(NamedTuple):
         return Lp(Chebyshev(), scales, self.lp.boxsize)
 
     @property
-    def _heaviest(self) -> float:
+    def heaviest(self) -> float:
+        """The largest weight, or 1 if that is larger."""
         return 1.0 if self.lp.weights is None else float(self.lp.weights.max(initial=1))
 
     def _divided(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:

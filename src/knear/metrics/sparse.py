@@ -16,14 +16,15 @@ class SparseLp:
 
     def __init__(self, lp: Lp, points: Csr) -> None:
         self._lp, self._points = lp, points
-        self._columns = points.T.tocsr()
+        self._range = Rescaled(lp, points.shape[1])
+        self.columns = points.T.tocsr()
         self._lengths = self._folds(points)
 
     def lower_bounds(self, queries: Csr) -> Floats:
         """Each row's fold against zero, less what the columns they share take back."""
         with np.errstate(all="ignore"):
             lengths = self._folds(queries)[:, None] + self._lengths
-            error = 8 * (queries.shape[1] + 4) * EPSILON * lengths + 1e-290 * self._heaviest()
+            error = 8 * (queries.shape[1] + 4) * EPSILON * lengths + 1e-290 * self._range.heaviest
             folds = lengths - self._overlap(queries) - error
             return np.asarray(self._lp.norm.finish(np.where(folds > 0, folds, 0)))
 
@@ -32,16 +33,13 @@ class SparseLp:
         steps = self._points[ids] - queries
         folds = self._folds(steps)
         distances = np.array(self._lp.norm.finish(folds))
-        lost = ~Rescaled(self._lp, steps.shape[1]).is_in_range(folds) & (np.diff(steps.indptr) > 0)
+        lost = ~self._range.is_in_range(folds) & (np.diff(steps.indptr) > 0)
         for row in np.flatnonzero(lost):
             step = steps[[row]]
             weights = None if self._lp.weights is None else self._lp.weights[step.indices]
             exact = Rescaled(Lp(self._lp.norm, weights), step.nnz)
             distances[row] = exact.measure(step.data[None], np.zeros(step.nnz))[0]
         return distances
-
-    def _heaviest(self) -> float:
-        return 1.0 if self._lp.weights is None else float(self._lp.weights.max(initial=1))
 
     def _terms(self, values: Floats, columns: Any) -> Floats:
         with np.errstate(all="ignore"):
@@ -52,8 +50,8 @@ class SparseLp:
 
     def _overlap(self, queries: Csr) -> Floats:
         if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
-            return np.asarray(2 * (queries @ self._columns).toarray())
-        met = self._columns[queries.indices]  # for each stored query cell, its column's points
+            return np.asarray(2 * (queries @ self.columns).toarray())
+        met = self.columns[queries.indices]  # for each stored query cell, its column's points
         cell = _row_numbers(met)
         mine, columns = queries.data[cell], queries.indices[cell]
         apart = self._terms(mine, columns) + self._terms(met.data, columns)
@@ -66,11 +64,10 @@ class SparseLp:
 class SparseCosine:
     def __init__(self, points: Csr) -> None:
         self._chords = SparseLp(Lp(Euclidean()), _units(points))
-        self._columns = _units(points).T.tocsr()
 
     def matrix(self, queries: Csr, points: Csr) -> Floats:
         units = _units(queries)
-        distances = np.minimum(1 - (units @ self._columns).toarray(), 2)
+        distances = np.minimum(1 - (units @ self._chords.columns).toarray(), 2)
         rows, ids = np.nonzero(distances < NEARLY_PARALLEL)
         distances[rows, ids] = self._chords.measure(units[rows], ids) ** 2 / 2
         return np.asarray(distances)

@@ -1,5 +1,6 @@
 """Dense points under any other metric: shortlisted where it has a proxy, else pairwise."""
 
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -30,13 +31,17 @@ class DenseSpace:
             )
         if settings.metric == "precomputed":
             check_square(points.shape)
-        self.engine = _engine(self._checked(points, "points"), settings)
+        self.engine: Engine = _engine(self._checked(points, "points"), settings)
 
     def route(self, queries: Any) -> tuple[Engine, Points]:
         return self.engine, self._checked(checks.query_table(queries, self._columns), "queries")
 
     def with_settings(self, settings: Settings) -> "DenseSpace":
-        return DenseSpace(self.engine.points(), settings)
+        if not isinstance(self.engine, ShortlistEngine):
+            return DenseSpace(self.engine.points(), settings)
+        other = copy(self)
+        other.engine = self.engine.with_workers(settings.workers)
+        return other
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"points": self.engine.points()}
