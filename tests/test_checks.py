@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from knear import Index, checks
-from knear import index as index_module
+from knear import Index, KDTree, memory
 from tests.contract import assert_same, uniform
 
 POINTS = uniform(10, 2)
@@ -105,13 +104,16 @@ def test_bad_calls(call, message):
         call(Index(POINTS))
 
 
-def test_a_radius_result_beyond_memory_is_refused_and_a_smaller_one_is_not(monkeypatch):
-    monkeypatch.setattr(checks, "MEMORY", 16 * 5000)
-    monkeypatch.setattr(index_module, "_ROOM", 5000)
+@pytest.mark.parametrize("radius", [0.3, 2.0])
+def test_a_radius_result_beyond_memory_is_refused_and_a_smaller_one_is_not(monkeypatch, radius):
+    monkeypatch.setattr(memory, "NEIGHBOURS", 5000)
     index = Index(uniform(200, 2))
-    with pytest.raises(ValueError, match="radius is too large: the result's 39,800 neighbours"):
-        index.within(radius=2)
-    assert len(index.within(radius=0.1).indices) == index.count(radius=0.1).sum()
+    total = index.count(radius=radius).sum()
+    with pytest.raises(ValueError, match=f"radius is too large: about {total:,} neighbours"):
+        index.within(radius=radius)
+    with pytest.raises(ValueError, match="r is too large"):
+        KDTree(index.points).query_pairs(radius)
+    assert len(index.within(radius=0.2).indices) == index.count(radius=0.2).sum() > 4000
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import os
 import sys
 from typing import Any
 
@@ -16,8 +15,6 @@ from knear.metrics.lp import Floats
 
 LARGEST_COORDINATE = 1e300  # leaves room for differences and their sums
 MAX_POINTS = 2**31 - 65  # padded ids fit in 32 bits
-BYTES_PER_NEIGHBOUR = 16
-MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -173,14 +170,6 @@ def exclude(values: Any, queries: int, size: int) -> Ids:
             f"but spans {ids.min()} to {ids.max()}"
         )
     return ids
-
-
-def check_room(neighbours: int, argument: str) -> None:
-    if neighbours * BYTES_PER_NEIGHBOUR > MEMORY:
-        raise ValueError(
-            f"{argument} is too large: the result's {neighbours:,} neighbours do not fit in this "
-            f"machine's {MEMORY / 2**30:.0f} GiB of memory; lower it, or query in batches"
-        )
 
 
 def as_array(values: Any, name: str) -> NDArray[Any]:

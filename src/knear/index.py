@@ -6,12 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from knear import archive, checks, snapshot, spaces
+from knear import archive, checks, memory, snapshot, spaces
 from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
 from knear.settings import Settings, checked
 
-_ROOM = checks.MEMORY // checks.BYTES_PER_NEIGHBOUR  # the most neighbours that a result can hold
-_PROBES = 32
 _new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path
 
 
@@ -83,8 +81,8 @@ class Index:
             request = _new_tuple(Request, (queries, inf, None, None))
         else:
             engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
-        if (neighbours := (request[0].shape[0] or 1) * k) > _ROOM:
-            checks.check_room(neighbours, "k")
+        if (neighbours := (request[0].shape[0] or 1) * k) > memory.NEIGHBOURS:
+            raise memory.too_large("k", neighbours)
         return engine.nearest(request, k)
 
     def within(
@@ -105,8 +103,8 @@ class Index:
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
         engine, request = self._request(queries, radius, "radius", mask, exclude)
-        if request.queries.shape[0] * self.size > _ROOM:
-            self._check_room(engine, request)
+        shape = request.queries.shape[0], self.size
+        memory.check_balls("radius", *shape, lambda rows: engine.count(request.take(rows)))
         return engine.within(request, bool(sort))
 
     def count(
@@ -201,12 +199,3 @@ class Index:
         if mask is not None:
             mask = checks.mask(mask, self.size)
         return engine, Request(queries, radius, mask, exclude)
-
-    def _check_room(self, engine: Engine, request: Request) -> None:
-        """Counting first would double the work, so do it only if a few queries look alarming."""
-        queries = request.queries.shape[0]
-        probes = np.linspace(0, queries - 1, min(_PROBES, _ROOM // 16 // self.size + 1), dtype=int)
-        expected = len(engine.within(request.take(probes), False).indices) / len(probes) * queries
-        widest = np.max(request.radius) > np.max(request.take(probes).radius) * 2
-        if expected > _ROOM / 8 or widest:
-            checks.check_room(int(engine.count(request).sum()), "radius")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear import checks
+from knear import checks, memory
 from knear.engines.protocol import Ids, Points, Within
 from knear.engines.ragged import batches, rows_of, runs
 from knear.index import Index
@@ -53,6 +53,7 @@ def one_ball(index: Index, query: Points, radius: float) -> list[int]:
 def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -> Ids:
     """Rows that have had their turn are dropped now and then, so few pairs are found twice."""
     points, first, parts = index.points, 0, [np.empty((0, 2), np.intp)]
+    memory.check_balls("r", len(points), len(points), lambda ids: index.count(points[ids], radius))
     for run in batches(len(points), _QUERIES_AT_ONCE):
         if run.start - first >= len(points) / 5:
             first, index = run.start, build(points[run.start :])
@@ -60,7 +61,6 @@ def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -
         rows = rows_of(offsets) + (run.start - first)
         kept = np.flatnonzero(rows < ids)
         parts.append(np.stack([rows.take(kept) + first, ids.take(kept) + first], axis=1))
-        checks.check_room(2 * sum(map(len, parts)), "r")
     return np.concatenate(parts)
 
 
