@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +15,19 @@ from knear.metrics.lp import Floats, Lp, Power
 
 if TYPE_CHECKING:
     from knear.engines.choice import Choice
-    from knear.engines.compiled import CompiledEngine
-
-T = TypeVar("T")
 
 ALGORITHMS = ("auto", "tree", "scan", "plain")
-LARGEST_PREPARED_K = 128
 TREE_FIRST_DIMENSIONS = 16  # above this, a tree is built only once it has shown that it prunes
+MOST_PREPARED = 16
+
+Call = tuple[Any, ...]  # an engine's method, then its arguments after the request
 
 
 class AutoEngine:
     def __init__(self, store: Store, metric: Lp, algorithm: str, workers: int | None) -> None:
         self._store, self._metric = store, metric
         self._algorithm, self._workers = algorithm, workers
-        self._one_query: dict[int, Callable[[Floats], Nearest]] = {}
+        self._prepared: dict[Call, Callable[[Floats, float], Any]] = {}
 
     @classmethod
     def build(cls, points: Points, metric: Lp, algorithm: str, workers: int | None) -> "AutoEngine":
@@ -63,35 +62,43 @@ class AutoEngine:
         return self._store.points(ids)
 
     def nearest(self, request: Request, k: int) -> Nearest:
-        queries, radius, mask, exclude = request
-        if len(queries) != 1 or mask is not None or exclude is not None or radius != np.inf:
-            return self._answer(request, k, lambda engine: engine.nearest(request, k))
-        if search := self._one_query.get(k):
-            return search(queries)
-
-        def first_call(engine: "PlainEngine | CompiledEngine") -> Nearest:
-            if hasattr(engine, "one_query_search") and k <= LARGEST_PREPARED_K:
-                self._one_query[k] = engine.one_query_search(k)
-            return engine.nearest(request, k)
-
-        return self._answer(request, k, first_call)
+        answer: Nearest = self._answer(request, ("nearest", k))
+        return answer
 
     def within(self, request: Request, sort: bool) -> Within:
-        return self._answer(request, 0, lambda engine: engine.within(request, sort))
+        answer: Within = self._answer(request, ("within", sort))
+        return answer
 
     def count(self, request: Request) -> Ids:
-        return self._answer(request, 0, lambda engine: engine.count(request))
+        answer: Ids = self._answer(request, ("count",))
+        return answer
 
-    def _answer(
-        self, request: Request, k: int, ask: Callable[["PlainEngine | CompiledEngine"], T]
-    ) -> T:
+    def _answer(self, request: Request, call: Call) -> Any:
+        queries, radius, mask, exclude = request
+        if (
+            len(queries) != 1
+            or mask is not None
+            or exclude is not None
+            or type(radius) is not float
+        ):
+            return self._choose_and_ask(request, call, False)
+        if prepared := self._prepared.get(call):
+            return prepared(queries, radius)
+        return self._choose_and_ask(request, call, len(self._prepared) < MOST_PREPARED)
+
+    def _choose_and_ask(self, request: Request, call: Call, prepare: bool) -> Any:
         store, queries = self._store, len(request.queries)
+        method, *arguments = call
 
-        def plain() -> T:
-            return ask(PlainEngine(np.asfortranarray(store.points()), self._metric))
+        def plain() -> Any:
+            engine = PlainEngine(np.asfortranarray(store.points()), self._metric)
+            return getattr(engine, method)(request, *arguments)
 
-        def compiled() -> T:
-            return ask(self._choice.engine_for(queries, k))
+        def compiled() -> Any:
+            engine = self._choice.engine_for(queries, arguments[0] if method == "nearest" else 0)
+            if prepare and (prepared := self._choice.prepared(engine, method, *arguments)):
+                self._prepared[call] = prepared
+            return getattr(engine, method)(request, *arguments)
 
         if self._algorithm == "plain" or not store.size or not queries:
             return plain()

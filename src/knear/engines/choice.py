@@ -4,9 +4,11 @@ The costs are nanoseconds, fitted on a Zen 5 core. Only their ratios matter.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from knear.engines import single
 from knear.engines.compiled import CompiledEngine
 from knear.engines.protocol import Request
 from knear.engines.scan import TILE, ScanEngine, screens_for
@@ -31,7 +33,10 @@ class Choice:
         if metric.boxsize is not None or (algorithm == "auto" and pointless):
             algorithm = "tree"
         self._algorithm = algorithm
-        self._leaves_read: dict[tuple[int, bool], float] = {}
+        self._leaves_read: dict[tuple[int, int, bool], float] = {}
+        self._tree_setup = 5 * store.size * store.dimensions
+        self._scan_setup = 3e5 + 2 * store.size * store.dimensions
+        self._scanned = 0.0
         self._forgone = 0.0  # what the engine that is not built yet would have saved so far
 
     def engine_for(self, queries: int, k: int) -> CompiledEngine:
@@ -39,18 +44,23 @@ class Choice:
             return self._cheaper(queries, k or RADIUS_AS_K)
         return self._tree if self._algorithm == "tree" else self._scan
 
+    @staticmethod
+    def prepared(engine: CompiledEngine, method: str, *arguments: Any) -> Any:
+        """The method for one query a call, if this engine has such a form."""
+        return getattr(single, method)(engine, *arguments) if type(engine) is TreeEngine else None
+
     def _cheaper(self, queries: int, k: int) -> CompiledEngine:
         """An engine is set up once it would have repaid that, over this call and earlier ones."""
         store = self._store
         tree, scan = queries * self._tree_cost(k), self._scan_cost(queries, k)
-        cells = store.size * store.dimensions
-        tree_setup = 0 if store.has_tree else 5 * cells - self._forgone
-        scan_setup = 0 if "_scan" in vars(self) else 3e5 + 2 * cells - self._forgone
+        tree_setup = 0 if store.has_tree else self._tree_setup - self._forgone
+        scan_setup = 0 if "_scan" in vars(self) else self._scan_setup - self._forgone
         if tree + max(tree_setup, 0) >= scan + max(scan_setup, 0):
             self._forgone += max(scan - tree, 0)
+            self._scanned += scan
             return self._scan
         if not store.has_tree:
-            _ = self._tree  # the sample's estimate was a hopeful one, so ask the real tree
+            _ = self._tree  # an estimate is on the hopeful side, so ask the real tree
             return self._cheaper(queries, k)
         self._forgone += max(tree - scan, 0)
         return self._tree
@@ -70,17 +80,22 @@ class Choice:
         return 5e4 + max(queries, TILE) * size / LEAF * per_leaf + queries * per_query
 
     def _leaves(self, k: int) -> float:
-        """How many a query reads. Until the tree is built, a sample's tree gives a lower limit."""
-        key = k, self._store.has_tree
+        """How many a query reads. Until the tree is built, a throwaway tree gives an estimate.
+
+        That tree holds a sample, until scans have taken so long that a full one costs little more.
+        """
+        store = self._store
+        step = 1 if store.has_tree or self._scanned > 5 * self._tree_setup else SAMPLE_STEP
+        key = k, step, store.has_tree
         if key not in self._leaves_read:
-            store = self._store
             if not store.has_tree:
-                sample = np.ascontiguousarray(store.points()[::SAMPLE_STEP])
+                sample = store.points()[::step]
                 store = Store(sample, *sample.shape)
             ids = np.linspace(0, store.size - 1, PROBES, dtype=np.int64)
             probes = Request(store.points(ids).astype(np.float64), exclude=ids)
             tree = TreeEngine(store, self._metric, self._thread_count)
-            self._leaves_read[key] = tree.leaves_read(probes, min(k, store.size))
+            k = min(k, max(2, k // step), store.size)  # as far in the sample as k in the whole
+            self._leaves_read[key] = tree.leaves_read(probes, k)
         return self._leaves_read[key]
 
     @cached_property

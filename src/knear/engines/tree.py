@@ -2,18 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from knear.engines import threads
 from knear.engines.compiled import NO_EXCLUSIONS, NO_MASK, CollectorFor, CompiledEngine
-from knear.engines.protocol import Nearest, Request
+from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.kernels import traversal
+from knear.kernels.collectors import Collector
 from knear.kernels.jit import Fixed
 from knear.kernels.routing import route_for
-from knear.metrics.lp import Floats, Lp
+from knear.metrics.lp import Lp
 
 SECONDS_PER_THREAD = 1e-4  # less work than this does not repay waking a thread
 
@@ -22,17 +22,17 @@ class TreeEngine(CompiledEngine):
     def __init__(self, store: Store, metric: Lp, thread_count: int) -> None:
         super().__init__(store.size, store.dimensions, metric, thread_count)
         self._store = store
-        self._entries: dict[type, Callable[..., tuple[int, int]]] = {}
-        self._tree = store.tree(metric.scales(store.dimensions), thread_count)
+        self._entries: dict[type, Callable[..., tuple[int, int, int]]] = {}
+        self.tree = store.tree(metric.scales(store.dimensions), thread_count)
         if self.metric.weights is None and self.dimensions in (2, 3):
-            dimensions, stride = Fixed(self.dimensions), Fixed(self._tree.stride)
-            self._tree = self._tree._replace(dimensions=dimensions, stride=stride)
+            dimensions, stride = Fixed(self.dimensions), Fixed(self.tree.stride)
+            self.tree = self.tree._replace(dimensions=dimensions, stride=stride)
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         def work(rows: slice) -> Iterator[int]:
             return self.steps(request.take(rows), collector_for(rows))
 
-        queries, leaves = len(request.queries), len(self._tree.leaves)
+        queries, leaves = len(request.queries), len(self.tree.leaves)
         guess = 2e-8 * (3 + (k or 10)) * min(1.7 ** min(self.dimensions - 3, 40), 1 + leaves / 8)
         thread_count = max(1, min(self.thread_count, int(queries * guess / SECONDS_PER_THREAD)))
         # A slab has a few queries for each leaf, so that a leaf is fetched once for them all.
@@ -42,15 +42,13 @@ class TreeEngine(CompiledEngine):
         else:
             threads.run(work, threads.slices(queries, rounds * thread_count), thread_count)
 
-    def steps(self, request: Request, collector: Any) -> Iterator[int]:
+    def steps(self, request: Request, collector: Collector) -> Iterator[int]:
         """Search on this thread, yielding now and then how many leaves were read."""
         queries = len(request.queries)
-        arguments = self._tree, self.metric, self._batch(request), collector, route_for(queries)
-        if type(collector) not in self._entries:
-            self._entries[type(collector)] = traversal.search.compiled_for(*arguments, 0)
-        search, step = self._entries[type(collector)], 0
+        arguments = self.tree, self.metric, self._batch(request), collector, route_for(queries)
+        search, step = self.entry(collector), 0
         while step < queries:
-            step, visits = search(*arguments, step)
+            step, visits, _ = search(*arguments, step)
             yield visits
 
     def leaves_read(self, request: Request, k: int) -> float:
@@ -59,30 +57,13 @@ class TreeEngine(CompiledEngine):
         collector = self.best(np.empty(shape), np.empty(shape, np.int64), k)
         return sum(self.steps(request, collector)) / len(request.queries)
 
-    def one_query_search(self, k: int) -> Callable[[Floats], Nearest]:
-        """`nearest` for one unfiltered query, with all that does not depend on it done already."""
-        tree, metric, shape = self._tree, self.metric, (1, k)
-        batch = self._batch(Request(np.empty((1, self.dimensions))))
-        unfiltered = batch[1:]
-
-        def new_room() -> tuple[Any, Any]:
-            return self.best(np.empty(shape), np.empty(shape, np.int64), k), route_for(1)
-
-        rooms = [new_room()]  # a list pops atomically, so concurrent calls never share a room
-        search = traversal.search.compiled_for(tree, metric, batch, *rooms[0], 0)
-        empty, integer, new = np.empty, np.dtype(np.int64), tuple.__new__
-
-        def nearest(query: Floats) -> Nearest:
-            try:
-                room = rooms.pop()
-            except IndexError:
-                room = new_room()
-            found = empty(shape), empty(shape, integer)
-            search(tree, metric, (query, *unfiltered), found + room[0][2:], room[1], 0)
-            rooms.append(room)
-            return new(Nearest, found)
-
-        return nearest
+    def entry(self, collector: Collector) -> Callable[..., tuple[int, int, int]]:
+        """The compiled `traversal.search` for this kind of collector."""
+        if type(collector) not in self._entries:
+            batch = self._batch(Request(np.empty((1, self.dimensions))))
+            arguments = self.tree, self.metric, batch, collector, route_for(1), 0
+            self._entries[type(collector)] = traversal.search.compiled_for(*arguments)
+        return self._entries[type(collector)]
 
     def _batch(self, request: Request) -> traversal.Batch:
         queries, radius, mask, exclude = request

@@ -132,7 +132,7 @@ class Ball(NamedTuple):
     indices: Span
     offsets: Span
     by_distance: bool
-    most: int
+    most: int  # the candidates' room; a ball that holds more is cut short
     candidates: Candidates
 
     def shrinks(self) -> bool:
@@ -146,7 +146,6 @@ class Ball(NamedTuple):
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = append(self.candidates, reach.held, folds, ids, bits(folds <= reach.bound))
-        # The room fits the count. Only queries changed by another thread since could overrun it.
         return Reach(reach.bound, reach.tie, reach.last_id, min(held, self.most), 0)
 
     def report(self, norm: Norm, reach: Reach, row: int) -> None:

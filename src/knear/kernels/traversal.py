@@ -35,11 +35,14 @@ class Query(NamedTuple):
 @Kernel
 def search(
     tree: Tree, metric: Lp, batch: Batch, collector: Collector, route: Route, step: int
-) -> tuple[int, int]:
-    """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
+) -> tuple[int, int, int]:
+    """Answer the route's queries from `step` on.
+
+    Returns the next step, the leaves read, and how many points the last query held.
+    """
     if step == 0:
         plan(tree, batch.queries, route)
-    radius, bound, visits = np.inf, FARTHEST, 0
+    radius, bound, visits, held = np.inf, FARTHEST, 0, 0
     while step < len(route.rows) and visits * tree.dimensions < WORK_PER_CALL:
         row = route.rows[step]
         step += 1
@@ -52,8 +55,8 @@ def search(
         reach = Reach(bound, np.inf, tree.size, 0, 0)
         reach, read = traverse(tree, metric, query, route.homes[row], collector, reach)
         collector.report(metric.norm, reach, row)
-        visits += read
-    return step, visits
+        visits, held = visits + read, reach.held
+    return step, visits, held
 
 
 @inline
