@@ -24,7 +24,7 @@ from knear.metrics.lp import Euclidean, Lp, Power
 TILE = 8 if dots.HAS_MANY_REGISTERS else 2
 QUERIES_PER_BLOCK = 256
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
-WORDS_PER_STEP = 1 << 28  # some tens of milliseconds, so Ctrl-C gets through
+WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
 WORDS_PER_THREAD = 1 << 21
 
 

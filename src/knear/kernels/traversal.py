@@ -16,7 +16,7 @@ from knear.metrics.lp import Lp
 
 ROWS_AHEAD = 4
 BOUNDS_ROOM = MAX_LEVELS * FAN
-WORK_PER_CALL = 1 << 22  # columns of leaves read; some tens of milliseconds, so Ctrl-C gets through
+WORK_PER_CALL = 1 << 21  # in columns of leaves: a few milliseconds, so that Ctrl-C gets through
 
 
 class Batch(NamedTuple):
@@ -43,7 +43,7 @@ def search(
     if step == 0:
         plan(tree, batch.queries, route)
     radius, bound, visits, held = np.inf, FARTHEST, 0, 0
-    while step < len(route.rows) and visits * tree.dimensions < WORK_PER_CALL:
+    while step < len(route.rows) and visits * (tree.dimensions + 8) < WORK_PER_CALL:
         row = route.rows[step]
         step += 1
         _fetch_ahead(tree, batch, collector, route, step)

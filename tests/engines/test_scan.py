@@ -1,0 +1,66 @@
+"""The screens' limits on awkward data, and the choice between scan and tree."""
+
+import numpy as np
+import pytest
+
+from knear.engines.choice import Choice
+from knear.engines.protocol import Request
+from knear.engines.scan import ScanEngine
+from knear.engines.store import Store
+from knear.engines.tree import TreeEngine
+from knear.metrics.lp import Euclidean, Lp, norm_for
+from tests import oracle
+from tests.contract import assert_same
+
+rng = np.random.default_rng(0)
+NORMAL = rng.standard_normal((4050, 48))
+SHAPES = {
+    "normal": NORMAL,
+    "far from the origin": NORMAL + 1.7e9,
+    "tiny": NORMAL * 1e-60,
+    "far outliers": NORMAL * np.where(np.arange(len(NORMAL)) % 500, 1, 1e40)[:, None],
+    "one huge column": NORMAL * np.r_[1000, np.ones(47)],
+    "heavy tails": rng.standard_cauchy(NORMAL.shape),
+    "sorted along a line": 0.01 * NORMAL + np.linspace(0, 1, len(NORMAL))[:, None],
+}
+TOO_FINE_TO_SCREEN = {
+    "two far clusters": NORMAL + 1e7 * (np.arange(len(NORMAL)) % 2)[:, None],
+    "a sphere around the queries": NORMAL / np.linalg.norm(NORMAL, axis=1)[:, None],
+    "zeros and ones": (NORMAL > 1.8).astype(float),
+}
+
+
+def store_of(points):
+    return Store(points, *points.shape)
+
+
+@pytest.mark.parametrize("p", [2, 1])
+@pytest.mark.parametrize("shape", SHAPES | TOO_FINE_TO_SCREEN)
+def test_no_neighbour_is_screened_out(shape, p):
+    queries, points = np.split((SHAPES | TOO_FINE_TO_SCREEN)[shape], [50])
+    queries = np.r_[queries, points[:3], np.zeros((1, 48)), np.full((1, 48), 1e25)]
+    engine = ScanEngine(store_of(points), Lp(norm_for(p)), 2)
+    expected = oracle.nearest(oracle.minkowski(points, queries, p), 10)
+    assert_same(engine.nearest(Request(queries), 10), expected)
+    assert_same(engine.nearest(Request(queries, expected[0][:, -1].copy()), 10), expected)
+    assert (
+        shape in TOO_FINE_TO_SCREEN
+        or engine.survivors(10) < 80 + len(points) / 8 * (shape == "far outliers") * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("rank", "columns", "engine"), [(2, 64, TreeEngine), (64, 64, ScanEngine), (12, 12, ScanEngine)]
+)
+def test_the_choice_follows_the_data_rather_than_its_columns(rank, columns, engine):
+    points = rng.standard_normal((20_000, rank)) @ np.linalg.qr(rng.random((columns, rank)))[0].T
+    choice = Choice(store_of(points), Lp(Euclidean()), "auto", 1)
+    assert type(choice.engine_for(5000, 10)) is engine
+
+
+def test_a_few_queries_do_not_pay_for_a_second_engine():
+    store = store_of(rng.random((20_000, 12)))
+    store.tree(np.ones(12), 1)
+    choice = Choice(store, Lp(Euclidean()), "auto", 1)
+    engines = [type(choice.engine_for(20, 10)) for _ in range(50)]
+    assert (engines[0], engines[-1]) == (TreeEngine, ScanEngine)

@@ -1,0 +1,68 @@
+"""What answers alone do not show: how much of the tree is read, and how large it is."""
+
+import numpy as np
+import pytest
+
+import knear
+from knear.engines import single
+from knear.engines.protocol import Request
+from knear.engines.store import Store
+from knear.engines.tree import TreeEngine
+from knear.kernels.collectors import Count
+from knear.metrics.lp import Lp, norm_for
+from tests import oracle
+from tests.contract import GRID, assert_same, uniform
+
+
+def engine_over(points, p=2, threads=1):
+    return TreeEngine(Store(points, *points.shape), Lp(norm_for(p)), threads)
+
+
+@pytest.mark.parametrize(("k", "p"), [(1, 2), (5, 2), (100, 2), (5, 2.5)])
+@pytest.mark.parametrize("offset", [0, 1e-4])
+def test_copies_cost_no_more_than_scattered_points(k, p, offset):
+    scattered = uniform(32_000, 3)
+    mixed = np.random.default_rng(0).permutation(np.r_[scattered, np.full((32_000, 3), 0.5)])
+    among_copies = engine_over(mixed, p).leaves_read(Request(np.full((9, 3), 0.5 + offset)), k)
+    assert (
+        among_copies <= 4 * engine_over(scattered, p).leaves_read(Request(scattered[:500]), k) + 12
+    )
+
+
+def test_count_takes_whole_boxes():
+    points, counts = uniform(200_000, 2), np.empty(1, np.int64)
+    read = sum(engine_over(points).steps(Request(np.array([[0.5, 0.5]]), 0.45), Count(counts)))
+    assert counts[0] == (oracle.minkowski(points, [[0.5, 0.5]]) <= 0.45).sum()
+    assert read < counts[0] / 32 / 8
+
+
+def test_threads_build_the_same_tree():
+    points = uniform(70_001, 3).round(2)
+    one, three = (engine_over(points, threads=count).tree for count in (1, 3))
+    assert_same([one.leaves, one.ids, one.splits], [three.leaves, three.ids, three.splits])
+
+
+@pytest.mark.parametrize("columns", [1, 3, 8])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_tree_takes_little_more_than_its_points(columns, dtype):
+    points = uniform(32 * 1024 + 1, columns).astype(dtype)
+    arrays = [field for field in engine_over(points).tree if isinstance(field, np.ndarray)]
+    positions = 4 * len(points)  # added by the first search that leaves points out by id
+    assert sum(array.nbytes for array in arrays) + positions <= 1.15 * (
+        points.nbytes + 8 * len(points)
+    )
+
+
+@pytest.mark.parametrize("radius", [0.0, 1.0, 2.5, np.inf])
+def test_one_query_a_call(monkeypatch, radius):
+    monkeypatch.setattr(single, "BALL_ROOM", 100)
+    index = knear.Index(GRID, algorithm="tree")
+    for query in GRID[:4, None]:
+        matrix = oracle.minkowski(GRID, query)
+        for k in 1, 20:
+            assert_same(
+                index.nearest(query, k, max_distance=radius), oracle.nearest(matrix, k, radius)
+            )
+        for sort in True, False:
+            assert_same(index.within(query, radius, sort=sort), oracle.within(matrix, radius, sort))
+        assert_same([index.count(query, radius)], [oracle.count(matrix, radius)])

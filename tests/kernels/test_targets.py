@@ -1,0 +1,55 @@
+"""The kernels with bounds checks on, and as other processors would run them."""
+
+import platform
+
+import pytest
+
+from tests.processes import run_python
+
+CONTRACT = """
+from knear.kernels import dots
+for algorithm, dtype, columns, p, kinds in {cases}:
+    for size in 1, 31, 32, 33, 512, 513, 1100:
+        scattered = uniform(size, columns)
+        for points in scattered, scattered.round(), np.ones_like(scattered):
+            points = points.astype(dtype)
+            queries = np.r_[points[:6], uniform(7, columns, 1)]
+            index = knear.Index(points, p=p, algorithm=algorithm)
+            contract.check(index, queries, oracle.minkowski(points, queries, p), kinds, (2, 70))
+print(dots.HAS_MANY_REGISTERS)
+"""
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
+}
+
+
+def test_no_access_leaves_its_array():
+    cases = [
+        ("tree", "f8", 19, 2, ("first", "nearest", "within", "count")),
+        ("scan", "f8", 19, 2, ("nearest", "count")),
+        ("scan", "f8", 19, 1, ("count",)),
+    ]
+    overrun = """
+from knear.kernels import build
+from knear.engines.layout import empty_tree
+tree = empty_tree(32, 1, np.dtype(float))
+try:
+    build.wrap(tree._replace(leaves=np.zeros((1, 31))))
+except IndexError:
+    print("caught")
+"""
+    assert run_python(CONTRACT.format(cases=cases) + overrun, NUMBA_BOUNDSCHECK=1).endswith(
+        "caught"
+    )
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs AVX2")
+def test_with_avx2_only():
+    cases = [("tree", "f8", 19, 2, ("nearest",)), ("scan", "f8", 19, 2, ("nearest",))]
+    assert run_python(CONTRACT.format(cases=cases), **AVX2) == "False"
+
+
+def test_with_no_vector_extension():
+    cases = [("scan", "f4", 19, 2, ("nearest",))]  # its ties reach the tree too
+    assert run_python(CONTRACT.format(cases=cases), NUMBA_CPU_NAME="generic") == "False"
