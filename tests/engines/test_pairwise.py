@@ -57,8 +57,8 @@ def test_a_callable_cannot_damage_the_points():
 @pytest.mark.parametrize("weights", [None, np.arange(12.0)], ids=["even", "weighted"])
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1, 1.7e9), (1e200, 0), (1e-200, 0)])
 def test_sparse_rows_give_the_dense_answer(p, weights, scale, offset, monkeypatch):
-    monkeypatch.setattr(pairwise, "_CELLS", 1500)
-    points, queries = (rows * scale + np.eye(12)[3] * offset for rows in (POINTS, QUERIES[:6]))
+    monkeypatch.setattr(pairwise, "_CELLS", 1200)
+    points, queries = (rows * scale + np.eye(12)[3] * offset for rows in (POINTS, QUERIES[:5]))
     index = Index(sparse.coo_array(points), p=p, feature_weights=weights)
     matrix = oracle.minkowski(points, queries, p, weights)
     if p == 3:

@@ -233,9 +233,7 @@ def _real(values: Any) -> NDArray[Any]:
 
 def _ranks(k: Any) -> NDArray[np.int64]:
     ranks = np.atleast_1d(k)
-    is_whole = ranks.dtype.kind in "iuf" and (ranks == np.floor(ranks)).all()
-    if not (
-        is_whole and ranks.ndim == 1 and len(ranks) and 1 <= ranks.min() <= ranks.max() < 2**62
-    ):
+    is_list = ranks.dtype.kind in "iuf" and ranks.ndim == 1 and len(ranks) > 0
+    if not (is_list and ((ranks == np.floor(ranks)) & (ranks >= 1) & (ranks < 2.0**62)).all()):
         raise ValueError(f"k must be an integer or a list of integers from 1 up, not {k!r}")
     return ranks.astype(np.int64)

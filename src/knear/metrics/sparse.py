@@ -34,11 +34,11 @@ class SparseLp:
         folds = self._folds(steps)
         distances = np.array(self._lp.norm.finish(folds))
         lost = ~self._range.is_in_range(folds) & (np.diff(steps.indptr) > 0)
-        for row in np.flatnonzero(lost):
-            step = steps[[row]]
-            weights = None if self._lp.weights is None else self._lp.weights[step.indices]
-            exact = Rescaled(Lp(self._lp.norm, weights), step.nnz)
-            distances[row] = exact.measure(step.data[None], np.zeros(step.nnz))[0]
+        if self._range.takes_powers and lost.any():
+            sizes, norm = abs(steps[lost]), self._lp.norm
+            sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
+            largest = _divide_by_largest(sizes)
+            distances[lost] = largest * norm.finish(_row_sums(sizes, norm.term(sizes.data)))
         return distances
 
     def _terms(self, values: Floats, columns: Any) -> Floats:
@@ -74,12 +74,21 @@ class SparseCosine:
 
 
 def _units(rows: Csr) -> Csr:
-    units, numbers = rows.copy(), _row_numbers(rows)
-    largest = np.full(rows.shape[0], np.finfo(float).smallest_subnormal)
-    np.maximum.at(largest, numbers, abs(units.data))
-    units.data /= largest[numbers]
-    units.data /= np.sqrt(np.maximum(_row_sums(units, units.data**2), 1))[numbers]
+    units = rows.copy()
+    _divide_by_largest(units)
+    units.data /= np.sqrt(np.maximum(_row_sums(units, units.data**2), 1))[_row_numbers(units)]
     return units
+
+
+def _divide_by_largest(rows: Csr) -> Floats:
+    """Divides each row in place by the size of its largest cell, and returns those sizes."""
+    largest, numbers = (
+        np.full(rows.shape[0], np.finfo(float).smallest_subnormal),
+        _row_numbers(rows),
+    )
+    np.maximum.at(largest, numbers, abs(rows.data))
+    rows.data /= largest[numbers]
+    return largest
 
 
 def _row_numbers(rows: Csr) -> Any:
