@@ -103,8 +103,8 @@ class Index:
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
         engine, request = self._request(queries, radius, "radius", mask, exclude)
-        shape = request.queries.shape[0], self.size
-        memory.check_balls("radius", *shape, lambda rows: engine.count(request.take(rows)))
+        asked = request.queries.shape[0]
+        memory.check_balls("radius", asked, self.size, lambda ids: engine.count(request.take(ids)))
         return engine.within(request, bool(sort))
 
     def count(
@@ -198,4 +198,4 @@ class Index:
         radius = checks.nonnegative(radius, name, queries.shape[0], "query")
         if mask is not None:
             mask = checks.mask(mask, self.size)
-        return engine, Request(queries, radius, mask, exclude)
+        return engine, _new_tuple(Request, (queries, radius, mask, exclude))

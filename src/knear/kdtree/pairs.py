@@ -1,7 +1,6 @@
 """Flat radius results as SciPy's lists, sets, matrices and pair counts."""
 
 import gc
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -19,7 +18,6 @@ from knear.metrics.lp import Floats
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
 _RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
 _PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 1 << 18, 1 << 13
-_SMALL_BALL = 32
 
 
 @contextmanager
@@ -38,16 +36,6 @@ def _collector_paused() -> Iterator[None]:
 def as_lists(found: Within) -> list[list[int]]:
     ids = found.indices.tolist()
     return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
-
-
-def one_ball(index: Index, query: Points, radius: float) -> list[int]:
-    """A lone nearest search is far cheaper to set up, and in few dimensions it often suffices."""
-    if index.dimensions <= 3 and radius >= 0:
-        distances, ids = index.nearest(query, _SMALL_BALL)
-        inside = bisect_right(distances.ravel().data, radius)
-        if inside < _SMALL_BALL:
-            return sorted(ids.ravel().data[:inside])
-    return list(index.within(query, radius, sort=False).indices.data)
 
 
 def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -> Ids:

@@ -5,6 +5,7 @@ from math import inf, nextafter
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from knear import checks
@@ -104,15 +105,15 @@ class cKDTree:
         """For each point of `x`, the sorted list of rows within `r`, or its length."""
         x, index = _real(x), self._index(p, workers)
         shape, rows = x.shape[:-1], self._rows(x)
-        if not isinstance(r, float | int):
+        if not isinstance(r, (float, int)):
             radii = np.broadcast_to(checks.floats(r, "r"), shape)
             r = radii.ravel() if shape else radii.item()
         if return_length:
             return index.count(rows, r).reshape(shape)[()]
+        found = index.within(rows, r, sort=False)
         if not shape:
-            return pairs.one_ball(index, rows, r)
-        lists = pairs.as_lists(index.within(rows, r, sort=False))
-        return np.fromiter(lists, object, len(rows)).reshape(shape)
+            return found.indices.tolist()
+        return np.fromiter(pairs.as_lists(found), object, len(rows)).reshape(shape)
 
     def query_ball_tree(
         self, other: "cKDTree", r: float, p: float = 2.0, eps: float = 0.0
@@ -225,7 +226,7 @@ class KDTree(cKDTree):
 
 
 def _real(values: Any) -> NDArray[Any]:
-    array = values if type(values) is np.ndarray else checks.as_array(values, "coordinates")
+    array = values if type(values) is ndarray else checks.as_array(values, "coordinates")
     if array.dtype.kind == "c":
         raise TypeError("a kd-tree cannot search complex data")
     return array
