@@ -1,0 +1,98 @@
+"""Which shards can hold a query's neighbours, judged by the box around each shard's points."""
+
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.distributed.partition import Partition, halves
+from knear.engines.protocol import Ids
+from knear.metrics.lp import Floats, Lp, Power, shorter_way
+from knear.metrics.rescaled import Rescaled
+
+
+class Box(NamedTuple):
+    low: Floats
+    high: Floats
+    first_id: int
+
+    def closest(self, queries: Floats, boxsize: Floats | None) -> Floats:
+        """The spot in the box that is nearest to each query in every column."""
+        spots = np.clip(queries, self.low, self.high)
+        if boxsize is None:
+            return spots
+        far = np.where(queries - self.low > self.high - queries, self.low, self.high)
+        return np.where(boxsize - abs(far - queries) < abs(spots - queries), far, spots)
+
+    def gaps(self, queries: Floats, lp: Lp) -> Floats:
+        """At most the distance that an index reports from each query to any point in the box.
+
+        Each step of a plain fold is monotonic, so the distance to the closest spot is such a bound
+        to the last bit. Other powers, and folds out of range, round otherwise and get a margin.
+        """
+        exact = Rescaled(lp, queries.shape[1])
+        gaps = exact.measure(self.closest(queries, lp.boxsize), queries)
+        if not exact.takes_powers:
+            return gaps
+        largest = max(abs(values).max(initial=0) for values in (queries, self.low, self.high))
+        if type(lp.norm) is Power or largest > exact.plain_extent()[1]:
+            return _lowered(gaps)
+        return np.where(gaps > 2 * exact.blur(), gaps, _lowered(gaps))
+
+
+class Reach(NamedTuple):
+    """For each query, the last (distance, id) that may still join its answer."""
+
+    queries: Floats
+    radius: Floats
+    last_id: Ids
+    home: Ids  # a shard that has answered already, or -1
+
+
+class Boxes(NamedTuple):
+    partition: Partition
+    boxes: list[Box | None]  # None for an empty shard
+    lp: Lp | None
+
+    def visitors(self, reach: Reach) -> Iterator[Ids]:
+        """For each shard, the queries that must visit it."""
+        return self._descend(self.partition.root, np.arange(len(reach.queries)), reach)
+
+    def _descend(self, node: range, rows: Ids, reach: Reach) -> Iterator[Ids]:
+        if len(node) == 1:
+            yield self._entering(node[0], rows.compress(reach.home[rows] != node[0]), reach)
+            return
+        axis = self.partition.cuts[halves(node)[1].start].axis
+        if axis is not None:
+            column, radius = reach.queries[:, axis][rows], reach.radius[rows]
+        for half in halves(node):
+            near = rows if axis is None else rows.compress(self._gaps(half, axis, column) <= radius)
+            yield from self._descend(half, near, reach)
+
+    def _gaps(self, node: range, axis: int, column: Floats) -> Floats:
+        """A cheap bound on the distance to a node's points, from one column."""
+        boxes = [box for box in self.boxes[node.start : node.stop] if box]
+        if not boxes or self.lp is None:
+            return np.zeros(len(column))
+        below = min(box.low[axis] for box in boxes) - column
+        above = column - max(box.high[axis] for box in boxes)
+        sizes = np.maximum(below, above)
+        if self.lp.boxsize is not None:
+            sizes = shorter_way(sizes, -np.minimum(below, above), self.lp.boxsize, axis)
+        return _lowered(sizes * self.lp.scales(len(boxes[0].low))[axis])
+
+    def _entering(self, shard: int, rows: Ids, reach: Reach) -> Ids:
+        box = self.boxes[shard]
+        if box is None:
+            return rows[:0]
+        if self.lp is None:
+            return rows
+        gaps, radius = box.gaps(reach.queries.take(rows, 0), self.lp), reach.radius[rows]
+        wins_ties = box.first_id <= reach.last_id[rows]
+        return rows.compress(np.where(wins_ties, gaps <= radius, gaps < radius))
+
+
+def _lowered(gaps: Floats) -> Floats:
+    """By far more than any rounding, relative or subnormal."""
+    return np.maximum(gaps * (1 - 1e-9) - sys.float_info.min, 0)

@@ -1,0 +1,49 @@
+"""How large a shard, or a block of queries, the workers can afford."""
+
+from typing import NamedTuple
+
+from distributed import get_client
+from distributed.system import MEMORY_LIMIT
+
+from knear import checks
+from knear.engines.threads import thread_count
+
+# Building an index holds its points three times over, and merging answers holds them about ten
+# times. Dask starts to spill at 60% of a worker's memory.
+WHOLE_SHARE = 1 / 6
+TASK_SHARE = 1 / 16
+SMALLEST_BLOCK = 1 << 16  # fewer queries do not repay the tasks that they need
+OVERLAPPING_BLOCKS = 4  # while one block is merged, the shards work on others
+
+
+class Capacity(NamedTuple):
+    workers: int
+    memory: int  # of the smallest worker
+    threads: int  # of the worker that has the most
+
+    @classmethod
+    def current(cls) -> "Capacity":
+        """The cluster's, or this machine's if there are no workers."""
+        try:
+            workers = list(get_client().scheduler_info(n_workers=-1)["workers"].values())
+        except ValueError:  # no client
+            workers = []
+        if not workers:
+            return cls(1, MEMORY_LIMIT, thread_count(None))
+        memory = min(worker["memory_limit"] or MEMORY_LIMIT for worker in workers)
+        return cls(len(workers), memory, max(worker["nthreads"] for worker in workers))
+
+    def rows_per_task(self, row_bytes: int) -> int:
+        rows = int(self.memory * TASK_SHARE / self.threads / row_bytes)
+        return min(max(rows, 1), checks.MAX_POINTS // 2)
+
+    def shards(self, points: int, row_bytes: int) -> int:
+        """One if the points fit a worker, or else equally many for each worker."""
+        if points * row_bytes <= self.memory * WHOLE_SHARE and points <= checks.MAX_POINTS:
+            return 1
+        return -(-points // (self.rows_per_task(row_bytes) * self.workers)) * self.workers
+
+    def blocks(self, queries: int, row_bytes: int) -> int:
+        """Few, because each block costs a few tasks for every shard."""
+        needed = -(-queries // self.rows_per_task(row_bytes))
+        return max(1, needed, min(OVERLAPPING_BLOCKS, queries // SMALLEST_BLOCK))

@@ -1,0 +1,228 @@
+"""Classification and regression on Dask arrays. Targets live in the shards, beside their points."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import dask
+import numpy as np
+import pandas
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from knear import checks
+from knear.distributed import inputs
+from knear.distributed.index import Answers, Index
+from knear.distributed.shard import Found
+from knear.estimators import parameters
+from knear.estimators.classifiers import _encoded
+from knear.learn import Poll, Tally, Weighting
+from knear.learn.search import require_k, too_few_known
+from knear.metrics.lp import Floats
+
+
+class _Estimator(BaseEstimator):
+    n_neighbors: int
+    weights: Weighting | None
+    shards: int | None
+    algorithm, n_jobs = "auto", None  # not parameters here: Dask gives each core a task
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_index" in vars(self)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Builds the index on the workers. `X` and `y` are Dask arrays, frames or series."""
+        parameters.check_all(self)
+        self.__dict__.pop("_index", None)
+        self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
+        options = parameters.index_options(self, None)
+        del options["workers"]
+        points = inputs.lazy(X, "X")
+        targets = self._targets(inputs.in_step(y, points, "y", "row of X"))
+        self._index = Index(points, **options, shards=self.shards, targets=targets)
+        self.n_samples_fit_, self.n_features_in_ = points.shape
+        self._columns = _columns(X)
+        return self
+
+    def kneighbors(
+        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Lazy (distances, row numbers) of each query's nearest rows, or just the latter."""
+        k = self._checked_k(X, n_neighbors)
+        answer = self._index.nearest(X, k)
+        return tuple(answer) if return_distance else answer.indices
+
+    def _targets(self, y: Any) -> Any:
+        raise NotImplementedError
+
+    def _search(self, X: Any) -> Answers:
+        k = self._checked_k(X, None)
+        return self._index.search(X, k)
+
+    def _checked_k(self, X: Any, k: int | None) -> int:
+        check_is_fitted(self)
+        if self._columns and _columns(X) not in (None, self._columns):
+            raise ValueError(f"X has columns {_columns(X)}, but fit was given {self._columns}")
+        k = self.n_neighbors if k is None else k
+        require_k(k, self.n_samples_fit_ - (X is None))
+        return k
+
+    def _voting(self, vote: Callable[..., Any], **options: Any) -> Callable[[Found], Any]:
+        weights = self.weights or "uniform"
+        return partial(_polled, vote, self.n_samples_fit_, weights=weights, **options)
+
+
+class KNeighborsClassifier(ClassifierMixin, _Estimator):
+    """`knear.KNeighborsClassifier` for one column of labels, with lazy predictions.
+
+    `shards` is that of `Index`. Ties fall as under `ties="first"`.
+
+    >>> model = KNeighborsClassifier(1).fit([[1], [90]], ["near", "far"])
+    >>> model.predict([[0]]).compute().tolist()
+    ['near']
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weighting | None = "uniform",
+        p: float | None = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        class_weight: Any = None,
+        shards: int | None = None,
+    ) -> None:
+        self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
+        self.metric_params, self.class_weight, self.shards = metric_params, class_weight, shards
+
+    def predict(self, X: Any) -> Any:
+        """Each row's class. `None` predicts each training row from all of the others."""
+        codes = self._tallied(X, Tally.winners, np.int64)
+        return codes.map_blocks(self.classes_.take, meta=self.classes_[:0])
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of each row's vote."""
+        check_is_fitted(self)
+        return self._tallied(X, Tally.probabilities, np.float64, len(self.classes_))
+
+    def score(self, X: Any, y: Any) -> float:
+        """The accuracy, added up on the workers."""
+        predictions = self.predict(X)
+        truth = inputs.in_step(y, predictions, "y", "row of X").reshape(predictions.shape)
+        return float((predictions == truth).mean())
+
+    def _targets(self, y: Any) -> Any:
+        if y.shape[1:] not in ((), (1,)):
+            raise ValueError(f"y must be one column of labels, not of shape {y.shape}")
+        y = y[:, 0] if y.ndim == 2 else y
+        censuses = map(dask.delayed(_census), y.to_delayed(), inputs.starts(y))
+        labels, counts = map(np.concatenate, zip(*dask.compute(*censuses), strict=True))
+        self.classes_, codes = _encoded(labels)
+        self._class_weights = self._weighed(np.bincount(codes, counts))
+        code_type = np.min_scalar_type(-len(self.classes_))
+        return y.map_blocks(partial(_codes, self.classes_, code_type), meta=np.empty(0, code_type))
+
+    def _weighed(self, counts: NDArray[Any]) -> Floats | None:
+        if self.class_weight is None:
+            return None
+        if self.class_weight == "balanced":
+            return np.asarray(counts.sum() / (len(counts) * counts))
+        factors = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+        if not ((factors > 0) & (factors < np.inf)).all():
+            raise ValueError(f"class weights must be positive and finite, not {factors}")
+        return np.asarray(factors)
+
+    def _tallied(self, X: Any, read: Callable[[Tally], Any], dtype: Any, *shape: int) -> Any:
+        answers = self._search(X)
+        vote = self._voting(
+            _tally, read=read, classes=len(self.classes_), class_weights=self._class_weights
+        )
+        return answers.array(vote, dtype, *shape)
+
+
+class KNeighborsRegressor(RegressorMixin, _Estimator):
+    """`knear.KNeighborsRegressor` for one target or several, with lazy predictions.
+
+    `shards` is that of `Index`. Ties fall as under `ties="first"`.
+
+    >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+    >>> model.predict([[2]]).compute()
+    array([15.])
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: Weighting | None = "uniform",
+        p: float | None = 2,
+        metric: Any = "minkowski",
+        metric_params: dict[str, Any] | None = None,
+        shards: int | None = None,
+    ) -> None:
+        self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
+        self.metric_params, self.shards = metric_params, shards
+
+    def predict(self, X: Any) -> Any:
+        """Each row's value. `None` predicts each training row from all of the others."""
+        return self._search(X).array(self._voting(_mean), np.float64, *self._outputs)
+
+    def score(self, X: Any, y: Any) -> float:
+        """R², averaged over the outputs and added up on the workers."""
+        predictions = self.predict(X)
+        truth = _numbers(inputs.in_step(y, predictions, "y", "row of X")).reshape(predictions.shape)
+        error, spread = dask.compute(((truth - predictions) ** 2).mean(axis=0), truth.var(axis=0))
+        # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
+        return float(np.where(spread > 0, 1 - error / (spread + (spread == 0)), error == 0).mean())
+
+    def _targets(self, y: Any) -> Any:
+        if y.ndim > 2:
+            raise ValueError(f"y must have one or two axes, not shape {y.shape}")
+        self._outputs = y.shape[1:]
+        return _numbers(y)
+
+
+def _columns(X: Any) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def _census(labels: NDArray[Any], start: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A chunk's classes, and how often each occurs."""
+    if (missing := pandas.isna(labels)).any():
+        raise ValueError(f"y row {start + missing.argmax()} has no label")
+    classes, codes = _encoded(np.asarray(labels))
+    return classes, np.bincount(codes)
+
+
+def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any]) -> NDArray[Any]:
+    present, codes = _encoded(np.asarray(labels))
+    return classes.searchsorted(present).astype(code_type)[codes]
+
+
+def _numbers(y: Any) -> Any:
+    return y.map_blocks(_finite, inputs.starts(y), meta=np.empty((0,) * y.ndim))
+
+
+def _finite(values: Any, starts: list[int], block_id: Any = None) -> Floats:
+    with inputs.naming("y", starts[block_id[0]]):
+        columns = checks.coordinates(values if values.ndim == 2 else values[:, None], "y")
+    return columns.astype(np.float64).reshape(values.shape)
+
+
+def _polled(vote: Callable[..., Any], total: int, found: Found, **options: Any) -> Any:
+    if (found.ids[:, -1] == total).any():
+        raise too_few_known(found.ids.shape[1])
+    return vote(Poll(found.distances), found.targets, **options)
+
+
+def _tally(poll: Poll, codes: NDArray[Any], read: Callable[[Tally], Any], **options: Any) -> Any:
+    return read(poll.tally(codes, **options))
+
+
+def _mean(poll: Poll, values: Floats, weights: Weighting) -> Floats:
+    if values.ndim == 2:
+        return poll.mean(values, weights)
+    return np.stack([poll.mean(output, weights) for output in np.moveaxis(values, 2, 0)], axis=1)

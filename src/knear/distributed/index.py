@@ -1,0 +1,199 @@
+"""The exact index over a Dask array."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask import is_dask_collection
+
+from knear import checks, memory, spaces
+from knear.distributed import inputs, shuffle
+from knear.distributed.capacity import Capacity
+from knear.distributed.graph import Graph, Ref
+from knear.distributed.rounds import Rounds
+from knear.distributed.shard import Queries, bytes_per_point, bytes_per_target
+from knear.engines.protocol import Nearest
+from knear.engines.threads import slices
+from knear.settings import Settings, checked
+
+
+class Answers(NamedTuple):
+    """Each block's lazy answer, and the lengths of the chunks that the queries came in."""
+
+    blocks: Any
+    lengths: tuple[int, ...]
+
+    def array(self, part: Callable[[Any], Any], dtype: Any, *shape: int) -> Any:
+        """What `part` makes of each answer: an array of `shape` for each query."""
+        array = self.blocks.map_blocks(
+            part,
+            chunks=(self.blocks.chunks[0], *shape),
+            new_axis=list(range(1, 1 + len(shape))),
+            meta=np.empty((0,) * (1 + len(shape)), dtype),
+        )
+        return inputs.rechunked(array, self.lengths)
+
+
+class Index:
+    """`knear.Index` for points or queries that outgrow one machine, with the same answers.
+
+    It is built at once and stays on the workers of the current `distributed.Client`, or in this
+    process if there is none. Its answers are lazy Dask arrays, in the chunks of the queries.
+
+    Parameters
+    ----------
+    points : (n, d) Dask array or data frame
+    shards : into how many parts to cut the points. None keeps them whole if they fit a worker.
+    targets : an array with a row for each point, which the estimators store beside it.
+
+    The other parameters are those of `knear.Index`.
+
+    >>> import dask.array as da
+    >>> index = Index(da.arange(10, chunks=4)[:, None], shards=3)
+    >>> index.nearest([[4.5], [-1]], k=3).indices.compute().tolist()
+    [[4, 5, 3], [0, 1, 2]]
+    """
+
+    def __init__(
+        self,
+        points: Any,
+        metric: str | Callable[..., float] = "minkowski",
+        p: float = 2,
+        feature_weights: Any = None,
+        boxsize: Any = None,
+        algorithm: str = "auto",
+        *,
+        metric_params: Mapping[str, Any] | None = None,
+        shards: int | None = None,
+        targets: Any = None,
+    ) -> None:
+        self._points = points = inputs.lazy(points, "points")
+        checks.check_shape(points.shape if points.ndim != 2 else (1, points.shape[1]), "points")
+        self.size, self.dimensions = map(int, points.shape)
+        if metric == "precomputed":
+            raise ValueError("metric 'precomputed' needs no index: each row holds its own answer")
+        params: Any = metric_params
+        # Dask gives each core a task, so a task keeps to one thread.
+        given = Settings(metric, p, feature_weights, boxsize, params, algorithm, "cpu", 1)
+        self._settings = checked(given, no_points := np.empty((0, self.dimensions)))
+        spaces.build(no_points, self._settings)  # refuses a metric that does not suit the columns
+        if targets is not None:
+            targets = inputs.in_step(targets, points, "targets", "point")
+        self._target_bytes = bytes_per_target(targets)
+        capacity, row_bytes = Capacity.current(), bytes_per_point(points, targets)
+        if shards is None:
+            shards = capacity.shards(self.size, row_bytes)
+        self.shards = checks.positive_integer(shards, "shards")
+        checks.check_shape((self.size // self.shards, self.dimensions), "each shard")
+        self._shards, self._boxes = shuffle.built(
+            points, targets, self._settings, self.shards, capacity.rows_per_task(row_bytes)
+        )
+
+    def nearest(
+        self, queries: Any = None, k: int = 1, *, max_distance: Any = math.inf, exclude: Any = None
+    ) -> Nearest:
+        """The lazy (m, k) distances and ids of each query's nearest points, padded with (inf, n).
+
+        Without `queries`, each point is a query and leaves itself out. `max_distance` is one
+        number or one per query, and `exclude` is one id per query. Compute both arrays in one
+        call, or the search runs twice.
+
+        >>> import dask
+        >>> dask.compute(*Index([[0], [1], [3]], shards=2).nearest())[1].tolist()
+        [[1], [0], [1]]
+        """
+        answers = self.search(queries, k, max_distance, exclude)
+        return Nearest(
+            answers.array(attrgetter("distances"), np.float64, int(k)),
+            answers.array(attrgetter("ids"), np.int64, int(k)),
+        )
+
+    def count(self, queries: Any = None, radius: Any = None, *, exclude: Any = None) -> Any:
+        """Lazily, how many points are at most `radius` from each query.
+
+        >>> Index([[0], [1], [3]], shards=2).count(radius=2).compute()
+        array([1, 2, 1])
+        """
+        answers = self._answers(Rounds.count, 16, queries, radius, "radius", exclude)
+        return answers.array(attrgetter("counts"), np.int64)
+
+    def search(
+        self, queries: Any, k: int, max_distance: Any = math.inf, exclude: Any = None
+    ) -> Answers:
+        """`nearest` as one `Found` for each block, with the neighbours' targets."""
+        k = checks.positive_integer(k, "k")
+        if k > memory.NEIGHBOURS:
+            raise memory.too_large("k", k)
+        ask, size = partial(Rounds.nearest, k=k), 16 + self._target_bytes
+        return self._answers(ask, k * size, queries, max_distance, "max_distance", exclude)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __repr__(self) -> str:
+        return (
+            f"<knear.distributed.Index of {self.size:,} points in {self.dimensions} dimensions, "
+            f"shards={self.shards}>"
+        )
+
+    def _answers(
+        self,
+        ask: Callable[[Rounds, Ref], Ref],
+        answer_bytes: int,
+        queries: Any,
+        radius: Any,
+        name: str,
+        exclude: Any,
+    ) -> Answers:
+        if queries is None:
+            if exclude is not None:
+                raise ValueError("exclude needs queries: without them each point excludes itself")
+            queries, exclude = self._points, da.arange(self.size, chunks=self._points.chunks[:1])
+        queries = self._checked(queries)
+        blocks = self._in_blocks(queries, answer_bytes)
+        graph = Graph()
+
+        def per_block(values: Any, name: str) -> list[Ref]:
+            return graph.chunks(inputs.in_step(values, blocks, name, "query"))
+
+        count = blocks.numblocks[0]
+        if is_dask_collection(radius) or np.ndim(radius):
+            radii = per_block(radius, name)
+        else:
+            radii = [checks.nonnegative(radius, name, 1, "query")] * count
+        excluded = [None] * count if exclude is None else per_block(exclude, "exclude")
+        rounds = Rounds(graph, graph.chunks(self._shards), self._boxes, self.size)
+        read = partial(_read, settings=self._settings, total=self.size, name=name)
+        parts = zip(graph.chunks(blocks), inputs.starts(blocks), radii, excluded, strict=True)
+        answers = [ask(rounds, graph.add("knear-read", read, *part)) for part in parts]
+        return Answers(graph.array("knear-found", answers, blocks.chunks[0]), queries.chunks[0])
+
+    def _checked(self, queries: Any) -> Any:
+        if not is_dask_collection(queries):
+            queries = checks.query_table(queries, self.dimensions)
+        queries = inputs.lazy(queries, "queries")
+        if queries.shape[1:] != (self.dimensions,):
+            raise checks.wrong_width(queries.shape, self.dimensions)
+        return queries
+
+    def _in_blocks(self, queries: Any, answer_bytes: int) -> Any:
+        if self.shards == 1:
+            return queries
+        count = Capacity.current().blocks(len(queries), answer_bytes + 8 * self.dimensions + 24)
+        return inputs.rechunked(
+            queries, tuple(s.stop - s.start for s in slices(len(queries), count))
+        )
+
+
+def _read(
+    chunk: Any, start: int, radius: Any, exclude: Any, settings: Settings, total: int, name: str
+) -> Queries:
+    points = inputs.checked_rows(chunk, start, "queries", settings)
+    radius = checks.nonnegative(radius, name, len(points), "query")
+    if exclude is not None:
+        exclude = checks.exclude(exclude, len(points), total)
+    return Queries(np.arange(len(points)), points, radius, exclude)

@@ -1,0 +1,68 @@
+"""Bring a caller's data into Dask arrays of whole rows, and check it a chunk at a time."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask import is_dask_collection
+
+from knear import checks, spaces
+from knear.metrics.lp import Floats
+from knear.settings import Settings
+
+ROWS_PER_CHUNK = 1 << 18  # of data that is not in chunks yet
+
+
+def lazy(values: Any, name: str) -> Any:
+    """A Dask array with chunks of whole rows. Unknown lengths cost one pass to find."""
+    if hasattr(values, "to_dask_array"):
+        values = values.to_dask_array()
+    if not is_dask_collection(values):
+        array = np.atleast_1d(checks.as_array(values, name))
+        return da.from_array(array, (ROWS_PER_CHUNK, *array.shape[1:]), name=False)
+    if np.isnan(values.shape).any():
+        values = values.copy().compute_chunk_sizes()
+    return values.rechunk(dict.fromkeys(range(1, values.ndim), -1), method="tasks")
+
+
+def in_step(values: Any, rows: Any, name: str, each: str) -> Any:
+    """`values`, one for each of `rows`, in the same chunks."""
+    values = lazy(values, name)
+    if values.shape[:1] != rows.shape[:1]:
+        raise ValueError(
+            f"{name} must hold one entry per {each} ({len(rows)}), not have shape {values.shape}"
+        )
+    return rechunked(values, rows.chunks[0])
+
+
+def rechunked(array: Any, lengths: tuple[int, ...]) -> Any:
+    if not len(array):  # Dask leaves the chunks of some empty arrays as they are
+        return da.empty_like(array, chunks=(lengths, *array.chunks[1:]))
+    return array.rechunk({0: lengths}, method="tasks")
+
+
+def starts(array: Any) -> list[int]:
+    """The number of each chunk's first row."""
+    return [0, *np.cumsum(array.chunks[0][:-1], dtype=np.int64).tolist()]
+
+
+def checked_rows(chunk: Any, start: int, name: str, settings: Settings) -> Floats:
+    """`chunk` as an index under `settings` would search it: float64, with periods wrapped."""
+    with naming(name, start):
+        space = spaces.build(np.empty((0, chunk.shape[1])), settings)
+        rows: Floats = space.route(chunk)[1]
+    return rows
+
+
+@contextmanager
+def naming(name: str, start: int) -> Iterator[None]:
+    """Reword a complaint about a chunk, so that it counts rows as the whole array does."""
+    try:
+        yield
+    except ValueError as error:
+        message = re.sub("^queries", name, str(error))
+        message = re.sub(r"(?<= row )\d+", lambda row: str(start + int(row[0])), message, count=1)
+        raise ValueError(message) from None

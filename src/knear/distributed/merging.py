@@ -1,0 +1,47 @@
+"""Join the answers that several shards gave to one block of queries."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knear.distributed.graph import taken
+from knear.distributed.shard import Counted, Found
+from knear.engines.protocol import Ids
+
+
+def merged(*parts: Found) -> Found:
+    """For each query in any part, the k first of all its neighbours by (distance, id)."""
+    rows, places = _union(parts)
+    like = [field for field in parts[0][1:] if field is not None]
+    fields = [np.empty((len(rows), *field.shape[1:]), field.dtype) for field in like]
+    is_filled, k = np.zeros(len(rows), bool), parts[0].ids.shape[1]
+    for part in parts:
+        at = places[part.rows]
+        (again,) = np.nonzero(is_filled[at])
+        rivals = zip(fields, taken(part, again)[1:], strict=False)
+        both = [np.concatenate([old[at[again]], new], axis=1) for old, new in rivals]
+        best = np.arange(len(again))[:, None], np.lexsort((both[1], both[0]))[:, :k]
+        for field, new, candidates in zip(fields, part[1:], both, strict=False):
+            field[at] = new
+            field[at[again]] = candidates[best]
+        is_filled[at] = True
+    return Found(rows, fields[0], fields[1], fields[2] if len(fields) > 2 else None)
+
+
+def added(*parts: Counted) -> Counted:
+    rows, places = _union(parts)
+    counts = np.zeros(len(rows), np.int64)
+    for part in parts:
+        counts[places[part.rows]] += part.counts
+    return Counted(rows, counts)
+
+
+def _union(parts: Sequence[Found | Counted]) -> tuple[Ids, Ids]:
+    """The rows that occur in any part, and the place of each row among those."""
+    occurs = np.zeros(max(part.rows.max(initial=-1) for part in parts) + 1, bool)
+    for part in parts:
+        occurs[part.rows] = True
+    (rows,) = np.nonzero(occurs)
+    places = np.empty(len(occurs), np.int64)
+    places[rows] = np.arange(len(rows))
+    return rows, places

@@ -1,0 +1,67 @@
+"""The tasks that answer one block of queries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.distributed.boxes import Boxes, Reach
+from knear.distributed.graph import Deal, Graph, Ref
+from knear.distributed.merging import added, merged
+from knear.distributed.partition import Partition
+from knear.distributed.shard import Counted, Found, Queries, Shard
+
+
+class Rounds(NamedTuple):
+    graph: Graph
+    shards: list[Ref]
+    boxes: Boxes
+    total: int
+
+    def nearest(self, queries: Ref, k: int) -> Ref:
+        """Each query asks its home shard, and then those that its k-th distance reaches."""
+        add = self.graph.add
+        if len(self.shards) == 1:
+            return add("knear-nearest", Shard.nearest, self.shards[0], queries, k)
+        homeward = add("knear-route", _homeward, self.boxes.partition, queries)
+        first = [add("knear-nearest", Shard.nearest, *visit, k) for visit in self._visits(homeward)]
+        onward = add("knear-reach", _onward, self.boxes, queries, *first)
+        second = [
+            add("knear-nearer", Shard.any_nearest, *visit, k, self.total)
+            for visit in self._visits(onward)
+        ]
+        return add(
+            "knear-answer", merged, *first, self.graph.reduced("knear-merge", merged, second)
+        )
+
+    def count(self, queries: Ref) -> Ref:
+        """The radius is known from the start, so one round does."""
+        add = self.graph.add
+        if len(self.shards) == 1:
+            return add("knear-count", Shard.count, self.shards[0], queries)
+        onward = add("knear-reach", _onward, self.boxes, queries)
+        counts = [add("knear-count", Shard.count, *visit) for visit in self._visits(onward)]
+        zeros = add("knear-zeros", _zeros, queries)
+        return self.graph.reduced("knear-add", added, [zeros, *counts])
+
+    def _visits(self, deal: Ref) -> list[tuple[Ref, Ref]]:
+        return [(shard, self.graph.hand(deal, number)) for number, shard in enumerate(self.shards)]
+
+
+def _homeward(partition: Partition, queries: Queries) -> Deal:
+    return Deal.of(queries, partition.divided(queries.points, None))
+
+
+def _onward(boxes: Boxes, queries: Queries, *at_home: Found) -> Deal:
+    size = len(queries.rows)
+    radius = np.full(size, queries.radius)
+    last_id, home = np.full(size, np.iinfo(np.int64).max), np.full(size, -1)
+    for shard, (rows, distances, ids, _) in enumerate(at_home):
+        # A metric of the caller's own may give negative distances, but a radius cannot be one.
+        radius[rows] = np.clip(distances[:, -1], 0, radius[rows])
+        last_id[rows], home[rows] = ids[:, -1], shard
+    visitors = boxes.visitors(Reach(queries.points, radius, last_id, home))
+    return Deal.of(queries._replace(radius=radius), visitors)
+
+
+def _zeros(queries: Queries) -> Counted:
+    return Counted(queries.rows, np.zeros_like(queries.rows))

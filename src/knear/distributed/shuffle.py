@@ -1,0 +1,99 @@
+"""Build the shards: sample the points, cut space, and send each point to its shard."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from dask import compute
+
+from knear import checks
+from knear.distributed import inputs
+from knear.distributed.boxes import Boxes
+from knear.distributed.graph import Deal, Graph, Ref, stacked, taken
+from knear.distributed.partition import Partition, descendants, lp_of
+from knear.distributed.shard import Rows, Shard
+from knear.engines.protocol import Ids
+from knear.engines.ragged import runs
+from knear.settings import Settings
+from knear.spaces.lp import placed
+
+SAMPLES_PER_SHARD = 1024  # shards then differ in size by about 3%
+FEWEST_SAMPLES_PER_SHARD = 64
+LEVELS_PER_STAGE = 5  # a task deals its rows 32 ways at most, so tasks grow as shards × log shards
+
+
+def built(
+    points: Any, targets: Any, settings: Settings, shards: int, rows_per_task: int
+) -> tuple[Any, Boxes]:
+    """A persisted array with a `Shard` for each chunk, and their boxes."""
+    total, starts = len(points), inputs.starts(points)
+
+    def loaded(graph: Graph) -> list[Ref]:
+        labels = [None] * len(starts) if targets is None else graph.chunks(targets)
+        chunks = zip(graph.chunks(points), labels, starts, strict=True)
+        return [graph.add("knear-load", _load, *chunk, settings) for chunk in chunks]
+
+    if shards == 1:
+        partition, sampled = _plan(settings, 1, Rows(np.arange(0), np.empty((0, 1)), None))
+    else:
+        graph = Graph()
+        each = np.clip(rows_per_task // shards, FEWEST_SAMPLES_PER_SHARD, SAMPLES_PER_SHARD)
+        share = min(1, each * shards / max(1, total))
+        samples = [graph.add("knear-sample", _sample, rows, share) for rows in loaded(graph)]
+        plan = graph.add("knear-plan", _plan, settings, shards, *samples)
+        ((partition, sampled),) = _computed(graph.array("knear-plan", [plan]))
+
+    graph = Graph()
+    budget = max(1, sum(map(len, sampled)) // shards)
+
+    def shuffled(node: range, parts: list[Ref], starts: Ids) -> Iterator[Ref]:
+        """The node's shards, from parts that hold its rows from each of `starts` on."""
+        if len(node) == 1:
+            yield graph.add("knear-build", Shard, settings, total, *parts)
+            return
+        # Neighbouring parts join into about a shard's worth of rows, as the sample foretells.
+        owners = starts.searchsorted(np.concatenate(sampled[node.start : node.stop]), "right") - 1
+        groups = list(runs(np.bincount(owners, minlength=len(parts)), budget))
+        nodes = descendants(node, LEVELS_PER_STAGE)
+        deals = [graph.add("knear-deal", _deal, partition, nodes, *parts[few]) for few in groups]
+        for number, below in enumerate(nodes):
+            hands = [graph.hand(deal, number) for deal in deals]
+            yield from shuffled(below, hands, starts[[few.start for few in groups]])
+
+    builds = list(shuffled(partition.root, loaded(graph), np.array(starts)))
+    stored = graph.array("knear-shard", builds).persist()
+    boxes = _computed(stored.map_blocks(attrgetter("box"), meta=stored._meta))
+    return stored, Boxes(partition, list(boxes), lp_of(settings))
+
+
+def _computed(array: Any) -> tuple[Any, ...]:
+    return tuple(compute(*array.to_delayed()))
+
+
+def _load(chunk: Any, targets: Any, start: int, settings: Settings) -> Rows:
+    with inputs.naming("points", start):
+        points = checks.table(chunk, "points")
+    inputs.checked_rows(points, start, "points", settings)
+    if settings.boxsize is not None:
+        points, _ = placed(points, settings.boxsize, "points")
+    return Rows(np.arange(start, start + len(points)), points, targets)
+
+
+def _sample(rows: Rows, share: float) -> Rows:
+    """Seeded, so that the same points always give the same shards."""
+    random, size = np.random.default_rng(rows.ids[:1]), len(rows.ids)
+    chosen = random.choice(size, random.binomial(size, share), replace=False)
+    return taken(rows._replace(targets=None), np.sort(chosen))
+
+
+def _plan(settings: Settings, shards: int, *samples: Rows) -> tuple[Partition, list[Ids]]:
+    """The partition, and the ids of each shard's sampled points."""
+    ids, points, _ = stacked(samples)
+    partition = Partition(points, ids, shards, lp_of(settings))
+    return partition, [ids[rows] for rows in partition.divided(points, ids)]
+
+
+def _deal(partition: Partition, nodes: list[range], *parts: Rows) -> Deal:
+    rows = stacked(parts)
+    return Deal.of(rows, partition.divided(rows.points, rows.ids, nodes))

@@ -1,0 +1,99 @@
+"""The estimators on Dask's local scheduler, beside the single-machine ones."""
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+import knear
+from knear.distributed import KNeighborsClassifier, KNeighborsRegressor
+
+RANDOM = np.random.default_rng(0)
+X, NEW = RANDOM.integers(0, 6, (240, 3)).astype(float), RANDOM.integers(0, 12, (60, 3)) / 2
+LABELS = np.sort(RANDOM.choice(["007", "7", "cat"], 240, p=[0.6, 0.3, 0.1]))  # chunks lack classes
+VALUES = RANDOM.normal(size=(240, 2))
+
+
+def chunked(array):
+    return da.from_array(array, ((25, 0, len(array) - 25), *array.shape[1:]))
+
+
+@pytest.mark.parametrize("shards", [1, 5])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"weights": "distance", "class_weight": "balanced"},
+        {"weights": lambda distances: 1 / (1 + distances), "class_weight": {"cat": 3}},
+        {"n_neighbors": 70, "metric": "cosine"},
+    ],
+)
+def test_the_classifier_equals_that_of_one_machine(shards, options):
+    model = KNeighborsClassifier(**options, shards=shards).fit(
+        chunked(X), da.from_array(LABELS, 99)
+    )
+    single = knear.KNeighborsClassifier(**options).fit(X, LABELS)
+    assert_array_equal(model.classes_, single.classes_)
+    assert_array_equal(model.predict(chunked(NEW)).compute(), single.predict(NEW), strict=True)
+    assert_array_equal(model.predict(None), single.predict(None))
+    assert_array_equal(model.predict_proba(chunked(NEW)), single.predict_proba(NEW))
+    assert_array_equal(dask.compute(*model.kneighbors(NEW, 3)), single.kneighbors(NEW, 3))
+    assert model.score(chunked(X), chunked(LABELS)) == single.score(X, LABELS)
+
+
+@pytest.mark.parametrize("shards", [1, 5])
+@pytest.mark.parametrize("y", [VALUES, VALUES[:, 0], VALUES[:, :1], np.arange(240), np.ones(240)])
+def test_the_regressor_equals_that_of_one_machine(shards, y):
+    model = KNeighborsRegressor(7, weights="distance", shards=shards).fit(chunked(X), chunked(y))
+    single = knear.KNeighborsRegressor(7, weights="distance").fit(X, y)
+    assert_array_equal(model.predict(chunked(NEW)).compute(), single.predict(NEW), strict=True)
+    assert model.score(NEW, y[:60]) == pytest.approx(single.score(NEW, y[:60]))
+
+
+def test_frames_with_text_labels():
+    frame = dd.from_pandas(pandas.DataFrame(X, columns=list("abc")).assign(kind=LABELS), 3)
+    model = clone(KNeighborsClassifier(shards=2)).fit(frame[["a", "b", "c"]], frame["kind"])
+    expected = knear.KNeighborsClassifier().fit(X, LABELS).predict(X)
+    assert model.predict(frame[["a", "b", "c"]]).compute().tolist() == expected.tolist()
+    with pytest.raises(ValueError, match="but fit was given"):
+        model.predict(frame[["b", "a", "c"]])
+
+
+def with_gap(y, gap):
+    y = y.copy()
+    y[133] = gap
+    return chunked(y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "complaint"),
+    [
+        (KNeighborsClassifier(), with_gap(LABELS.astype(object), None), "y row 133 has no label"),
+        (KNeighborsClassifier(), with_gap(np.ones(240), np.nan), "y row 133 has no label"),
+        (KNeighborsClassifier(), VALUES[:, 0], "continuous"),
+        (KNeighborsClassifier(), VALUES > 0, "one column of labels"),
+        (KNeighborsClassifier(class_weight={"cat": 0}), LABELS, "must be positive"),
+        (KNeighborsRegressor(), with_gap(VALUES, np.nan), "y row 133 holds NaN"),
+        (KNeighborsRegressor(), LABELS, "y must hold real numbers"),
+        (KNeighborsRegressor(), VALUES[1:], "one entry per row of X"),
+        (KNeighborsRegressor(weights="near"), VALUES, "weights must be"),
+    ],
+)
+def test_a_refused_fit_leaves_no_model(model, y, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        model.fit(chunked(X), y)
+    with pytest.raises(NotFittedError):
+        model.predict(NEW)
+
+
+def test_a_missing_neighbour_never_votes():
+    with pytest.raises(ValueError, match="from 1 to 239"):
+        KNeighborsRegressor(240).fit(X, VALUES).predict(None)
+    model = KNeighborsRegressor(2, metric="nan_euclidean", shards=2).fit([[0], [np.nan]], [1, 2])
+    with pytest.raises(ValueError, match="fewer than 2 points"):
+        model.predict([[0]]).compute()
