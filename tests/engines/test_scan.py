@@ -43,10 +43,8 @@ def test_no_neighbour_is_screened_out(shape, p):
     expected = oracle.nearest(oracle.minkowski(points, queries, p), 10)
     assert_same(engine.nearest(Request(queries), 10), expected)
     assert_same(engine.nearest(Request(queries, expected[0][:, -1].copy()), 10), expected)
-    assert (
-        shape in TOO_FINE_TO_SCREEN
-        or engine.survivors(10) < 80 + len(points) / 8 * (shape == "far outliers") * 2
-    )
+    if shape in SHAPES:
+        assert engine.survivors(10) < len(points) / 7  # one of the eight probes is an outlier
 
 
 @pytest.mark.parametrize(

@@ -57,13 +57,19 @@ def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:
     def fill(part: slice) -> None:
         build.fill_leaves(tree, points, part.start, part.stop)
 
+    spaces: list[build.Workspace] = []  # used again, since fresh memory is slow to fault in
+
     def split(job: tuple[int, int, int]) -> None:
         leaves = job[1] - job[0]
-        room = (leaves + 3) * LEAF
-        space = build.Workspace(
-            np.empty(room, points.dtype), np.empty(room, np.int32), np.empty(leaves, np.uint32)
-        )
+        try:
+            space = spaces.pop()
+        except IndexError:
+            space = None
+        if space is None or len(space.goes_left) < leaves:
+            values = np.empty((leaves + 3) * LEAF, points.dtype)
+            space = build.Workspace(values, values.view(np.int32), np.empty(leaves, np.uint32))
         build.split(tree, scales, space, *job)
+        spaces.append(space)
 
     threads.run(fill, threads.slices(count, parts), thread_count)
     # Large nodes are split one level at a time, until there are subtrees enough to share out.

@@ -5,6 +5,7 @@ same bits, so the switch is invisible.
 """
 
 import sys
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -17,7 +18,7 @@ _spent = 0.0
 
 
 def plain_seconds(queries: int, points: int, dimensions: int) -> float:
-    return 1e-4 + queries * points * (dimensions + 3) * 1e-9
+    return 1e-4 + queries * (1e-6 + points * (dimensions + 3) * 1e-9)
 
 
 def numba_is_loaded() -> bool:
@@ -46,5 +47,7 @@ def sooner(compiled: Callable[[], T], plain: Callable[[], T], seconds: float) ->
     worth_loading = numba_is_loaded() or _spent + seconds > SECONDS_TO_LOAD
     if worth_loading and (answer := if_cached(compiled)) is not None:
         return answer
-    _spent += seconds
-    return plain()
+    start = time.perf_counter()
+    answer = plain()
+    _spent += time.perf_counter() - start
+    return answer

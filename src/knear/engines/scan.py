@@ -78,9 +78,10 @@ class ScanEngine(CompiledEngine):
             arguments = self._points, self.size, self.metric, batch, lists, collector
             yield scan.measure(*arguments, some.start, some.stop)
         # Ties or a loose screen left too many. The tree prunes ties by id, in fixed memory.
-        for row in np.flatnonzero(held == scan.OVERFLOWED) + rows.start:
-            one = slice(row, row + 1)
-            yield from self._tree.steps(request.take(one), collector_for(one))
+        edges = np.flatnonzero(np.diff(held == scan.OVERFLOWED, prepend=False, append=False))
+        for first, last in edges.reshape(-1, 2) + rows.start:
+            run = slice(first, last)
+            yield from self._tree.steps(request.take(run), collector_for(run))
 
     @cached_property
     def _tree(self) -> TreeEngine:

@@ -25,7 +25,10 @@ def _overload(base: Any, p: Any) -> Any:
 
 
 def _power(base: Vector, p: float) -> Vector:
-    """For base ≥ 0 and p ≥ 1. Whole powers are multiplied out, so integer data keeps its ties."""
+    """For base ≥ 0 and p ≥ 1. Whole powers are multiplied out, so integer data keeps its ties.
+
+    Results below 2**-1022 become zero, and those from 2**1023 up infinite.
+    """
     if p <= _LARGEST_WHOLE and p == int(p):
         result, rest = base, int(p) - 1
         while rest:

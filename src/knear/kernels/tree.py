@@ -59,7 +59,7 @@ class Tree(NamedTuple):
             at = (node * self.dimensions + column) * 2 * FAN
             low = convert(load(self.boxes, at, FAN), np.float64)
             high = convert(load(self.boxes, at + FAN, FAN), np.float64)
-            below, above = low - query[column], splat(query[column], FAN) - high
+            below, above = low - query[column], query[column] - high
             near = np.maximum(np.maximum(below, above), 0.0)
             far = abs(np.minimum(below, above))
             if upper:

@@ -1,6 +1,6 @@
 """A vector type whose arithmetic is lane-wise, IEEE-exact and portable.
 
-Operators take two vectors, or a vector and then a scalar. LLVM splits a vector over as many
+An operator takes a scalar in place of either vector. LLVM splits a vector over as many
 registers as the processor needs.
 """
 
@@ -76,11 +76,16 @@ def extreme(builder: Any, sign: str, left: Any, right: Any) -> Any:
 
 
 def _binary(function: Any, combine: Callable[..., Any], result: Any = like_first) -> None:
-    for kind in VectorType, types.Number:
+    def vector_of(left: Any, right: Any) -> Any:
+        return left if isinstance(left, VectorType) else right
 
-        @emits(function, result, VectorType, kind)
-        def _(emit: Emitter, left: Any, right: Any) -> Any:
-            return combine(emit.ir, left, splat_to(emit, right, emit.types[1], emit.types[0]))
+    def lower(emit: Emitter, *values: Any) -> Any:
+        kind = vector_of(*emit.types)
+        operands = zip(values, emit.types, strict=True)
+        return combine(emit.ir, *(splat_to(emit, *operand, kind) for operand in operands))
+
+    for kinds in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        emits(function, lambda *operands: result(vector_of(*operands)), *kinds)(lower)
 
 
 def _arithmetic(for_floats: str, for_integers: str) -> Callable[..., Any]:
@@ -112,7 +117,7 @@ for _function, _sign in {
     _binary(
         _function,
         lambda builder, x, y, sign=_sign: _compare(builder, sign, x, y),
-        lambda left, _: VectorType(types.boolean, left.lanes),
+        lambda vector: VectorType(types.boolean, vector.lanes),
     )
 
 _binary(np.minimum, lambda builder, x, y: extreme(builder, "<", x, y))
