@@ -1,8 +1,10 @@
 """What to do with the points that a search meets.
 
-A search calls `take` for each leaf's folds and `report` once. Between those it carries a
-`Reach`, which says how far it may still look. A collector that `counts_boxes` is told how many
-points lie in boxes wholly within reach, and is not shown them.
+A search calls `take` for each leaf's folds and `report` once. Between those it carries a `Reach`,
+which says how far it may still look. The rest are hints. `expect` names a row that comes soon,
+and `begin` shows the home leaf before `take` does. Only if a collector `shrinks` its reach are
+boxes tried nearest first. One that `counts_boxes` is told how many points lie in boxes wholly
+within reach, and is not shown them.
 """
 
 from typing import NamedTuple
@@ -12,9 +14,10 @@ import numpy as np
 from knear.kernels.candidates import Candidates, append, fold_above, keep_best, keep_up_to, rank
 from knear.kernels.jit import inline, record, subroutine
 from knear.kernels.lowering import lowest_bit, popcount
-from knear.kernels.reach import Reach, admitted
+from knear.kernels.reach import FARTHEST, Reach, admitted
+from knear.kernels.sorting import just_above_kth
 from knear.kernels.span import Span, after, prefetch
-from knear.kernels.vector import Vector, bits, smallest
+from knear.kernels.vector import LANES, Vector, bits, smallest
 from knear.metrics.lp import Norm
 
 
@@ -40,6 +43,9 @@ class Closest(NamedTuple):
     def expect(self, row: int) -> None:
         prefetch(self.distances, row)
         prefetch(self.indices, row)
+
+    def begin(self, reach: Reach, folds: Vector) -> Reach:
+        return reach
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         least = smallest(folds)
@@ -85,6 +91,12 @@ class Several(NamedTuple):
         for at in range(0, min(self.k + 7, 32), 8):
             prefetch(self.distances, row * self.k + at)
             prefetch(self.indices, row * self.k + at)
+
+    def begin(self, reach: Reach, folds: Vector) -> Reach:
+        if self.k > LANES:
+            return reach
+        bound = min(reach.bound, just_above_kth(folds, self.k) * self.spread)
+        return Reach(bound, reach.tie, reach.last_id, 0, self.slack if bound < FARTHEST else 0)
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = append(self.candidates, reach.held, folds, ids, admitted(reach, folds, ids))
@@ -144,6 +156,9 @@ class Ball(NamedTuple):
     def expect(self, row: int) -> None:
         prefetch(self.offsets, row)
 
+    def begin(self, reach: Reach, folds: Vector) -> Reach:
+        return reach
+
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = append(self.candidates, reach.held, folds, ids, bits(folds <= reach.bound))
         return Reach(reach.bound, reach.tie, reach.last_id, min(held, self.most), 0)
@@ -169,6 +184,9 @@ class Count(NamedTuple):
 
     def expect(self, row: int) -> None:
         prefetch(self.counts, row)
+
+    def begin(self, reach: Reach, folds: Vector) -> Reach:
+        return reach
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
         held = reach.held + popcount(bits(folds <= reach.bound))

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from knear.kernels.jit import inline, subroutine
-from knear.kernels.lowering import Emitter, like_first, popcount, primitive
+from knear.kernels.lowering import I32, Emitter, like_first, popcount, primitive
 from knear.kernels.pack import pack
 from knear.kernels.span import Span
 from knear.kernels.vector import (
@@ -18,11 +20,14 @@ from knear.kernels.vector import (
     lane_numbers,
     load,
     only,
+    reinterpret,
     shuffled,
     splat,
     store,
     where,
 )
+
+_INFINITY = int(np.float64(np.inf).view(np.int64))
 
 
 def _network(*partners: int) -> Any:
@@ -47,6 +52,22 @@ _sort_bitonic_lanes = _network(8, 4, 2, 1)
 @primitive(like_first, VectorType)
 def _mirrored(emit: Emitter, vector: Any) -> Any:
     return shuffled(emit, vector, reversed(range(LANES)))
+
+
+@primitive(lambda _, __: VectorType(types.int32, LANES), VectorType, types.IntegerLiteral)
+def _leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
+    """The upper halves of LANES float64 lanes, which keep the order of non-negative values."""
+    words = emit.ir.bitcast(floats, ir.VectorType(I32, 2 * floats.type.count))
+    first = emit.types[1].literal_value
+    return shuffled(emit, words, range(2 * first + 1, 2 * (first + LANES), 2))
+
+
+@inline
+def just_above_kth(folds: Vector, k: int) -> float:
+    """A little more than the k-th least of two vectors' worth of folds, for k up to LANES."""
+    first, second = sort_lanes(_leading_words(folds, 0)), sort_lanes(_leading_words(folds, LANES))
+    least = _sort_bitonic_lanes(np.minimum(first, _mirrored(second)))
+    return float(reinterpret(min((least[k - 1] + 1) << 32, _INFINITY), np.float64))
 
 
 @inline

@@ -76,7 +76,8 @@ def traverse(
     # For the open node of each level: its number, its boxes' bounds, and the boxes still to try.
     nodes, todo = on_stack(np.int64, MAX_LEVELS), on_stack(np.int64, MAX_LEVELS)
     bounds = on_stack(np.float64, BOUNDS_ROOM)
-    reach, visits = visit(tree, metric, query, home, collector, reach), 1
+    points, ids = read_leaf(tree, metric, query, home, reach)
+    reach, visits = collector.take(metric.norm, collector.begin(reach, points), points, ids), 1
     for top in range(len(tree.level_starts)):
         level, node, pending = top, home >> FAN_BITS, ~(1 << (home & (FAN - 1)))
         home = node
@@ -104,8 +105,8 @@ def traverse(
                     store(bounds, level * FAN, folds)
                     level, node, pending = level - 1, node * FAN + lane, -1
                     break
-                reach = visit(tree, metric, query, node * FAN + lane, collector, reach)
-                visits += 1
+                points, ids = read_leaf(tree, metric, query, node * FAN + lane, reach)
+                reach, visits = collector.take(metric.norm, reach, points, ids), visits + 1
     return reach, visits
 
 
@@ -117,14 +118,14 @@ def _nearest(pending: int, folds: Vector) -> int:
 
 
 @inline
-def visit(
-    tree: Tree, metric: Lp, query: Query, leaf: int, collector: Collector, reach: Reach
-) -> Reach:
+def read_leaf(
+    tree: Tree, metric: Lp, query: Query, leaf: int, reach: Reach
+) -> tuple[Vector, Vector]:
+    """Its points' folds and ids. The fold of a point that may not answer is infinite."""
     folds = tree.leaf_folds(metric, query.coordinates, leaf)
-    ids = load(tree.ids, leaf * LEAF, LEAF)
     if len(query.mask) or leaf == query.excluded >> LEAF_BITS or leaf == tree.size >> LEAF_BITS:
         folds = only(_eligible(tree, query, leaf, bits(folds <= reach.bound)), folds, np.inf)
-    return collector.take(metric.norm, reach, folds, ids)
+    return folds, load(tree.ids, leaf * LEAF, LEAF)
 
 
 @inline
