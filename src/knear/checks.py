@@ -132,8 +132,8 @@ def workers(value: Any) -> int | None:
 
 def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
     """One number, or `count` of them."""
-    if type(value) is float and value >= 0:
-        return value
+    if type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE:
+        return float(value)
     if value is None:
         raise ValueError(f"{name} is required")
     array = np.asarray(floats(value, name), np.float64, order="C")

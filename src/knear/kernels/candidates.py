@@ -83,13 +83,13 @@ def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> No
         keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
         store(order, at, sort_lanes(where(slots < held, keys, _LAST_KEY)))
     merge_runs(order, (held + LANES - 1) & -LANES)
+    for at in range(0, held, LANES):
+        store(order, at, load(order, at, LANES) & ((1 << slot_bits) - 1))
     previous, misplaced = 0.0, False
-    for at in range(held):
-        slot = order[at] & ((1 << slot_bits) - 1)
-        order[at] = slot
-        misplaced |= distances[slot] < previous
-        previous = distances[slot]
-    if misplaced and by_distance:
+    for at in range(held if by_distance else 0):
+        misplaced |= distances[order[at]] < previous
+        previous = distances[order[at]]
+    if misplaced:
         _shell_sort(candidates, held)
 
 

@@ -85,7 +85,7 @@ def traverse(
             number = tree.level_starts[level] + node
             folds = tree.box_folds(metric, query.coordinates, number, False)
             pending &= tree.filled(LEAF_BITS + level * FAN_BITS, node * FAN, FAN)
-            if collector.counts_boxes():
+            if collector.counts_boxes() and popcount(pending & bits(folds <= reach.bound)) > 7:
                 pending, reach = _count_whole_boxes(
                     tree, metric, query, level, node, pending, reach
                 )
@@ -150,7 +150,10 @@ def unmasked(mask: Span, ids: Vector, lanes: int) -> int:
 def _count_whole_boxes(
     tree: Tree, metric: Lp, query: Query, level: int, node: int, pending: int, reach: Reach
 ) -> tuple[int, Reach]:
-    """Count the full boxes that lie within reach and hold no point that is left out."""
+    """Count the full boxes that lie within reach and hold no point that is left out.
+
+    A ball that touches only a few of a node's boxes seldom holds one, so it is not asked.
+    """
     if len(query.mask):
         return pending, reach
     shift = LEAF_BITS + level * FAN_BITS
