@@ -10,9 +10,7 @@ from knear.kernels.pack import pack
 from knear.kernels.sorting import select
 from knear.kernels.span import Span, after, on_stack
 from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, SPARE_ID, Tree
-from knear.kernels.vector import bits, largest, load, only, smallest, store
-
-SAMPLED_LEAVES = 8
+from knear.kernels.vector import bits, largest, load, only, smallest, store, summed
 
 
 class Workspace(NamedTuple):
@@ -89,16 +87,22 @@ def _split_node(tree: Tree, scales: Span, space: Workspace, first: int, last: in
 
 @inline
 def _widest_axis(block: Span, leaves: int, stride: int, scales: Span) -> int:
-    step = max(1, leaves // SAMPLED_LEAVES)
+    """By mean deviation in a sample. With ranges, searches of real data read up to 50% more."""
+    step = 1 << ((bit_length(leaves) - 1) >> 1)  # about the square root
+    share = 1 / (LEAF * ((leaves - 1) // step + 1))
     axis, widest = 0, 0.0
     for column in range(len(scales)):
-        low = high = load(block, column * LEAF, LEAF)
+        values = after(block, column * LEAF)
+        origin = values[0]  # keeps a float32 sum accurate far from zero
+        total = load(values, 0, LEAF) - origin
         for leaf in range(step, leaves, step):
-            values = load(block, leaf * stride + column * LEAF, LEAF)
-            low, high = np.minimum(low, values), np.maximum(high, values)
-        width = (largest(high) - smallest(low)) * scales[column]
-        if width > widest:
-            axis, widest = column, width
+            total = total + (load(values, leaf * stride, LEAF) - origin)
+        mean = origin + summed(total) * share
+        total = abs(load(values, 0, LEAF) - mean)
+        for leaf in range(step, leaves, step):
+            total = total + abs(load(values, leaf * stride, LEAF) - mean)
+        width = summed(total) * scales[column]
+        axis, widest = (column, width) if width > widest else (axis, widest)
     return axis
 
 
