@@ -60,3 +60,8 @@ class LpEngine(Engine, Protocol):
 
     def with_metric(self, metric: Lp) -> "LpEngine":
         """Another norm or weights over the same stored points."""
+
+    def with_workers(self, workers: int | None) -> "LpEngine": ...
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """What a `Store` can be restored from."""

@@ -26,13 +26,14 @@ QUERIES_PER_BLOCK = 256
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
 WORDS_PER_THREAD = 1 << 21
+FRAME_SAMPLE = 63
 
 
 class ScanEngine(CompiledEngine):
     def __init__(self, store: Store, metric: Lp, thread_count: int) -> None:
         super().__init__(store.size, store.dimensions, metric, thread_count)
         self._store, self._points = store, np.ascontiguousarray(store.points())
-        self._centre, self._scales, self._unit = _frame(self._points, metric)
+        self._centre, self._scales, self._unit = frame_for(self._points, metric)
         self._slots = _scattered_slots(self.size)
         self._ids = np.full(-(-self.size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[self._slots] = np.arange(self.size)
@@ -154,9 +155,9 @@ def screens_for(metric: Lp, dimensions: int) -> list[Screen]:
     return [FloatScreen(norm, dimensions, zero, rounding, underflow, overflow)]
 
 
-def _frame(points: Points, metric: Lp) -> tuple[Any, Any, float]:
+def frame_for(points: Points, metric: Lp) -> tuple[Any, Any, float]:
     """A centre, column scales, and the distance that is 1 under them. Outliers move none."""
-    sample = points[:: -(-len(points) // 63)].astype(np.float64)
+    sample = points[:: -(-len(points) // FRAME_SAMPLE)].astype(np.float64)
     centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
     scales = metric.scales(points.shape[1])
     with np.errstate(over="ignore"):

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.auto import AutoEngine
-from knear.engines.protocol import Ids, Nearest, Points, Request, Within
+from knear.engines.protocol import Ids, LpEngine, Nearest, Points, Request, Within
 from knear.engines.ragged import Candidates, batches, joined, out_of_order, rows_of, runs
 from knear.metrics.embedded import Proxy
 from knear.metrics.lp import Floats
@@ -23,8 +22,8 @@ class ShortlistEngine:
         self,
         points: Points,
         metric: Proxy,
-        build: Callable[[Points], AutoEngine],
-        inner: AutoEngine | None = None,
+        build: Callable[[Points], LpEngine],
+        inner: LpEngine | None = None,
     ) -> None:
         self._points, self._metric, self._build = points, metric, build
         self._inner = inner or build(metric.embed(points))
@@ -33,7 +32,7 @@ class ShortlistEngine:
         return self._points if ids is None else self._points[ids]
 
     def with_workers(self, workers: int | None) -> "ShortlistEngine":
-        def build(points: Points) -> AutoEngine:
+        def build(points: Points) -> LpEngine:
             return self._build(points).with_workers(workers)
 
         return ShortlistEngine(self._points, self._metric, build, self._inner.with_workers(workers))

@@ -1,0 +1,74 @@
+"""The card itself: finding it, its memory, and launching kernels on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+from torch import Tensor
+
+INTERPRETED: bool = triton.knobs.runtime.interpret  # the processor then stands in for the card
+_DLPACK_KINDS = (1,) if INTERPRETED else (2, 13)  # the processor; or CUDA, plain and managed
+_LARGEST_CHUNK = 8 << 30  # bytes; enough to keep any card busy
+
+
+def current() -> torch.device:
+    if INTERPRETED:
+        return torch.device("cpu")
+    if torch.version.cuda is None:
+        raise ValueError(
+            f"device 'cuda' needs a CUDA build of PyTorch, not {torch.__version__}: "
+            "install one from pytorch.org, or use device 'cpu'"
+        )
+    if not torch.cuda.is_available():
+        raise ValueError(
+            "device 'cuda' found no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, "
+            "or use device 'cpu'"
+        )
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def holds(values: Any) -> bool:
+    """Whether `values` is an array in a card's memory."""
+    if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
+        return False
+    return values.__dlpack_device__()[0] in _DLPACK_KINDS
+
+
+def borrowed(values: Any) -> Tensor:
+    """The memory of any library's array, without a copy."""
+    return values.detach() if isinstance(values, Tensor) else torch.from_dlpack(values)
+
+
+def uploaded(values: Any, device: torch.device) -> Tensor:
+    """A row-major tensor on `device`, which may share memory with `values`."""
+    if not isinstance(values, Tensor):
+        # PyTorch takes neither read-only arrays nor negative strides, even over a single row.
+        values = torch.from_numpy(np.array(values, order="C"))
+    return values.to(device).contiguous()
+
+
+def working_bytes(device: torch.device) -> int:
+    """What one chunk of queries may take."""
+    if device.type == "cpu":
+        return _LARGEST_CHUNK
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return int(min((torch.cuda.mem_get_info(device)[0] + cached) // 2, _LARGEST_CHUNK))
+
+
+@contextmanager
+def room_for(what: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise MemoryError(
+            f"the GPU has too little free memory for {what}: {advice}, or use device 'cpu'"
+        ) from error
+
+
+def launch(kernel: Any, programs: int, first: Tensor, *others: Any, **options: Any) -> None:
+    """Run on the card that holds `first`. A fused multiply-add would round unlike the processor."""
+    with torch.cuda.device(first.get_device()):
+        kernel[(programs,)](first, *others, enable_fp_fusion=False, **options)

@@ -1,0 +1,133 @@
+"""The engine behind `device="cuda"`. What has no kernel on the card goes to the processor."""
+
+import math
+from copy import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from knear.engines.auto import AutoEngine
+from knear.engines.gpu import card
+from knear.engines.gpu.folds import NORMS, Metric
+from knear.engines.gpu.scan import ScanSearch
+from knear.engines.gpu.search import Batch, Search
+from knear.engines.gpu.tree import Tree, TreeSearch, built_tree
+from knear.engines.protocol import Ids, Nearest, Points, Request, Within
+from knear.engines.ragged import batches
+from knear.metrics.lp import Lp
+
+MOST_TREE_DIMENSIONS = 8
+
+
+class Stored:
+    """The points, and what is made from them once for all the engines of an index."""
+
+    def __init__(self, points: Tensor, metric: Lp, algorithm: str, workers: int | None) -> None:
+        self.points, self._metric, self._workers = points, metric, workers
+        is_low = points.shape[1] <= MOST_TREE_DIMENSIONS
+        self.suits_a_tree = algorithm == "tree" or (algorithm == "auto" and is_low)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return built_tree(self.points, self._metric.scales(self.points.shape[1]))
+
+    @cached_property
+    def rows(self) -> Points:
+        return np.asarray(self.points.numpy(force=True))
+
+    @cached_property
+    def on_host(self) -> AutoEngine:
+        return AutoEngine.build(self.rows, self._metric, "auto", self._workers)
+
+
+class GpuEngine:
+    """A request's queries may be a tensor, for which `nearest` answers in tensors if it can."""
+
+    def __init__(self, points: Any, metric: Lp, algorithm: str, workers: int | None) -> None:
+        """Copies `points`, an array or a tensor: (n, d), finite, float32 or float64."""
+        self._metric, self._workers, self._size = metric, workers, len(points)
+        self.device = points.device if isinstance(points, Tensor) else card.current()
+        with card.room_for(f"{len(points):,} points", "free some, store them as float32"):
+            own = card.uploaded(points, self.device)
+            own = own.clone() if own is points else own
+            self.stored = Stored(own, metric, algorithm, workers)
+            _ = self._search
+
+    def with_metric(self, metric: Lp) -> Self:
+        other = copy(self)
+        other._metric = metric
+        vars(other).pop("_search", None)
+        return other
+
+    def with_workers(self, workers: int | None) -> Self:
+        other = copy(self)
+        other._workers = workers
+        return other
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"points": self.points()}
+
+    def points(self, ids: Ids | None = None) -> Points:
+        return self.stored.rows if ids is None else self.stored.rows[ids]
+
+    def nearest(self, request: Request, k: int) -> Nearest:
+        count = len(request.queries)
+        with card.room_for(f"{count * k:,} neighbours", "lower k, query in batches"):
+            if self._search is None:
+                return self._on_host().nearest(_downloaded(request), k)
+            if isinstance(request.queries, Tensor):
+                return self._nearest(self._search, request, k, self.device)
+            found: Any = self._nearest(self._search, request, k, torch.device("cpu"))
+            return Nearest(found.distances.numpy(), found.indices.numpy())
+
+    def within(self, request: Request, sort: bool) -> Within:
+        return self._on_host().within(_downloaded(request), sort)
+
+    def count(self, request: Request) -> Ids:
+        return self._on_host().count(_downloaded(request))
+
+    def _on_host(self) -> AutoEngine:
+        return self.stored.on_host.with_metric(self._metric).with_workers(self._workers)
+
+    @cached_property
+    def _search(self) -> Search | None:
+        metric, points = self._metric, self.stored.points
+        if not self._size or type(metric.norm) not in NORMS or metric.boxsize is not None:
+            return None
+        if self.stored.suits_a_tree:
+            return TreeSearch(self.stored.tree, Metric.of(metric, points.shape[1], self.device))
+        return ScanSearch(points, metric)
+
+    def _nearest(self, search: Search, request: Request, k: int, home: torch.device) -> Nearest:
+        count, most = len(request.queries), min(k, self._size)
+        distances = torch.full((count, k), math.inf, dtype=torch.float64, device=home)
+        indices = torch.full((count, k), self._size, device=home)
+        for rows in batches(count, card.working_bytes(self.device) // search.bytes_per_query(most)):
+            found, ids = search.nearest(self._batch(request.take(rows)), most)
+            distances[rows, :most] = found.masked_fill_(ids >= self._size, math.inf)
+            indices[rows, :most] = ids.clamp_(max=self._size)
+        return Nearest(distances, indices)
+
+    def _batch(self, request: Request) -> Batch:
+        queries, radius, mask, exclude = request
+
+        def each(values: Any) -> Tensor:
+            return card.uploaded(values, self.device).expand(len(queries)).contiguous()
+
+        return Batch(
+            card.uploaded(queries, self.device).double(),
+            each(np.asarray(radius, np.float64)),
+            each(-1 if exclude is None else exclude).int(),
+            None if mask is None else card.uploaded(mask, self.device),
+        )
+
+
+def _downloaded(request: Request) -> Request:
+    queries: Any = request.queries
+    if isinstance(queries, Tensor):
+        queries = np.ascontiguousarray(queries.numpy(force=True), np.float64)
+    return request._replace(queries=queries)
