@@ -182,6 +182,10 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         return np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length") from error
+    except TypeError:  # an array on a GPU comes to the host only when asked outright
+        if not hasattr(values, "__dlpack__"):
+            raise
+        return np.from_dlpack(values, device="cpu")
 
 
 def _refuse_rounded_integers(array: NDArray[Any], wide: Floats, name: str) -> None:

@@ -1,6 +1,7 @@
 """The exact index: checks input and hands it to an engine."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from math import inf
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from knear import archive, checks, memory, snapshot, spaces
 from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
-from knear.settings import Settings, checked
+from knear.settings import DEVICES, Settings, checked
 
 _new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path
 
@@ -29,7 +30,7 @@ class Index:
     boxsize : the period of every column, or of each; 0 or infinity leaves a column open.
     algorithm : "auto", "tree", "scan" or "plain" (NumPy only) differ in speed, never in answer.
         "pairwise" measures every pair, and so also takes 0 < p < 1 and any haversine angles.
-    device : where to search.
+    device : "cpu", or "cuda" for a GPU, where arrays on the card get tensors for answers.
     workers : the number of threads; None or -1 for as many as the process may use.
     metric_params : the metric's own arguments, such as "VI" for "mahalanobis".
 
@@ -50,7 +51,7 @@ class Index:
         workers: int | None = None,
         metric_params: Mapping[str, Any] | None = None,
     ) -> None:
-        points = spaces.checked_points(points)
+        points = spaces.checked_points(points, device)
         params: Any = metric_params
         given = Settings(metric, p, feature_weights, boxsize, params, algorithm, device, workers)
         settings = checked(given, points)
@@ -130,12 +131,23 @@ class Index:
         """The same index, searching on another number of threads."""
         return self._with(self._settings._replace(workers=checks.workers(workers)))
 
+    def with_device(self, device: str) -> Self:
+        """The same index on "cpu" or "cuda", built again there if that is a move."""
+        checks.choice(device, "device", DEVICES)
+        if device == self._settings.device:
+            return self
+        points = spaces.checked_points(self._space.engine.points(), device)
+        settings = self._settings._replace(device=device)
+        other = type(self).__new__(type(self))
+        other._become(spaces.build(points, settings), settings, points.shape)
+        return other
+
     @property
     def points(self) -> Any:
-        """The stored points in id order: a read-only array, or a copy if they are sparse."""
+        """The stored points in id order: a read-only array, or a copy if sparse or on a GPU."""
         points = self._space.engine.points()
-        if checks.is_sparse(points):
-            return points.copy()
+        if not isinstance(points, np.ndarray):
+            return deepcopy(points)
         points = points.view()
         points.flags.writeable = False
         return points

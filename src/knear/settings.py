@@ -8,12 +8,12 @@ import numpy as np
 
 from knear import checks
 from knear.engines import auto
-from knear.engines.protocol import Points
+from knear.engines.protocol import LpEngine, Points
 from knear.metrics import library
 from knear.metrics.lp import Floats, Lp, norm_for
 
 ALGORITHMS = (*auto.ALGORITHMS, "pairwise")
-DEVICES = ("cpu",)
+DEVICES = ("cpu", "cuda")
 _P_OF = {
     **dict.fromkeys(["manhattan", "cityblock", "l1"], 1.0),
     **dict.fromkeys(["euclidean", "l2", "seuclidean"], 2.0),
@@ -46,7 +46,11 @@ class Settings(NamedTuple):
     def lp(self) -> Lp:
         return Lp(norm_for(self.p), self.weights, self.boxsize)
 
-    def engine(self, points: Points, metric: Lp) -> auto.AutoEngine:
+    def engine(self, points: Points, metric: Lp) -> LpEngine:
+        if self.device == "cuda" and self.algorithm != "plain":
+            from knear.engines.gpu.engine import GpuEngine
+
+            return GpuEngine(points, metric, self.algorithm, self.workers)
         return auto.AutoEngine.build(points, metric, self.algorithm, self.workers)
 
     def with_p(self, p: Any) -> "Settings":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from knear import checks
 from knear.engines.auto import AutoEngine
-from knear.engines.protocol import Engine, Points
+from knear.engines.protocol import Engine, LpEngine, Points
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
 from knear.engines.survey import magnitudes
@@ -24,7 +24,7 @@ _SAMPLE = 128
 
 class LpSpace:
     def __init__(
-        self, engine: AutoEngine, settings: Settings, shape: tuple[int, int], extent: Extent
+        self, engine: LpEngine, settings: Settings, shape: tuple[int, int], extent: Extent
     ) -> None:
         self.engine, self._settings, self._shape, self._extent = engine, settings, shape, extent
         self._columns, self._boxsize = shape[1], settings.boxsize
@@ -73,6 +73,11 @@ class LpSpace:
         if max(largest, self._extent[1]) > self._ceiling or self._is_blurred:
             return self._by_chebyshev, queries
         return self._by_own_norm, queries
+
+    def takes_unchanged(self, extent: Extent) -> bool:
+        """Whether `route` would pass queries of this extent to `engine` just as they are."""
+        is_inside = self._floor <= extent[0] and extent[1] <= self._ceiling
+        return self._is_plain and is_inside and self._boxsize is None
 
     def _check_limit(self, largest: float, name: str) -> None:
         if largest > self._limit:
