@@ -67,7 +67,7 @@ class Texts(NamedTuple):
 
 def texts(table: Table, column: int, rows: range) -> Texts:
     query = f"SELECT coalesce({table.cell(column)}, '') AS cell {table.rows(rows)}"
-    return Texts.of(table.store.sql.execute(query).fetchnumpy()["cell"].tolist())
+    return Texts.of(table.store.run(query).fetchnumpy()["cell"].tolist())
 
 
 def number_reader(table: Table, column: int, unit: str = "") -> Reader:
@@ -90,7 +90,7 @@ def values(table: Table, column: int, reader: Reader, rows: range, complaint: st
 def date_order(table: Table, column: int, usual: str = "") -> str:
     """ "dmy" or "mdy", or "" if it makes no difference. `usual` settles an unclear column."""
     cell = table.cell(column)
-    found = table.store.sql.execute(
+    found = table.store.run(
         rf"""SELECT min({cell}) {table.rows()} AND regexp_matches({cell}, '^\s*\d\d?[-/. ]\d')
         GROUP BY left(trim({cell}), 5) ORDER BY 1"""
     ).fetchall()
@@ -110,7 +110,7 @@ def date_order(table: Table, column: int, usual: str = "") -> str:
 def _numbers(table: Table, column: int, decimal: str, unit: str, rows: range) -> Parsed:
     cell = table.cell(column)
     plain = cell if decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
-    found = table.store.sql.execute(
+    found = table.store.run(
         f"""SELECT value, if(value IS NULL OR isinf(value), cell, NULL) AS other FROM (
             SELECT if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE)) AS value,
             {cell} AS cell {table.rows(rows)})"""
@@ -132,7 +132,7 @@ def _decimal_mark(table: Table, column: int, unit: str) -> str:
         return table.dialect.decimal
     cell = table.cell(column)
     marked = f"{table.rows()} AND (contains({cell}, '.') OR contains({cell}, ',')) LIMIT {_SAMPLE}"
-    found = table.store.sql.execute(f"SELECT {cell} {marked}").fetchall()
+    found = table.store.run(f"SELECT {cell} {marked}").fetchall()
     cells = [cell.strip().removesuffix(unit) for (cell,) in found]
     marks = spelling.decimal_marks(cells)
     if len(marks) > 1:

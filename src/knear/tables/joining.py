@@ -56,7 +56,8 @@ def join(left: Table, right: Table, match: Match, track: Track = iter) -> Result
     index = Index(points[ids], metric="haversine") if match.geo else Index(points[ids], p=match.p)
 
     read, k = _reader(left, left_columns, match.geo), min(match.k, len(ids))
-    pairs, total, unmatched = left.store.new_name(), 0, 0
+    names = distinct([*distinct([*left.names, *right.names], "_right"), "distance"])
+    result, unmatched = Result(left.store, left.store.new_name(), names), 0
     for rows in track(left.chunks(4 * k + len(left_columns))):
         queries = read(rows)
         complete = ~np.isnan(queries).any(axis=1)
@@ -67,22 +68,19 @@ def join(left: Table, right: Table, match: Match, track: Track = iter) -> Result
         matched = (distances <= reach) & (distances < np.inf)
         row, rank = np.nonzero(matched | (np.arange(k) == 0))  # a row without a match stays
         chunk = {
-            "pair": np.arange(total, total + len(row)),
+            "pair": np.arange(len(row)),
             "lrow": row + rows.start,
             "rrow": np.where(matched, found, -1)[row, rank],
             "distance": np.where(matched, distances, np.nan)[row, rank],
         }
-        left.store.append(pairs, chunk)
-        total, unmatched = total + len(row), unmatched + int((~matched[:, 0]).sum())
+        query = f"""SELECT COLUMNS('^l\\d'), COLUMNS('^r\\d'), distance
+            FROM chunk JOIN {left.view("l", rows)} USING (lrow)
+            LEFT JOIN {right.view("r")} USING (rrow) ORDER BY pair"""
+        left.store.append(result.table, chunk, query)
+        unmatched += int((~matched[:, 0]).sum())
     if unmatched:
         left.note(f"found no match for {counted(unmatched, 'row')}")
-
-    names = distinct([*distinct([*left.names, *right.names], "_right"), "distance"])
-    own = "POSITIONAL JOIN {}" if total == left.size else "JOIN {} USING (lrow)"
-    query = f"""SELECT COLUMNS('^l\\d'), COLUMNS('^r\\d'), distance
-        FROM {pairs} {own.format(left.view("l"))} LEFT JOIN {right.view("r")} USING (rrow)
-        ORDER BY pair"""
-    return Result(left.store, names, query, {}, total)
+    return result
 
 
 def _reach(match: Match) -> float:

@@ -17,6 +17,7 @@ from knear.tables.store import open_store
 from knear.tables.table import Table, counted, listing
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]  # lets a caller watch the steps of long work
+Answers = dict[str, NDArray[Any]]  # "prediction" and, if that holds class codes, "confidence"
 
 _KIND, _VERSION = "model", 1
 
@@ -54,7 +55,7 @@ class Model:
         """
         with open_store() as store:
             table = Table(store, frame)
-            found = np.concatenate([each["prediction"] for each in self.answers(table)])
+            found = np.concatenate([each["prediction"] for _, each in self.answers(table)])
         if self.data.task == "regression":
             return found
         classes = self.data.target.categories
@@ -63,21 +64,21 @@ class Model:
         labels: NDArray[Any] = np.array(whole) if are_whole else np.array(classes, object)
         return labels.take(found)
 
-    def answers(self, table: Table, track: Track = iter) -> Iterator[dict[str, NDArray[Any]]]:
-        """For each chunk of rows, the "prediction" and, with class codes, the "confidence"."""
+    def answers(self, table: Table, track: Track = iter) -> Iterator[tuple[range, Answers]]:
+        """Each chunk of rows, with its answers."""
         read = self.reader(table)
         filled, unseen = np.zeros((2, len(self.data.features)), np.int64)
         for rows in track(table.chunks(sum(feature.width for feature in self.data.features))):
             values = read(rows)
             filled += np.isnan(values).sum(axis=0)
             unseen += (values == OTHER).sum(axis=0)
-            yield self.answer(values)
+            yield rows, self._answer(values)
         names = np.array([feature.name for feature in self.data.features], object)
         for what, counts in ("missing values", filled), ("new or rare categories", unseen):
             if counts.any():
                 table.note(f"{what} ({counts.sum():,}) in {listing(names[counts > 0].tolist())}")
 
-    def answer(self, values: Floats) -> dict[str, NDArray[Any]]:
+    def _answer(self, values: Floats) -> Answers:
         question = encode(self.data.features, values), self.setting.k, self.setting.weights
         if isinstance(self.learner, learn.Classifier):
             codes, confidence = self.learner.predict_with_confidence(*question)

@@ -3,9 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from knear.archive import replacing
 from knear.tables.store import Store
@@ -21,13 +21,11 @@ _PLAIN_NUMBER = (
 
 
 class Result(NamedTuple):
-    """A query whose columns have these names, and the values of its parameters."""
+    """A table of the store, and the names to give its columns."""
 
     store: Store
+    table: str
     names: Sequence[str]
-    query: str
-    parameters: Mapping[str, Any]
-    rows: int
 
 
 def check_destination(
@@ -92,8 +90,8 @@ def _write_parquet(result: Result, path: Path) -> None:
         else "NULL"
         for cell, is_text in cells.items()
     ]
-    query = f"SELECT {', '.join(kinds)}, count(*) FROM ({result.query})"
-    [found] = result.store.sql.execute(query, result.parameters).fetchall()
+    query = f"SELECT {', '.join(kinds)}, count(*) FROM {result.table}"
+    [found] = result.store.run(query).fetchall()
     casts = [
         f"nullif({cell}, '')::{kind}" if kind else cell
         for cell, kind in zip(cells, found[:-1], strict=True)
@@ -104,16 +102,17 @@ def _write_parquet(result: Result, path: Path) -> None:
 def _write_workbook(result: Result, path: Path) -> None:
     import xlsxwriter  # slow to import, and seldom needed
 
-    if result.rows >= _SHEET_ROWS or len(result.names) > _SHEET_COLUMNS:
+    [(rows,)] = result.store.run(f"SELECT count(*) FROM {result.table}").fetchall()
+    if rows >= _SHEET_ROWS or len(result.names) > _SHEET_COLUMNS:
         raise ValueError("the result is too large for a sheet: write .csv or .parquet")
     options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
     with xlsxwriter.Workbook(path, options) as book:
         sheet = book.add_worksheet()
         for column, name in enumerate(result.names):
             sheet.write_string(0, column, name)
-        query = f"SELECT COLUMNS(*)::VARCHAR FROM ({result.query})"
+        query = f"SELECT COLUMNS(*)::VARCHAR FROM {result.table}"
         are_text = list(_cells(result).values())
-        cursor = result.store.sql.execute(query, result.parameters)
+        cursor = result.store.run(query)
         for row, cells in enumerate(iter(cursor.fetchone, None), 1):
             for column, cell in enumerate(cells):
                 if not cell:
@@ -132,14 +131,14 @@ def _write_workbook(result: Result, path: Path) -> None:
 
 def _cells(result: Result) -> dict[str, bool]:
     """The query's columns, and whether each holds text."""
-    described = result.store.sql.execute(f"DESCRIBE {result.query}", result.parameters).fetchall()
+    described = result.store.run(f"DESCRIBE {result.table}").fetchall()
     return {name: kind == "VARCHAR" for name, kind, *_ in described}
 
 
 def _copy(result: Result, cells: Sequence[str], path: Path, options: str) -> None:
     quoted = ('"{}"'.format(name.replace('"', '""').replace("\0", "")) for name in result.names)
     named = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, quoted, strict=True))
-    result.store.sql.execute(
-        f"COPY (SELECT {named} FROM ({result.query})) TO $path ({options})",
-        {**result.parameters, "path": str(path)},
+    result.store.run(
+        f"COPY (SELECT {named} FROM {result.table}) TO $path ({options})",
+        path=str(path),
     )

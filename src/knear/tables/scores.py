@@ -47,7 +47,7 @@ def evaluate(model: Model, table: Table, track: Track = iter) -> dict[str, Any]:
         raise ValueError(f"{table.title} has no row with a {target.name!r} to compare")
     if not known.all():
         table.note(f"left out {counted(table.size - known.sum(), 'row')} with no {target.name!r}")
-    predictions = np.concatenate([each["prediction"] for each in model.answers(table, track)])
+    predictions = np.concatenate([each["prediction"] for _, each in model.answers(table, track)])
     predictions, truth = predictions[known], truth[known].astype(predictions.dtype)
     result = headline(model, predictions, truth)
     result = {

@@ -97,12 +97,15 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
     width = _sniff(store, sample, sep=sep)[1]
     grid = _new_grid(store, width)
     columns = {f"c{column}": "VARCHAR" for column in range(width)}
-    store.sql.execute(
+    store.run(
         f"""CREATE TABLE {grid.name} AS
         FROM read_csv($path, {_RULES}, header = false, sep = $sep, auto_detect = false,
             columns = $columns, nullstr = $nl, parallel = false)
         WHERE {" OR ".join(f"{column} > '!' OR trim({column}) <> ''" for column in columns)}""",
-        {"path": str(copy), "sep": sep, "columns": columns, "nl": "\n"},
+        path=str(copy),
+        sep=sep,
+        columns=columns,
+        nl="\n",
     )
     copy.unlink()
     if not (dialect.encoding or str(encoding).lower().startswith("utf-8")):
@@ -125,20 +128,24 @@ def _sniff(store: Store, lines: Iterable[str], **known: str) -> tuple[str, int]:
     sample = store.new_file()
     sample.write_text("".join(lines), "utf-8")
     given = "".join(f", {name} = ${name}" for name in known)
-    [(sep, width)] = store.sql.execute(
+    [(sep, width)] = store.run(
         f"""SELECT Delimiter, len(Columns)
         FROM sniff_csv($path, {_RULES}, all_varchar = true, strict_mode = false{given})""",
-        {"path": str(sample), **known},
+        path=str(sample),
+        **known,
     ).fetchall()
     return sep, width
 
 
 def _load_parquet(store: Store, copy: Path) -> Grid:
-    file = store.sql.read_parquet(str(copy))
-    grid = _new_grid(store, len(file.columns))
-    grid.header = file.columns
-    grid.typed = {column for column, kind in enumerate(file.types) if kind.id != "varchar"}
-    file.select(", ".join(f"#{i + 1} AS c{i}" for i in range(grid.width))).to_table(grid.name)
+    described = store.run("DESCRIBE FROM read_parquet($path)", path=str(copy)).fetchall()
+    grid = _new_grid(store, len(described))
+    grid.header = [name for name, *_ in described]
+    grid.typed = {column for column, (_, kind, *_) in enumerate(described) if kind != "VARCHAR"}
+    cells = ", ".join(f"#{i + 1} AS c{i}" for i in range(grid.width))
+    store.run(
+        f"CREATE TABLE {grid.name} AS SELECT {cells} FROM read_parquet($path)", path=str(copy)
+    )
     return grid
 
 
@@ -181,7 +188,10 @@ def _load_columns(store: Store, columns: Sequence[Iterable[Any]]) -> Grid:
             arrays[f"c{i}"] = np.array([_text(cell) for cell in column], object)
             if any(isinstance(cell, float | np.floating) and cell % 1 > 0 for cell in column):
                 grid.typed.add(i)
-    store.append(grid.name, arrays)
+    cells = (
+        name + f"::VARCHAR AS {name}" * (array.dtype == object) for name, array in arrays.items()
+    )
+    store.append(grid.name, arrays, f"SELECT {', '.join(cells)} FROM chunk")
     return grid
 
 
@@ -193,7 +203,6 @@ def _text(cell: Any) -> str:
 
 def _new_grid(store: Store, width: int) -> Grid:
     _check_limit(width, limits.COLUMNS, "columns")
-    store.make_room(width)
     return Grid(store.new_name(), width)
 
 

@@ -1,6 +1,5 @@
 """A scratch DuckDB database that holds cells and spills to disk, so that memory stays flat."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,20 +10,19 @@ from typing import Any
 import duckdb
 from numpy.typing import NDArray
 
-Arrays = Mapping[str, NDArray[Any]]
+from knear.engines.threads import thread_count
 
-_BASE_MEGABYTES = 200
-_THREADS = min(os.cpu_count() or 1, 4)
+_LEAST_MEGABYTES, _MOST_MEGABYTES = 256, 65_536
+_MOST_THREADS = 4  # each holds blocks that cannot spill
 
 
 class Store:
     """Users' text reaches it only as data or bound parameters: columns are c0, c1 and so on."""
 
-    def __init__(self, sql: duckdb.DuckDBPyConnection, folder: Path) -> None:
-        self.sql = sql
-        self._folder = folder
+    def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path) -> None:
+        self._database, self._folder = database, folder
         self._serial = count()
-        self._columns = 0
+        self._allow(_LEAST_MEGABYTES)
 
     def new_name(self) -> str:
         return f"t{next(self._serial)}"
@@ -32,23 +30,37 @@ class Store:
     def new_file(self) -> Path:
         return self._folder / self.new_name()
 
-    def make_room(self, columns: int) -> None:
-        """Each thread keeps a few blocks of every column in memory, which cannot spill."""
-        self._columns += columns
-        megabytes = _BASE_MEGABYTES + 2 * _THREADS * self._columns
-        self.sql.execute(f"SET memory_limit = '{megabytes}MB'")
+    def run(self, statement: str, **parameters: Any) -> duckdb.DuckDBPyConnection:
+        """A wide table needs more than the least memory, and gets it by running out."""
+        while True:
+            try:
+                return self._database.execute(statement, parameters)
+            except duckdb.OutOfMemoryException as error:
+                if self._megabytes >= _MOST_MEGABYTES:
+                    raise MemoryError(
+                        "there is too little memory or temporary disk space"
+                    ) from error
+                self._allow(2 * self._megabytes)
 
-    def append(self, name: str, arrays: Arrays) -> None:
-        """Add rows to a table, which is made on first use. NaN and None become NULL."""
-        self.sql.register("chunk", dict(arrays))
-        kinds = (
-            f"{column}::VARCHAR AS {column}" if array.dtype == object else column
-            for column, array in arrays.items()
-        )
-        rows = f"SELECT {', '.join(kinds)} FROM chunk"
-        self.sql.execute(f"CREATE TABLE IF NOT EXISTS {name} AS {rows} LIMIT 0")
-        self.sql.execute(f"INSERT INTO {name} {rows}")
-        self.sql.unregister("chunk")
+    def append(
+        self,
+        name: str,
+        arrays: Mapping[str, NDArray[Any]],
+        query: str = "FROM chunk",
+        **parameters: Any,
+    ) -> None:
+        """Add a query's rows to a table, which is made on first use.
+
+        The query sees `arrays` as the table `chunk`, with NULL for NaN.
+        """
+        self._database.register("chunk", dict(arrays))
+        self.run(f"CREATE TABLE IF NOT EXISTS {name} AS {query} LIMIT 0", **parameters)
+        self.run(f"INSERT INTO {name} {query}", **parameters)
+        self._database.unregister("chunk")
+
+    def _allow(self, megabytes: int) -> None:
+        self._megabytes = megabytes
+        self._database.execute(f"SET memory_limit = '{megabytes}MB'")
 
 
 @contextmanager
@@ -59,8 +71,8 @@ def open_store() -> Iterator[Store]:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             "temp_directory": folder,
-            "threads": _THREADS,
+            "threads": min(thread_count(None), _MOST_THREADS),
         }
-        with duckdb.connect(config=settings) as sql:
-            sql.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield Store(sql, Path(folder))
+        with duckdb.connect(config=settings) as database:
+            database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            yield Store(database, Path(folder))

@@ -33,7 +33,7 @@ class Table:
             )
             self._grid, self._first, self.notes = grid.name, 0, grid.notes
             self._cells = [f"c{column}" for column in range(grid.width)]
-            [(self.size,)] = store.sql.execute(f"SELECT count(*) FROM {grid.name}").fetchall()
+            [(self.size,)] = store.run(f"SELECT count(*) FROM {grid.name}").fetchall()
             self.has_header = True
             names = grid.header or self._lay_out(grid)
         except ValueError as error:
@@ -85,14 +85,15 @@ class Table:
         start, stop = self._first + rows.start, self._first + rows.stop
         return f"FROM {self._grid} WHERE rowid >= {start} AND rowid < {stop}"
 
-    def view(self, prefix: str) -> str:
-        """SQL for the whole table, with columns `prefix`0, `prefix`1... and `prefix`row."""
+    def view(self, prefix: str, rows: range | None = None) -> str:
+        """SQL for some rows or all, with columns `prefix`0, `prefix`1... and `prefix`row."""
         cells = (f"{cell} AS {prefix}{i}" for i, cell in enumerate(self._cells))
-        return f"(SELECT {', '.join(cells)}, rowid - {self._first} AS {prefix}row {self.rows()})"
+        place = f"rowid - {self._first} AS {prefix}row"
+        return f"(SELECT {', '.join(cells)}, {place} {self.rows(rows)})"
 
     def text(self, rows: range) -> list[tuple[str | None, ...]]:
         cells = ", ".join(map(self.cell, range(len(self._cells))))
-        return self.store.sql.execute(f"SELECT {cells} {self.rows(rows)}").fetchall()
+        return self.store.run(f"SELECT {cells} {self.rows(rows)}").fetchall()
 
     def fault(self, row: int, column: int, complaint: str) -> ValueError:
         """An error that names one cell."""
@@ -163,13 +164,16 @@ class Table:
         for last in self.text(range(max(self.size - 1, 0), self.size)):
             column, label = next((i, cell) for i, cell in enumerate(last) if cell and cell.strip())
             is_label = label.strip(" :").casefold() in _TOTALS
-            if is_label and self._first_row(f"{self.cell(column)} = ?", label) == self.size - 1:
+            if (
+                is_label
+                and self._first_row(f"{self.cell(column)} = $label", label=label) == self.size - 1
+            ):
                 self.size -= 1
                 self.note(f"skipped the last row, which is labelled {label!r}")
 
-    def _first_row(self, condition: str, *parameters: str) -> int | None:
+    def _first_row(self, condition: str, **parameters: str) -> int | None:
         query = f"SELECT min(rowid) - {self._first} {self.rows()} AND {condition}"
-        row: int | None = self.store.sql.execute(query, parameters).fetchall()[0][0]
+        row: int | None = self.store.run(query, **parameters).fetchall()[0][0]
         return row
 
 
