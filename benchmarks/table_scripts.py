@@ -70,7 +70,7 @@ def join(left: str, right: str, output: str) -> None:
     ours, theirs = pd.read_csv(left), pd.read_csv(right)
     tree = KDTree(on_sphere(theirs), balanced_tree=False)
     chords, rows = tree.query(on_sphere(ours), workers=THREADS)
-    joined = ours.join(theirs.iloc[rows].reset_index(drop=True), rsuffix="_right")
+    joined = pd.concat([ours, theirs.iloc[rows].reset_index(drop=True)], axis=1)
     joined["distance"] = 2 * 6371.0088 * np.arcsin(chords / 2)
     joined.to_csv(output, index=False)
 

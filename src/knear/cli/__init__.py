@@ -1,5 +1,7 @@
 """The `knear` command. Each command imports its machinery when run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -51,6 +53,7 @@ def _knear(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake, 130 after Ctrl-C."""
+    atexit.register(gc.freeze)  # collecting Numba's objects at exit takes a tenth of a second
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

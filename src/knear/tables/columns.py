@@ -130,10 +130,14 @@ def _decimal_mark(table: Table, column: int, unit: str) -> str:
         return "."
     if table.dialect.decimal:
         return table.dialect.decimal
-    cell = table.cell(column)
-    marked = f"{table.rows()} AND (contains({cell}, '.') OR contains({cell}, ',')) LIMIT {_SAMPLE}"
-    found = table.store.run(f"SELECT {cell} {marked}").fetchall()
-    cells = [cell.strip().removesuffix(unit) for (cell,) in found]
+    cells = [
+        cell.strip().removesuffix(unit) for cell in table.head[column] if "." in cell or "," in cell
+    ]
+    if len(spelling.decimal_marks(cells)) > 1 and table.size > len(table.head[column]):
+        cell = table.cell(column)
+        marked = f"{table.rows()} AND (contains({cell}, '.') OR contains({cell}, ','))"
+        found = table.store.run(f"SELECT {cell} {marked} LIMIT {_SAMPLE}").fetchall()
+        cells = [cell.strip().removesuffix(unit) for (cell,) in found]
     marks = spelling.decimal_marks(cells)
     if len(marks) > 1:
         unclear = next((cell for cell in cells if not np.isnan(spelling.number(cell, "."))), None)

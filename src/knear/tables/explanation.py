@@ -54,7 +54,9 @@ def explain(model: Model, table: Table, row: int) -> dict[str, Any]:
         result["votes"] = {outcome(code): float(votes[code]) for code in ranked}
     return result | {
         "far": bool(why.distances[0] > _FAR * _wide_gap(model)),
-        "shares": dict(zip(names, (why.vote_shares @ shares).tolist(), strict=True)),
+        "shares": dict(
+            zip(names, (shares.sum(axis=0) / max(1, shares.sum())).tolist(), strict=True)
+        ),
         "neighbours": neighbours,
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from knear.tables import columns, limits, spelling
 from knear.tables.columns import Floats, Parsed, Texts
-from knear.tables.features import Feature
+from knear.tables.features import OTHER, Feature
 from knear.tables.table import Table
 
 _MOST_NUMBERED_CLASSES = 20
@@ -38,14 +38,20 @@ def infer_feature(table: Table, column: int, categorical: bool = False) -> Colum
             return Column(feature, dates.values, _unvarying(dates.values))
 
     cells = columns.texts(table, column, rows)
-    categories, codes = _categorise(table, column, cells, placeholders=True)
+    categories = cells.categories()
+    codes = cells.lookup(categories).values
     counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
     common = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
     feature = Feature(name, "category", [categories[i] for i in common])
-    values = feature.reader(table, column)(rows).values
-    if len(categories) == 1 and np.isnan(codes).mean() > 0.05 and counts[0] > 1:
-        return Column(feature, values)  # ticked in some rows, and blank in the others
-    objection = _unvarying(codes) or ("" if categorical else _unshared(categories, counts))
+    values = np.select(
+        [np.isin(codes, common), codes >= 0], [common.searchsorted(codes), OTHER], np.nan
+    )
+    is_tick = len(counts) == 1 and 1 < counts[0] < 0.95 * len(codes)  # its blanks mean "no"
+    objection = "" if is_tick else _unvarying(codes)
+    if not (objection or categorical):
+        objection = _unshared(categories, counts)
+    if not objection:
+        _note_respelling(table, feature, cells, values)
     return Column(feature, values, objection)
 
 
@@ -61,10 +67,12 @@ def infer_target(table: Table, column: int, task: str | None) -> Column:
             if task or not _are_labels(values, table.head[column]):
                 return Column(target, values, _unvarying(values))
     cells = columns.texts(table, column, rows)
-    classes, codes = _categorise(table, column, cells, placeholders=False)
+    classes = cells.categories(placeholders=False)
+    target, codes = Feature(name, "category", classes), cells.lookup(classes).values
+    _note_respelling(table, target, cells, codes)
     too_many = f"{len(classes):,} classes, and the limit is {limits.CLASSES:,}"
     objection = _unvarying(codes) or too_many * (len(classes) > limits.CLASSES)
-    return Column(Feature(name, "category", classes), codes, objection)
+    return Column(target, codes, objection)
 
 
 def names_id(name: str) -> bool:
@@ -95,16 +103,12 @@ def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
     return False
 
 
-def _categorise(
-    table: Table, column: int, cells: Texts, placeholders: bool
-) -> tuple[list[str], Floats]:
-    categories = cells.categories(placeholders)
-    by_key = {spelling.category_key(name): name for name in categories}
-    for cell in map(str.strip, cells.distinct):
-        if (name := by_key.get(spelling.category_key(cell), cell)) != cell:
-            table.note(f"in {table.names[column]!r}, spellings such as {cell!r} count as {name!r}")
-            break
-    return categories, cells.lookup(categories).values
+def _note_respelling(table: Table, feature: Feature, cells: Texts, values: Floats) -> None:
+    first_rows = np.unique(cells.codes, return_index=True)[1]
+    for cell, value in zip(map(str.strip, cells.distinct), values[first_rows], strict=True):
+        if value >= 0 and (name := feature.text(value)) != cell:
+            table.note(f"in {feature.name!r}, spellings such as {cell!r} count as {name!r}")
+            return
 
 
 def _are_labels(values: Floats, first_cells: Sequence[str]) -> bool:

@@ -3,6 +3,5 @@
 COLUMNS = 16_384  # a spreadsheet's width
 LINE_BYTES = 2_000_000  # of a row of text, and so of any cell
 WORKBOOK_BYTES = 2_000_000_000  # unpacked
-WORKBOOK_CELLS = 200_000_000  # in the rectangle that a sheet's cells span
 CLASSES = 10_000
 CATEGORIES = 100  # per column: rarer ones are pooled

@@ -64,9 +64,10 @@ def render(result: Result, suffix: str) -> Path:
 
 
 def _write_text(result: Result, path: Path, sep: str) -> None:
+    """A formula gets a leading apostrophe. Two quick tests spare most cells the patterns."""
     cells = [
-        f"""CASE WHEN ascii({cell}) IN (9, 10, 13, 32, 43, 45, 61, 64)
-            AND regexp_matches({cell}, '^({_FORMULA})')
+        f"""CASE WHEN ({cell} < '.' OR {cell} >= '=' AND {cell} < 'A')
+            AND try_cast({cell} AS DOUBLE) IS NULL AND regexp_matches({cell}, '^({_FORMULA})')
             AND NOT regexp_full_match({cell}, '{_SIGNED_FIGURE}')
             THEN '''' || {cell} ELSE nullif({cell}, '') END"""
         if is_text

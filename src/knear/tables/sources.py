@@ -165,7 +165,6 @@ def _load_workbook(store: Store, copy: Path, wanted: str | None) -> Grid:
         sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     # Notes and covers are far smaller than the table that they accompany.
     largest = max(sheet.height * sheet.width for sheet in sheets)
-    _check_limit(largest, limits.WORKBOOK_CELLS, "cells")
     sheet, *rivals = [sheet for sheet in sheets if 10 * sheet.height * sheet.width >= largest]
     if rivals and largest:
         listed = ", ".join(repr(each.name) for each in (sheet, *rivals))

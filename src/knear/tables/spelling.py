@@ -21,6 +21,7 @@ _NUMBER = {
 }
 _NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
 _UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*([^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
+_DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 
 _MONTHS = {
@@ -66,6 +67,8 @@ def number(cell: str, decimal: str) -> float:
     >>> number("1.234,5 €", ","), number("12,5", ".")
     (1234.5, nan)
     """
+    if not _DIGIT.search(cell):
+        return math.nan
     text = _CURRENCY.sub("", " ".join(cell.translate(_NARROW).split()), count=1)
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(digits):
@@ -106,7 +109,8 @@ def day(cell: str, order: str) -> float:
     >>> day("2/1/1970", "dmy"), day("Jan 2, 1970 12:00", "dmy")
     (1.0, 1.5)
     """
-    text = cell.strip()
+    if not _DIGIT.search(text := cell.strip()):
+        return math.nan
     try:
         is_iso = text[4:5] == "-" == text[7:8]
         moment = datetime.fromisoformat(text) if is_iso else _local_date(text.lower(), order)

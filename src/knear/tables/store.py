@@ -75,4 +75,9 @@ def open_store() -> Iterator[Store]:
         }
         with duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield Store(database, Path(folder))
+            try:
+                yield Store(database, Path(folder))
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise

@@ -1,6 +1,7 @@
 """Choosing a setting, and scoring that way of choosing on rows that had no say in it."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
+from knear.engines import patience
 from knear.tables.columns import Codes
 from knear.tables.dataset import Dataset
 from knear.tables.features import SCALINGS, encode
@@ -49,7 +51,9 @@ def tune(data: Dataset, groups: Codes | None, grid: Grid, track: Track = iter) -
     # One split for each fold, and a last one that holds nothing out.
     splits = [order[~np.isin(order, fold)] for fold in folds] + [order]
     best: dict[int, _Trial] = {}
-    for split, scaling, p in track(list(product(range(len(splits)), grid.scalings, grid.ps))):
+    searches = list(product(range(len(splits)), grid.scalings, grid.ps))
+    _expect(len(searches) * min(len(order), MOST_QUERIES), data)
+    for split, scaling, p in track(searches):
         rows = splits[split]
         left_out = learn.LeftOut(slice(MOST_QUERIES), None if groups is None else groups[rows])
         trial = _try(data.take(rows).calibrated(scaling), left_out, scaling, p, grid)
@@ -69,6 +73,12 @@ def has_twin(data: Dataset) -> NDArray[np.bool_]:
     whole_rows = values.view(f"V{values[0].nbytes}").ravel()
     _, kinds, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
     return counts.take(kinds) > 1
+
+
+def _expect(queries: int, data: Dataset) -> None:
+    """Load the kernels at once if NumPy would have to give way to them after a few searches."""
+    if patience.plain_seconds(queries, *data.values.shape) > patience.SECONDS_TO_COMPILE:
+        import_module("knear.kernels.jit")
 
 
 def _try(data: Dataset, left_out: learn.LeftOut, scaling: str, p: float, grid: Grid) -> _Trial:
