@@ -55,8 +55,20 @@ class Boxes(NamedTuple):
     boxes: list[Box | None]  # None for an empty shard
     lp: Lp | None
 
+    def leaving(self, shard: int, queries: Floats, radius: Floats) -> Ids:
+        """The queries whose balls are not well inside the shard's box, which no other overlaps."""
+        box, lp = self.boxes[shard], self.lp
+        if box is None or lp is None or lp.boxsize is not None:
+            return np.arange(len(queries))
+        depth = np.full(len(queries), np.inf)
+        for column, low, high, scale in zip(
+            queries.T, box.low, box.high, lp.scales(len(box.low)), strict=True
+        ):
+            np.minimum(depth, np.minimum(column - low, high - column) * scale, out=depth)
+        return np.flatnonzero(_lowered(depth) <= radius)
+
     def visitors(self, reach: Reach) -> Iterator[Ids]:
-        """For each shard, the queries that must visit it."""
+        """For each shard, the places in `reach` of the queries that must visit it."""
         return self._descend(self.partition.root, np.arange(len(reach.queries)), reach)
 
     def _descend(self, node: range, rows: Ids, reach: Reach) -> Iterator[Ids]:

@@ -12,8 +12,8 @@ from knear.engines.threads import thread_count
 # times. Dask starts to spill at 60% of a worker's memory.
 WHOLE_SHARE = 1 / 6
 TASK_SHARE = 1 / 16
-SMALLEST_BLOCK = 1 << 16  # fewer queries do not repay the tasks that they need
-OVERLAPPING_BLOCKS = 4  # while one block is merged, the shards work on others
+SMALLEST_VISIT = 1 << 14  # fewer queries to a shard do not repay the tasks that they need
+OVERLAPPING_BLOCKS = 8  # while one block is merged, the shards work on others
 
 
 class Capacity(NamedTuple):
@@ -43,7 +43,7 @@ class Capacity(NamedTuple):
             return 1
         return -(-points // (self.rows_per_task(row_bytes) * self.workers)) * self.workers
 
-    def blocks(self, queries: int, row_bytes: int) -> int:
+    def blocks(self, queries: int, row_bytes: int, shards: int) -> int:
         """Few, because each block costs a few tasks for every shard."""
         needed = -(-queries // self.rows_per_task(row_bytes))
-        return max(1, needed, min(OVERLAPPING_BLOCKS, queries // SMALLEST_BLOCK))
+        return max(1, needed, min(OVERLAPPING_BLOCKS, queries // shards // SMALLEST_VISIT))

@@ -183,7 +183,8 @@ class Index:
     def _in_blocks(self, queries: Any, answer_bytes: int) -> Any:
         if self.shards == 1:
             return queries
-        count = Capacity.current().blocks(len(queries), answer_bytes + 8 * self.dimensions + 24)
+        row_bytes = answer_bytes + 8 * self.dimensions + 24  # and a place, a radius and an id
+        count = Capacity.current().blocks(len(queries), row_bytes, self.shards)
         return inputs.rechunked(
             queries, tuple(s.stop - s.start for s in slices(len(queries), count))
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.distributed.boxes import Boxes, Reach
-from knear.distributed.graph import Deal, Graph, Ref
+from knear.distributed.graph import Deal, Graph, Ref, stacked
 from knear.distributed.merging import added, merged
 from knear.distributed.partition import Partition
 from knear.distributed.shard import Counted, Found, Queries, Shard
@@ -38,7 +38,7 @@ class Rounds(NamedTuple):
         add = self.graph.add
         if len(self.shards) == 1:
             return add("knear-count", Shard.count, self.shards[0], queries)
-        onward = add("knear-reach", _onward, self.boxes, queries)
+        onward = add("knear-reach", _within_radius, self.boxes, queries)
         counts = [add("knear-count", Shard.count, *visit) for visit in self._visits(onward)]
         zeros = add("knear-zeros", _zeros, queries)
         return self.graph.reduced("knear-add", added, [zeros, *counts])
@@ -52,15 +52,24 @@ def _homeward(partition: Partition, queries: Queries) -> Deal:
 
 
 def _onward(boxes: Boxes, queries: Queries, *at_home: Found) -> Deal:
-    size = len(queries.rows)
-    radius = np.full(size, queries.radius)
-    last_id, home = np.full(size, np.iinfo(np.int64).max), np.full(size, -1)
-    for shard, (rows, distances, ids, _) in enumerate(at_home):
+    radius, rows, reaches = np.full(len(queries.rows), queries.radius), [], []
+    for shard, found in enumerate(at_home):
+        points, last = queries.points.take(found.rows, 0), found.distances[:, -1]
         # A metric of the caller's own may give negative distances, but a radius cannot be one.
-        radius[rows] = np.clip(distances[:, -1], 0, radius[rows])
-        last_id[rows], home[rows] = ids[:, -1], shard
-    visitors = boxes.visitors(Reach(queries.points, radius, last_id, home))
+        radius[found.rows] = bound = np.clip(last, 0, radius[found.rows])
+        leaving = boxes.leaving(shard, points, bound)
+        rows.append(found.rows[leaving])
+        home = np.full(len(leaving), shard)
+        reaches.append(Reach(points[leaving], bound[leaving], found.ids[leaving, -1], home))
+    visitors = map(np.concatenate(rows).take, boxes.visitors(stacked(reaches)))
     return Deal.of(queries._replace(radius=radius), visitors)
+
+
+def _within_radius(boxes: Boxes, queries: Queries) -> Deal:
+    size = len(queries.rows)
+    any_id, no_home = np.full(size, np.iinfo(np.int64).max), np.full(size, -1)
+    reach = Reach(queries.points, np.full(size, queries.radius), any_id, no_home)
+    return Deal.of(queries, boxes.visitors(reach))
 
 
 def _zeros(queries: Queries) -> Counted:
