@@ -17,6 +17,7 @@ from knear.distributed import Index
 
 K, SHARDS, POINTS = 10, 16, 5_000_000
 MEMORY_LIMIT = 600_000_000
+CHECKED_ROWS = 200
 LOOPBACK = "127.0.0.1"
 
 
@@ -33,7 +34,6 @@ def cluster(workers, memory_limit="6GB"):
             memory_limit=memory_limit,
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
-            worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=40,
         ) as local,
@@ -51,14 +51,19 @@ def finish(*arrays):
     return held
 
 
-def check(answer, points, queries, rows=200):
-    """The first answers, against the best of a SciPy tree over each chunk of the points."""
-    expected = everywhere(scipy_trees(points), queries[:rows])
-    (distances, ids), (right_distances, right_ids) = dask.compute(
-        [array[:rows] for array in answer], expected[0]
-    )
-    np.testing.assert_array_equal(ids, right_ids)
-    np.testing.assert_allclose(distances, right_distances, rtol=1e-12)
+def answered(index, queries):
+    return finish(*index.nearest(queries, K))
+
+
+def first_rows(answer):
+    return dask.compute(*(array[:CHECKED_ROWS] for array in answer))
+
+
+def check(found, points, queries):
+    """`first_rows`, against the best of a SciPy tree over each chunk of the points."""
+    ((distances, ids),) = dask.compute(*everywhere(scipy_trees(points), queries[:CHECKED_ROWS]))
+    np.testing.assert_array_equal(found[1], ids)
+    np.testing.assert_allclose(found[0], distances, rtol=1e-12)
 
 
 class ScipyShard:
@@ -92,20 +97,22 @@ def everywhere(trees, queries):
 
 def beyond_memory():
     points, queries = uniform(2 * MEMORY_LIMIT // 24, 0), uniform(200_000, 1)
+    # Fill the compile cache here, as compiling would take a fifth of so small a worker's memory.
+    knear.Index(uniform(200_000, 2).compute()).nearest(k=K)
     with cluster(2, MEMORY_LIMIT) as client:
         workers, start = set(client.nthreads()), time.perf_counter()
         index = Index(points)
         built = time.perf_counter()
-        answer = finish(*index.nearest(queries, K))
-        answered = time.perf_counter()
+        answer = answered(index, queries)
+        done = time.perf_counter()
         if set(client.nthreads()) != workers:
             raise AssertionError("a worker was killed")
-        first_rows = [da.from_array(array[:200].compute()) for array in answer]
-    check(first_rows, points, queries)
+        found = first_rows(answer)
+    check(found, points, queries)
     return (
         f"{len(points):,} points ({points.nbytes / 1e9:.1f} GB) on two workers of "
         f"{MEMORY_LIMIT / 1e9:.1f} GB, none killed: {index.shards} shards built in "
-        f"{duration(built - start)}, {len(queries):,} queries in {duration(answered - built)}"
+        f"{duration(built - start)}, {len(queries):,} queries in {duration(done - built)}"
     )
 
 
@@ -131,10 +138,10 @@ def scaling(shards):
         with cluster(workers):
             points, (queries,) = uniform(POINTS, 0), finish(uniform(4_000_000, 1))
             index = Index(points, shards=shards)
-            search = partial(lambda *given: finish(*Index.nearest(*given, K)), index, queries)
-            first_rows = [da.from_array(array[:200].compute()) for array in search()]
+            search = partial(answered, index, queries)
+            found = first_rows(search())
             seconds.append(race({"knear": search}, rounds=3, seconds=6)["knear"])
-        check(first_rows, points, uniform(4_000_000, 1))
+        check(found, points, uniform(4_000_000, 1))
     one, two = seconds
     return f"4M queries: one worker {duration(one)}, two {duration(two)}, {one / two:.2f}x"
 
@@ -143,9 +150,9 @@ def against_scipy():
     with cluster(2):
         points, queries = finish(uniform(POINTS, 0, POINTS // SHARDS), uniform(200_000, 1, 50_000))
         index, trees = Index(points, shards=SHARDS), finish(*scipy_trees(points))
-        check(index.nearest(queries, K), points, queries)
+        check(first_rows(index.nearest(queries, K)), points, queries)
         contenders = {
-            "knear": lambda: finish(*index.nearest(queries, K)),
+            "knear": lambda: answered(index, queries),
             "SciPy": lambda: finish(*everywhere(trees, queries)),
         }
         ours, theirs = race(contenders, seconds=3).values()

@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import threading
 from pathlib import Path
 
 import dask
@@ -36,7 +37,6 @@ def client(tmp_path_factory):
             memory_limit="2GB",
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
-            worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             local_directory=str(folder),
             env={"NUMBA_CACHE_DIR": str(folder / "cache"), "OMP_NUM_THREADS": "4"},
@@ -74,8 +74,6 @@ def test_shards_stay_on_the_workers_which_know_their_size(client):
 
 def test_a_task_starts_no_threads(client):
     def search_threads():
-        import threading
-
         return [thread.name for thread in threading.enumerate() if "knear" in thread.name]
 
     points = da.random.default_rng(0).random((200_000, 3))

@@ -157,6 +157,13 @@ def test_chunks_of_unknown_length_or_split_columns():
     assert np.isnan(kept.shape[0])  # the caller's array is untouched
 
 
+def test_the_caller_may_overwrite_its_array():
+    points = uniform(50)
+    index, expected = Index(points, shards=2), knear.Index(points, algorithm="plain").nearest(k=2)
+    points[:] = 0
+    assert_same(index.nearest(k=2), expected)
+
+
 def test_answers_are_lazy_and_chunked_like_the_queries():
     def never(chunk):
         raise AssertionError("computed")

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from dask import compute
+from dask import compute, persist
 
 from knear import checks
 from knear.distributed import inputs
@@ -62,9 +62,10 @@ def built(
             yield from shuffled(below, hands, starts[[few.start for few in groups]])
 
     builds = list(shuffled(partition.root, loaded(graph), np.array(starts)))
-    stored = graph.array("knear-shard", builds).persist()
-    boxes = _computed(stored.map_blocks(attrgetter("box"), meta=stored._meta))
-    return stored, Boxes(partition, list(boxes), lp_of(settings))
+    stored = graph.array("knear-shard", builds)
+    # Together, so that each box is read before its shard can be spilled.
+    stored, boxes = persist(stored, stored.map_blocks(attrgetter("box"), meta=np.empty(0, object)))
+    return stored, Boxes(partition, list(_computed(boxes)), lp_of(settings))
 
 
 def _computed(array: Any) -> tuple[Any, ...]:
