@@ -51,7 +51,8 @@ def entry(title, thing, described):
         if described.setdefault(function, title) != title:
             shared.append(f"`{name}`")
         elif inspect.isfunction(function):
-            yield f"**`{name}{signature(member) if callable(member) else ''}`**\n\n{prose(function)}"
+            parameters = signature(member) if callable(member) else ""
+            yield f"**`{name}{parameters}`**\n\n{prose(function)}"
     if shared:
         yield f"As above: {', '.join(shared)}."
 
