@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +92,17 @@ def test_parquet_output_has_typed_columns(knear):
     assert frame.dtypes == [pl.Int64, pl.Float64, pl.String, pl.String, pl.String, pl.Float64]
     knear("predict fruit.knear out*.parquet -o again.parquet")
     assert pl.read_parquet("again.parquet")[:, :6].equals(frame)
+
+
+def test_a_workbook_keeps_its_dates_and_small_numbers(knear):
+    row = [50, 1.5e-07, "green", datetime(2024, 2, 29)]
+    pd.DataFrame([row], columns=["mass", "height", "colour", "day"]).to_excel("t.xlsx", index=False)
+    knear("predict fruit.knear t.xlsx -o out.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[2]] == [*row, "fig", 1]
+
+
+def test_python_gives_no_rows_no_answers():
+    assert load_model("fruit.knear").predict(pd.read_csv("fruit.csv")[:0]).tolist() == []
 
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, lambda path: path])

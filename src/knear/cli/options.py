@@ -82,7 +82,7 @@ def deliver(result: "Result", path: Path | None) -> None:
     """Write a result to a file, or as CSV to standard output."""
     from knear.tables import output
 
-    if path:
+    if path and str(path) != "-":
         output.save(result, path)
         return
     with output.render(result, ".csv").open("rb") as text:

@@ -17,18 +17,21 @@ def locate(rows: Sequence[Row], has_header: bool | None) -> tuple[int | None, in
     Titles are narrower than the table, and a header has words where its columns have figures.
     """
     filled = [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]
-    widest = max(map(len, filled))
-    wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > widest]
-    body = zip(*rows[max(wide[0] + 1, len(rows) // 2) :], strict=True)
+    # pandas and R leave the first column unnamed.
+    widths = [len(cells) + (not row[0]) for cells, row in zip(filled, rows, strict=True)]
+    wide = [i for i, width in enumerate(widths) if 2 * width > max(widths)]
+    if not wide:
+        raise ValueError("it is empty")
+    body = zip(*(rows[max(wide[0] + 1, len(rows) // 2) :] or rows[-1:]), strict=True)
     numeric = [i for i, cells in enumerate(body) if _mostly_figures(cells)]
     data = next((i for i in wide if any(_is_figures(rows[i][j]) for j in numeric)), wide[0] + 1)
     above = [i for i in wide if i < data]
     header = max(above, key=lambda i: len(set(filled[i])), default=wide[0])
     if has_header is None:
-        if not numeric:
-            has_header = not _recurs(rows[header], rows[header + 1 :])
+        if telling := _present([rows[header][j] for j in numeric]):
+            has_header = bool(above) or _is_numbered_header(telling)
         else:
-            has_header = bool(above) or _is_numbered_header([rows[header][j] for j in numeric])
+            has_header = not _recurs(rows[header], rows[header + 1 :])
     if has_header:
         return header, header + 1
     return None, next(i for i, row in enumerate(rows) if i == wide[0] or None not in row)
@@ -59,13 +62,12 @@ def _mostly_figures(cells: Row) -> bool:
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
     """Whether most of a row's cells appear again in their own columns, as names would not."""
-    repeats = sum(row[i] in cells for i, cells in enumerate(zip(*below, strict=True)))
-    return 2 * repeats > len(row)
+    repeats = [row[i] for i, cells in enumerate(zip(*below, strict=True)) if row[i] in cells]
+    return 2 * len(_present(repeats)) > len(_present(row))
 
 
-def _is_numbered_header(cells: Row) -> bool:
+def _is_numbered_header(present: Sequence[str]) -> bool:
     """Whether a first row with figures in it names its columns, as `id,2019,2020` does."""
-    present = _present(cells)
     figures = [cell for cell in present if _is_figures(cell)]
     counts_up = len(figures) > 1 and all(
         a.isdecimal() and b.isdecimal() and int(a) + 1 == int(b) for a, b in pairwise(figures)

@@ -106,7 +106,7 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
         ours = left.columns([right.names[i] for i in theirs])
         if not ours:
             raise ValueError("the tables share no column of numbers; name some with --on")
-        left.note(f"matched on {listing([left.names[i] for i in ours])} (--on overrides)")
+        left.note(f"matched on {listing([left.names[i] for i in ours])} (see --on, and --geo)")
     if len(ours) != len(theirs):
         raise ValueError("--on and --right-on must name as many columns as each other")
     return ours, theirs

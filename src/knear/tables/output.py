@@ -8,16 +8,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from knear.archive import replacing
+from knear.tables.spelling import day
 from knear.tables.store import Store
 
 _SUFFIXES = ("", ".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_ROOMIER = "write .csv or .parquet"
 # Python and DuckDB read these patterns alike.
 _FORMULA = r"\s*[-+=@]|[\t\r]"
 _SIGNED_FIGURE = r"\s*[-+]([$€£]?[0-9.,][0-9 .,]*([eE][-+]?[0-9]+)? ?[%€]?)?\s*"
-_PLAIN_NUMBER = (
-    r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,17})?"  # unlike 007, it loses nothing as a number
-)
+# A formula gets a leading apostrophe. Two quick tests spare most cells the patterns.
+_DISARMED = f"""CASE WHEN (CELL < '.' OR CELL >= '=' AND CELL < 'A')
+    AND try_cast(CELL AS DOUBLE) IS NULL AND regexp_matches(CELL, '^({_FORMULA})')
+    AND NOT regexp_full_match(CELL, '{_SIGNED_FIGURE}')
+    THEN '''' || CELL ELSE nullif(CELL, '') END"""
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,20})?(e[-+][0-9]{2})?"  # unlike 007
+_SHEET_DAY_OF_1970, _FIRST_DAY = 25_569, -25_500  # a sheet's calendar is right from March 1900
 
 
 class Result(NamedTuple):
@@ -64,15 +70,9 @@ def render(result: Result, suffix: str) -> Path:
 
 
 def _write_text(result: Result, path: Path, sep: str) -> None:
-    """A formula gets a leading apostrophe. Two quick tests spare most cells the patterns."""
     cells = [
-        f"""CASE WHEN ({cell} < '.' OR {cell} >= '=' AND {cell} < 'A')
-            AND try_cast({cell} AS DOUBLE) IS NULL AND regexp_matches({cell}, '^({_FORMULA})')
-            AND NOT regexp_full_match({cell}, '{_SIGNED_FIGURE}')
-            THEN '''' || {cell} ELSE nullif({cell}, '') END"""
-        if is_text
-        else cell
-        for cell, is_text in _cells(result).items()
+        _DISARMED.replace("CELL", f"{cell}::VARCHAR") if kind in ("VARCHAR", "BLOB") else cell
+        for cell, kind in _cells(result).items()
     ]
     names = [
         "'" * bool(re.match(_FORMULA, name) and not re.fullmatch(_SIGNED_FIGURE, name)) + name
@@ -86,10 +86,10 @@ def _write_parquet(result: Result, path: Path) -> None:
     cells = _cells(result)
     kinds = [
         f"""CASE WHEN bool_and(regexp_full_match(nullif({cell}, ''), '{_PLAIN_NUMBER}'))
-            THEN if(bool_or(contains({cell}, '.')), 'DOUBLE', 'BIGINT') END"""
-        if is_text
+            THEN if(bool_or(regexp_matches({cell}, '[.e]')), 'DOUBLE', 'BIGINT') END"""
+        if kind == "VARCHAR"
         else "NULL"
-        for cell, is_text in cells.items()
+        for cell, kind in cells.items()
     ]
     query = f"SELECT {', '.join(kinds)}, count(*) FROM {result.table}"
     [found] = result.store.run(query).fetchall()
@@ -105,35 +105,32 @@ def _write_workbook(result: Result, path: Path) -> None:
 
     [(rows,)] = result.store.run(f"SELECT count(*) FROM {result.table}").fetchall()
     if rows >= _SHEET_ROWS or len(result.names) > _SHEET_COLUMNS:
-        raise ValueError("the result is too large for a sheet: write .csv or .parquet")
+        raise ValueError(f"the result is too large for a sheet: {_ROOMIER}")
     options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
     with xlsxwriter.Workbook(path, options) as book:
-        sheet = book.add_worksheet()
+        sheet, as_date = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd"})
         for column, name in enumerate(result.names):
             sheet.write_string(0, column, name)
-        query = f"SELECT COLUMNS(*)::VARCHAR FROM {result.table}"
-        are_text = list(_cells(result).values())
-        cursor = result.store.run(query)
+        cursor = result.store.run(f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {result.table}")
         for row, cells in enumerate(iter(cursor.fetchone, None), 1):
             for column, cell in enumerate(cells):
-                if not cell:
-                    continue
                 if len(cell) > _CELL_CHARACTERS:
-                    raise ValueError(
-                        f"row {row} has a cell too long for a sheet: write .csv or .parquet"
-                    )
-                if re.fullmatch(
-                    _PLAIN_NUMBER + ("" if are_text[column] else r"\d*(e[-+]\d+)?"), cell
-                ):
+                    raise ValueError(f"row {row} has a cell too long for a sheet: {_ROOMIER}")
+                if re.fullmatch(_PLAIN_NUMBER, cell):
                     sheet.write_number(row, column, float(cell))
-                else:
+                elif (
+                    re.fullmatch(r"\d{4}-\d\d-\d\d", cell) and (days := day(cell, "")) > _FIRST_DAY
+                ):
+                    sheet.write_number(row, column, days + _SHEET_DAY_OF_1970, as_date)
+                elif cell:
                     sheet.write_string(row, column, cell)
 
 
-def _cells(result: Result) -> dict[str, bool]:
-    """The query's columns, and whether each holds text."""
-    described = result.store.run(f"DESCRIBE {result.table}").fetchall()
-    return {name: kind == "VARCHAR" for name, kind, *_ in described}
+def _cells(result: Result) -> dict[str, str]:
+    """Each column's name in the store, and its type."""
+    return {
+        name: kind for name, kind, *_ in result.store.run(f"DESCRIBE {result.table}").fetchall()
+    }
 
 
 def _copy(result: Result, cells: Sequence[str], path: Path, options: str) -> None:

@@ -97,11 +97,12 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
     width = _sniff(store, sample, sep=sep)[1]
     grid = _new_grid(store, width)
     columns = {f"c{column}": "VARCHAR" for column in range(width)}
+    filled = (f"{column} > '!' OR trim({column}, ' \t') <> ''" for column in columns)
     store.run(
         f"""CREATE TABLE {grid.name} AS
         FROM read_csv($path, {_RULES}, header = false, sep = $sep, auto_detect = false,
             columns = $columns, nullstr = $nl, parallel = false)
-        WHERE {" OR ".join(f"{column} > '!' OR trim({column}) <> ''" for column in columns)}""",
+        WHERE {" OR ".join(filled)}""",
         path=str(copy),
         sep=sep,
         columns=columns,

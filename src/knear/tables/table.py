@@ -123,8 +123,6 @@ class Table:
 
     def _lay_out(self, grid: Grid) -> list[str]:
         """Trim titles, margins and totals off a grid, and return the names in its header."""
-        if not self.size:
-            raise ValueError("it is empty")
         head = self.text(range(self.size)[:_HEAD_ROWS])
         place, self._first = header.locate(head, self.dialect.header)
         self.size -= self._first
@@ -162,12 +160,10 @@ class Table:
 
     def _drop_totals(self) -> None:
         for last in self.text(range(max(self.size - 1, 0), self.size)):
-            column, label = next((i, cell) for i, cell in enumerate(last) if cell and cell.strip())
-            is_label = label.strip(" :").casefold() in _TOTALS
-            if (
-                is_label
-                and self._first_row(f"{self.cell(column)} = $label", label=label) == self.size - 1
-            ):
+            column, label = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
+            if label.strip(" :").casefold() not in _TOTALS:
+                return
+            if self._first_row(f"{self.cell(column)} = $label", label=label) == self.size - 1:
                 self.size -= 1
                 self.note(f"skipped the last row, which is labelled {label!r}")
 
