@@ -3,14 +3,16 @@
 from functools import partial
 from typing import Any
 
-from knear.cli.options import AsJson, ModelFile, Read, TableFile, reads_tables
+from knear.cli.options import AsJson, Device, ModelFile, Read, TableFile, reads_tables
 from knear.cli.terminal import say, say_json, say_table, track
 
 _WIDEST_CONFUSION = 30
 
 
 @reads_tables
-def evaluate(read: Read, model: ModelFile, table: TableFile, as_json: AsJson = False) -> None:
+def evaluate(
+    read: Read, model: ModelFile, table: TableFile, as_json: AsJson = False, device: Device = "cpu"
+) -> None:
     """Score a model on a table that has the true answers.
 
     Gives accuracy, precision, recall and a confusion table for classes, or R², RMSE and MAE.
@@ -21,7 +23,8 @@ def evaluate(read: Read, model: ModelFile, table: TableFile, as_json: AsJson = F
     """
     from knear.tables import load_model, scores
 
-    result = scores.evaluate(load_model(model), read(table), partial(track, doing="Predicting"))
+    watch = partial(track, doing="Predicting")
+    result = scores.evaluate(load_model(model, device), read(table), watch)
     if as_json:
         say_json(result)
         return

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from knear.cli.options import AsJson, ModelFile, Read, TableFile, reads_tables
+from knear.cli.options import AsJson, Device, ModelFile, Read, TableFile, reads_tables
 from knear.cli.terminal import say, say_json, say_table
 
 _MOST_COLUMNS, _MOST_NEIGHBOURS = 12, 40
@@ -17,6 +17,7 @@ def explain(
     table: TableFile,
     row: Annotated[int, Option(metavar="N", help="The row, from 1 below the header.")] = 1,
     as_json: AsJson = False,
+    device: Device = "cpu",
 ) -> None:
     """Show the training rows behind one prediction.
 
@@ -28,7 +29,7 @@ def explain(
     """
     from knear.tables import explanation, load_model
 
-    loaded = load_model(model)
+    loaded = load_model(model, device)
     why = explanation.explain(loaded, read(table), row)
     if as_json:
         say_json(why)

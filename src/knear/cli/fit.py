@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from knear.cli.evaluate import score_text
-from knear.cli.options import AsJson, Read, TableFile, reads_tables
+from knear.cli.options import AsJson, Device, Read, TableFile, reads_tables
 from knear.cli.terminal import say_json, say_table, track
 
 _MOST_NAMES = 20
@@ -48,6 +48,7 @@ def fit(
     scaling: Annotated[
         Literal["standard", "range", "none"] | None, Option(help="Pin the scaling.")
     ] = None,
+    device: Device = "cpu",
 ) -> None:
     """Tune a model on a table, and score it on held-out rows.
 
@@ -72,7 +73,7 @@ def fit(
     roles = Roles(target, task, features or (), ignore or (), categorical or (), group)
     pins = zip((k, p, weights, scaling), Grid(), strict=True)
     grid = Grid._make(candidates if pin is None else [pin] for pin, candidates in pins)
-    result = training.fit(read(table), roles, grid, partial(track, doing="Tuning"))
+    result = training.fit(read(table), roles, grid, partial(track, doing="Tuning"), device)
     if output:
         result.model.save(output)
     if report:

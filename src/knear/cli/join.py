@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from knear.cli.options import Output, Read, deliver, reads_tables
+from knear.cli.options import Device, Output, Read, deliver, reads_tables
 from knear.cli.terminal import track
 
 
@@ -31,6 +31,7 @@ def join(
         Option(metavar="DISTANCE", help="The farthest match; with --geo, in km, m or mi."),
     ] = None,
     output: Output = None,
+    device: Device = "cpu",
 ) -> None:
     """Put each row of a table beside its nearest rows in another.
 
@@ -50,4 +51,4 @@ def join(
         raise ValueError("-p does not apply to --geo, which measures great circles")
     match = joining.Match(on or (), right_on or (), geo, k, p, within)
     watch = partial(track, doing="Matching")
-    deliver(joining.join(read(left), read(right), match, watch), output)
+    deliver(joining.join(read(left), read(right), match, watch, device), output)

@@ -25,6 +25,7 @@ Output = Annotated[
     Path | None,
     Option("--output", "-o", help="A .csv, .tsv, .parquet or .xlsx file. [default: CSV to stdout]"),
 ]
+Device = Annotated[Literal["cpu", "cuda"], Option(help="Where to search; answers are the same.")]
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 _DIALECT = {

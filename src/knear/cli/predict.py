@@ -2,12 +2,14 @@
 
 from functools import partial
 
-from knear.cli.options import ModelFile, Output, Read, TableFile, deliver, reads_tables
+from knear.cli.options import Device, ModelFile, Output, Read, TableFile, deliver, reads_tables
 from knear.cli.terminal import track
 
 
 @reads_tables
-def predict(read: Read, model: ModelFile, table: TableFile, output: Output = None) -> None:
+def predict(
+    read: Read, model: ModelFile, table: TableFile, output: Output = None, device: Device = "cpu"
+) -> None:
     """Add a model's prediction to every row of a table.
 
     Columns match by name. The output is the table as typed, then `prediction` and, for classes,
@@ -24,4 +26,4 @@ def predict(read: Read, model: ModelFile, table: TableFile, output: Output = Non
 
     check_destination(output, [model, table])
     watch = partial(track, doing="Predicting")
-    deliver(with_predictions(load_model(model), read(table), watch), output)
+    deliver(with_predictions(load_model(model, device), read(table), watch), output)

@@ -27,7 +27,11 @@ class _Estimator(BaseEstimator):
     n_neighbors: int
     weights: Weighting | None
     shards: int | None
-    algorithm, n_jobs = "auto", None  # not parameters here: Dask gives each core a task
+    algorithm, device, n_jobs = (
+        "auto",
+        "cpu",
+        None,
+    )  # not parameters here: Dask gives each core a task
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_index" in vars(self)
@@ -38,7 +42,7 @@ class _Estimator(BaseEstimator):
         self.__dict__.pop("_index", None)
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
         options = parameters.index_options(self, None)
-        del options["workers"]
+        del options["device"], options["workers"]
         points = inputs.lazy(X, "X")
         targets = self._targets(inputs.in_step(y, points, "y", "row of X"))
         self._index = Index(points, **options, shards=self.shards, targets=targets)

@@ -106,6 +106,7 @@ class KNeighborsClassifier(KNeighbors, _Classifier):
         n_jobs: int | None = None,
         class_weight: Any = None,
         ties: str = "first",
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -133,6 +134,7 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
         outlier_label: Any = None,
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

@@ -12,7 +12,7 @@ from sklearn.metrics import DistanceMetric
 
 from knear.learn import TIES, WEIGHTINGS
 from knear.metrics.embedded import Haversine
-from knear.settings import ALGORITHMS
+from knear.settings import ALGORITHMS, DEVICES
 
 _HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
 _NAMED_NORMS = {1: "manhattan", 2: "euclidean", float("inf"): "chebyshev"}
@@ -30,6 +30,7 @@ _RULES: dict[str, Rule] = {
     "radius": (lambda r: isinstance(r, Real) and float(r) >= 0, "a number that is not negative"),
     "p": (lambda p: isinstance(p, Real) and float(p) > 0, "a positive number"),
     "algorithm": _one_of(*ALGORITHMS, *_HINTS),
+    "device": _one_of(*DEVICES),
     "mode": _one_of("connectivity", "distance"),
     "ties": _one_of(*TIES),
     "weights": (
@@ -86,7 +87,8 @@ def index_options(estimator: Any, points: Any) -> dict[str, Any]:
     jobs = estimator.n_jobs
     if jobs is not None and jobs < -1:
         jobs = max(1, (os.cpu_count() or 1) + 1 + jobs)
-    return {"metric": metric, "metric_params": params, "algorithm": algorithm, "workers": jobs}
+    engine = {"algorithm": algorithm, "device": estimator.device, "workers": jobs}
+    return {"metric": metric, "metric_params": params, **engine}
 
 
 def _one_pair(metric: Any, point: Any, other: Any) -> float:

@@ -33,6 +33,7 @@ class KNeighborsRegressor(RegressorMixin, KNeighbors, Supervised):
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         ties: str = "first",
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -55,6 +56,7 @@ class RadiusNeighborsRegressor(RegressorMixin, RadiusSupervised):
         metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 

@@ -184,6 +184,7 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
         n_jobs: int | None = None,
         class_weight: Any = None,
         ties: str = "first",
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())
 
@@ -225,5 +226,6 @@ class KNeighborsRegressorCV(RegressorMixin, _Tuned):
         metric_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         ties: str = "first",
+        device: str = "cpu",
     ) -> None:
         self._keep(locals())

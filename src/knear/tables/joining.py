@@ -43,7 +43,9 @@ class Match(NamedTuple):
     within: str | None = None
 
 
-def join(left: Table, right: Table, match: Match, track: Track = iter) -> Result:
+def join(
+    left: Table, right: Table, match: Match, track: Track = iter, device: str = "cpu"
+) -> Result:
     """Matches come in the order of the left rows, nearest first."""
     reach, unit = _reach(match), EARTH_RADIUS_KM if match.geo else 1
     left_columns, right_columns = _columns(left, right, match)
@@ -53,7 +55,7 @@ def join(left: Table, right: Table, match: Match, track: Track = iter) -> Result
         raise ValueError(f"{right.title} has no row with all of its coordinates")
     if len(ids) < right.size:
         right.note(f"left out {counted(right.size - len(ids), 'row')} with a missing coordinate")
-    index = Index(points[ids], metric="haversine") if match.geo else Index(points[ids], p=match.p)
+    index = Index(points[ids], "haversine" if match.geo else "minkowski", match.p, device=device)
 
     read, k = _reader(left, left_columns, match.geo), min(match.k, len(ids))
     names = distinct([*distinct([*left.names, *right.names], "_right"), "distance"])

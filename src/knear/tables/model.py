@@ -32,11 +32,11 @@ class Setting(NamedTuple):
         return self._asdict() | {"p": "inf" if np.isinf(self.p) else self.p}
 
 
-def learner(data: Dataset, p: float) -> learn.Model:
+def learner(data: Dataset, p: float, device: str) -> learn.Model:
     points = encode(data.features, data.values)
     kind = learn.Classifier if data.task == "classification" else learn.Regressor
     weights = feature_weights(data.features, p)
-    return kind(points, data.targets, ties="share", p=p, feature_weights=weights)
+    return kind(points, data.targets, ties="share", p=p, feature_weights=weights, device=device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class Model:
     setting: Setting
     columns: Sequence[str]  # all those of the training table
     has_header: bool
+    device: str = "cpu"  # not saved
 
     def predict(self, frame: Any) -> NDArray[Any]:
         """A class or value for each row of a data frame, a dict of columns or a file.
@@ -87,7 +88,7 @@ class Model:
 
     @cached_property
     def learner(self) -> learn.Model:
-        return learner(self.data, self.setting.p)
+        return learner(self.data, self.setting.p, self.device)
 
     def reader(self, table: Table) -> Callable[[range], Floats]:
         """A function from some rows of a table to their values."""
@@ -134,7 +135,7 @@ class Model:
         archive.save(path, archive.Archive(_KIND, _VERSION, header, arrays))
 
 
-def load_model(path: archive.FilePath) -> Model:
+def load_model(path: archive.FilePath, device: str = "cpu") -> Model:
     """Open a model that `knear fit` saved. The file holds only data, so loading runs no code.
 
     >>> model = load_model("penguins.knear")  # doctest: +SKIP
@@ -146,4 +147,4 @@ def load_model(path: archive.FilePath) -> Model:
         features = [Feature(**fields) for fields in header["features"]]
         data = Dataset(features, Feature(**header["target"]), **arrays)
         setting = Setting(**header["setting"] | {"p": float(header["setting"]["p"])})
-        return Model(data, setting, header["columns"], header["has_header"])
+        return Model(data, setting, header["columns"], header["has_header"], device)

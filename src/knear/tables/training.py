@@ -18,12 +18,12 @@ class Fit(NamedTuple):
     summary: dict[str, Any]  # as `knear fit --json` prints it
 
 
-def fit(table: Table, roles: Roles, grid: Grid, track: Track = iter) -> Fit:
+def fit(table: Table, roles: Roles, grid: Grid, track: Track = iter, device: str = "cpu") -> Fit:
     data, dropped = gather(table, roles)
     groups = read_groups(table, roles.group, data.rows) if roles.group else None
-    tuned = tune(data, groups, grid, track)
+    tuned = tune(data, groups, grid, track, device)
     model = Model(
-        data.calibrated(tuned.setting.scaling), tuned.setting, table.names, table.has_header
+        data.calibrated(tuned.setting.scaling), tuned.setting, table.names, table.has_header, device
     )
 
     held = tuned.held_out

@@ -45,7 +45,9 @@ class _Trial(NamedTuple):
     model: learn.Model
 
 
-def tune(data: Dataset, groups: Codes | None, grid: Grid, track: Track = iter) -> Tuned:
+def tune(
+    data: Dataset, groups: Codes | None, grid: Grid, track: Track = iter, device: str = "cpu"
+) -> Tuned:
     order = _shuffled(data)
     folds = _folds(order, groups)
     # One split for each fold, and a last one that holds nothing out.
@@ -56,7 +58,7 @@ def tune(data: Dataset, groups: Codes | None, grid: Grid, track: Track = iter) -
     for split, scaling, p in track(searches):
         rows = splits[split]
         left_out = learn.LeftOut(slice(MOST_QUERIES), None if groups is None else groups[rows])
-        trial = _try(data.take(rows).calibrated(scaling), left_out, scaling, p, grid)
+        trial = _try(data.take(rows).calibrated(scaling), left_out, scaling, p, grid, device)
         if split not in best or trial.score > best[split].score:
             best[split] = trial
     *trials, final = best.values()
@@ -81,8 +83,10 @@ def _expect(queries: int, data: Dataset) -> None:
         import_module("knear.kernels.jit")
 
 
-def _try(data: Dataset, left_out: learn.LeftOut, scaling: str, p: float, grid: Grid) -> _Trial:
-    model = learner(data, p)
+def _try(
+    data: Dataset, left_out: learn.LeftOut, scaling: str, p: float, grid: Grid, device: str
+) -> _Trial:
+    model = learner(data, p, device)
     curve = learn.validate(model, left_out, ks=grid.ks, weightings=grid.weightings)
     k, weights, score, _ = curve.best()
     return _Trial(score, Setting(k, p, str(weights), scaling), curve, data, model)
