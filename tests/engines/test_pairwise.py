@@ -1,3 +1,6 @@
+import pickle
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -103,3 +106,33 @@ def test_only_the_stored_cells_of_a_graph_are_neighbours():
     stored = np.nonzero(matrix < 0.7)
     index = Index(sparse.coo_array((matrix[stored], stored), matrix.shape), "precomputed")
     check(index, None, np.where(matrix < 0.7, matrix, np.nan))
+
+
+@pytest.mark.parametrize("scale", [1e160, 1e-170])
+def test_nan_euclidean_beyond_the_range_of_squares(scale):
+    points = np.array([[3, 4], [1, np.nan], [np.nan, np.nan], [0, 0]]) * scale
+    distances, ids = Index(points, "nan_euclidean").nearest([0, 0], 4)
+    assert ids.tolist() == [[3, 1, 0, 4]]
+    np.testing.assert_allclose(distances[0] / scale, [0, 2**0.5, 5, np.inf], rtol=1e-15)
+
+
+def test_a_missing_value_marker_that_float32_rounds():
+    points = np.float32([[1, -999.9], [2, 5], [9, -999.9]])
+    index = Index(points, "nan_euclidean", metric_params={"missing_values": -999.9})
+    expected = Index(np.where(points < 0, np.nan, points), "nan_euclidean").nearest(k=2)
+    assert_same(index.nearest(k=2), expected)
+    assert_same(pickle.loads(pickle.dumps(index)).nearest(k=2), expected)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "cosine"])
+def test_well_filled_sparse_rows_are_searched_in_bounded_memory(metric):
+    points = thinned(uniform(3, 1000), 1).repeat(50, axis=0)
+    index = Index(sparse.csr_array(points), metric)
+    tracemalloc.start()
+    found = index.nearest(k=60)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 64 << 20
+    expected = Index(points, metric, algorithm="plain").nearest(k=60)
+    np.testing.assert_array_equal(found.indices, expected.indices)
+    np.testing.assert_allclose(found.distances, expected.distances, rtol=1e-12)

@@ -1,5 +1,6 @@
 """Distances with no shortcut, each as a function from (queries, points) to their matrix."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -60,12 +61,22 @@ def _nan_euclidean(
     queries: Floats, points: Floats, squared: bool = False, missing_values: float = np.nan
 ) -> Floats:
     """Euclidean over the columns that both rows have, scaled up to all columns."""
-    total, shared = np.zeros((2, len(queries), len(points)))
-    for query, point in zip(queries.T[..., None], points.T, strict=True):
-        step = query - point
-        present = ~np.isnan(step) & (query != missing_values) & (point != missing_values)
-        total += np.where(present, step * step, 0)
-        shared += present
     with np.errstate(all="ignore"):
-        total *= points.shape[1] / shared
-    return np.asarray(total if squared else np.sqrt(total))
+        markers = missing_values, points.dtype.type(missing_values)  # float32 rounds a marker
+        queries, points = (np.where(np.isin(x, markers), np.nan, x) for x in (queries, points))
+        total, shared = np.zeros((2, len(queries), len(points)))
+        for query, point in zip(queries.T[..., None], points.T, strict=True):
+            step = query - point
+            total += np.fmax(step * step, 0)
+            shared += ~np.isnan(step)
+        stretch = points.shape[1] / shared
+        squares: Floats = total * stretch
+        if squared:
+            return squares
+        distances = np.sqrt(squares)
+        rows, ids = lost = np.nonzero((total < sys.float_info.min) | (squares == np.inf))
+        lengths = np.zeros(len(rows))  # measured again, with no square to leave the range
+        for query, point in zip(queries.T, points.T, strict=True):
+            lengths = np.hypot(lengths, np.fmax(abs(query[rows] - point[ids]), 0))
+        distances[lost] = lengths * np.sqrt(stretch[lost])
+    return distances

@@ -9,6 +9,7 @@ from knear.metrics.lp import Euclidean, Floats, Lp
 from knear.metrics.rescaled import Rescaled
 
 Csr = Any  # a scipy.sparse.csr_array of float64, with sorted columns and no repeated cells
+_CELLS = 1 << 19
 
 
 class SparseLp:
@@ -51,14 +52,16 @@ class SparseLp:
     def _overlap(self, queries: Csr) -> Floats:
         if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
             return np.asarray(2 * (queries @ self.columns).toarray())
-        met = self.columns[queries.indices]  # for each stored query cell, its column's points
-        cell = _row_numbers(met)
-        mine, columns = queries.data[cell], queries.indices[cell]
-        apart = self._terms(mine, columns) + self._terms(met.data, columns)
-        saved = apart - self._terms(met.data - mine, columns)
-        shape = queries.shape[0], met.shape[1]
-        pairs = _row_numbers(queries)[cell] * shape[1] + met.indices
-        return np.bincount(pairs, saved, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+        shape, rows = (queries.shape[0], self.columns.shape[1]), _row_numbers(queries)
+        overlap = np.zeros(shape[0] * shape[1])
+        for cells in _parts(np.diff(self.columns.indptr)[queries.indices]):
+            met = self.columns[queries.indices[cells]]  # for each query cell, its column's points
+            cell = cells[_row_numbers(met)]
+            mine, columns = queries.data[cell], queries.indices[cell]
+            apart = self._terms(mine, columns) + self._terms(met.data, columns)
+            saved = apart - self._terms(met.data - mine, columns)
+            overlap += np.bincount(rows[cell] * shape[1] + met.indices, saved, len(overlap))
+        return overlap.reshape(shape)
 
 
 class SparseCosine:
@@ -69,8 +72,15 @@ class SparseCosine:
         units = _units(queries)
         distances = np.minimum(1 - (units @ self._chords.columns).toarray(), 2)
         rows, ids = np.nonzero(distances < NEARLY_PARALLEL)
-        distances[rows, ids] = self._chords.measure(units[rows], ids) ** 2 / 2
+        for part in _parts(np.diff(units.indptr)[rows] + np.diff(points.indptr)[ids]):
+            chords = self._chords.measure(units[rows[part]], ids[part])
+            distances[rows[part], ids[part]] = chords**2 / 2
         return np.asarray(distances)
+
+
+def _parts(cells: Any) -> list[Any]:
+    """The numbers of items that touch these many cells each, in parts that fit in memory."""
+    return np.array_split(np.arange(len(cells)), cells.sum(dtype=np.int64) // _CELLS + 1)
 
 
 def _units(rows: Csr) -> Csr:
@@ -82,10 +92,8 @@ def _units(rows: Csr) -> Csr:
 
 def _divide_by_largest(rows: Csr) -> Floats:
     """Divides each row in place by the size of its largest cell, and returns those sizes."""
-    largest, numbers = (
-        np.full(rows.shape[0], np.finfo(float).smallest_subnormal),
-        _row_numbers(rows),
-    )
+    largest = np.full(rows.shape[0], np.finfo(float).smallest_subnormal)
+    numbers = _row_numbers(rows)
     np.maximum.at(largest, numbers, abs(rows.data))
     rows.data /= largest[numbers]
     return largest
