@@ -8,7 +8,8 @@ import numpy as np
 from knear.engines.protocol import Ids
 
 BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
-NEIGHBOURS = BYTES // 16  # each takes an id and a distance
+NEIGHBOUR_BYTES = 16  # an id and a distance
+NEIGHBOURS = BYTES // NEIGHBOUR_BYTES
 _PROBES = 64
 
 
@@ -19,18 +20,24 @@ def too_large(argument: str, neighbours: float) -> ValueError:
     )
 
 
+def check_room(argument: str, neighbours: float, bytes_each: int = NEIGHBOUR_BYTES) -> None:
+    if neighbours * bytes_each > NEIGHBOURS * NEIGHBOUR_BYTES:
+        raise too_large(argument, neighbours)
+
+
 def check_balls(argument: str, queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
     """`count` gives the number of neighbours, among `size` points, of the queries it is passed.
 
-    Counting them all is as slow as the search, so a sample settles the clear cases.
+    Counting them all is as slow as the search, so samples settle the clear cases.
     """
     if queries * size <= NEIGHBOURS:
         return
-    sample = count(np.random.default_rng(0).integers(queries, size=_PROBES))
-    total = sample.mean() * queries
-    if total < NEIGHBOURS / 8:
-        return
-    if np.median(sample) * queries < 5 * NEIGHBOURS:
-        total = count(np.arange(queries)).sum()
-    if total > NEIGHBOURS:
-        raise too_large(argument, total)
+    random = np.random.default_rng(0)
+    sample = count(random.integers(queries, size=_PROBES))
+    if np.median(sample) * queries >= 5 * NEIGHBOURS:
+        raise too_large(argument, sample.mean() * queries)
+    # It takes NEIGHBOURS / size full balls to fill memory: this sample expects to meet eight.
+    if (probes := 8 * queries * size // NEIGHBOURS) > _PROBES:
+        sample = count(random.integers(queries, size=min(probes, queries)))
+    if sample.mean() * queries >= NEIGHBOURS / 8:
+        check_room(argument, int(count(np.arange(queries)).sum()))

@@ -149,3 +149,10 @@ def test_the_garbage_collector_is_left_as_it_was():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(knear.KDTree(POINTS))
+
+
+def test_a_bare_number_is_a_query_in_one_dimension():
+    tree = knear.cKDTree([[1], [2], [4]])
+    assert tree.query(3.5) == (0.5, 2)
+    assert tree.query(3.5, k=2)[1].tolist() == [2, 1]
+    assert tree.query_ball_point(1.5, 1) == [0, 1]

@@ -16,6 +16,7 @@ from knear.index import Index
 from knear.metrics.lp import Floats
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
+_PEAK_BYTES = {"list": 64, "set": 180, "dict": 230, "dok": 200, "coo": 32, "ndarray": 48}  # a pair
 _RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
 _PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 1 << 18, 1 << 13
 
@@ -34,8 +35,14 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def as_lists(found: Within) -> list[list[int]]:
+    memory.check_room("r", len(found.indices), _PEAK_BYTES["list"])
     ids = found.indices.tolist()
     return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
+
+
+def as_set(found: Ids) -> set[tuple[int, ...]]:
+    memory.check_room("r", len(found), _PEAK_BYTES["set"])
+    return set(zip(*found.T.tolist(), strict=True))
 
 
 def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -> Ids:
@@ -54,6 +61,8 @@ def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -
 
 @_collector_paused()
 def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
+    layout, _, flavour = output_type.partition("_")
+    memory.check_room("max_distance", len(found.indices), _PEAK_BYTES[layout])
     rows = rows_of(found.offsets)
     if output_type == "ndarray":
         records = np.empty(len(rows), _RECORD)
@@ -64,7 +73,6 @@ def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
         return dict(zip(keys, found.distances.tolist(), strict=True))
     from scipy import sparse
 
-    layout, flavour = output_type.split("_")
     matrix = getattr(sparse, f"coo_{flavour}")((found.distances, (rows, found.indices)), shape)
     matrix.has_canonical_format = True  # sorted, with no cell twice
     return matrix.asformat(layout)

@@ -128,7 +128,7 @@ class cKDTree:
         checks.choice(output_type, "output_type", ("set", "ndarray"))
         build = partial(Index, p=p, boxsize=self.boxsize)
         found = pairs.close_pairs(self._index(p, None), float(r), build)
-        return found if output_type == "ndarray" else set(zip(*found.T.tolist(), strict=True))
+        return found if output_type == "ndarray" else pairs.as_set(found)
 
     def count_neighbors(
         self, other: "cKDTree", r: Any, p: float = 2.0, weights: Any = None, cumulative: bool = True
@@ -198,9 +198,9 @@ class cKDTree:
         return other._index(p, None)
 
     def _rows(self, x: NDArray[Any]) -> NDArray[Any]:
-        if x.ndim == 0 or x.shape[-1] != self.m:
+        if (x.shape[-1] if x.ndim else 1) != self.m:
             raise ValueError(f"x must hold vectors of length {self.m}, but has shape {x.shape}")
-        return x if x.ndim <= 2 else x.reshape(-1, self.m)
+        return x if x.ndim in (1, 2) else x.reshape(-1, self.m)
 
 
 class KDTree(cKDTree):
