@@ -72,7 +72,7 @@ def contest(searches: dict, points: np.ndarray, queries: np.ndarray, k: int, sam
 
     def finished(search):
         distances = search(stored, asked, k)
-        torch.get_device_module(stored.device).synchronize()
+        card.wait(stored.device)
         return distances
 
     for name, search in searches.items():  # this also compiles

@@ -74,6 +74,10 @@ def test_other_types_and_strides(dtype):
     assert_same(fetched(Index(rows, device="cuda").nearest(k=2)), expected)
 
 
+def test_a_reversed_array_of_another_library():
+    assert card.borrowed(POINTS[::-1]).tolist() == POINTS[::-1].tolist()  # NumPy stands in for CuPy
+
+
 def test_host_arrays_may_be_read_only_or_reversed():
     queries = QUERIES[::-1][:1]
     queries.flags.writeable = False

@@ -6,6 +6,7 @@ import pytest
 import knear
 from knear.cli import main
 from tests.contract import GRID, assert_same
+from tests.test_docs import ROOT, code_of
 
 POINTS, TARGETS, QUERIES = GRID[:14], np.arange(14) % 3, GRID[14:18]
 
@@ -45,3 +46,9 @@ def test_commands(tmp_path, monkeypatch, capsys, launches):
             assert bool(launches) == (device == "cuda")
             outputs.append(capsys.readouterr().out)
         assert outputs[0] == outputs[1] != ""
+
+
+def test_the_manual():
+    names = {}
+    exec(code_of(ROOT / "docs/gpu.md"), names)
+    assert names["indices"][:, 0].tolist() == [0, 1, 2, 3, 4]

@@ -56,6 +56,12 @@ def test_data_that_blurs_the_codes_is_scanned_directly(launches):
     assert launches[-1].arguments[1] < 3 * 30
 
 
+def test_a_card_without_byte_products_scans_directly(launches, monkeypatch):
+    monkeypatch.setattr(card, "multiplies_bytes", lambda device: False)
+    check_nearest(uniform(99, 12), uniform(3, 12, seed=1), 2)
+    assert set(names(launches)) == {"screen_directly", "measure"}
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_codes_keep_a_point_on_the_radius(seed):
     """Rows of integers up to 127 are coded without error, so only the margins keep them."""

@@ -38,8 +38,11 @@ def holds(values: Any) -> bool:
 
 
 def borrowed(values: Any) -> Tensor:
-    """The memory of any library's array, without a copy."""
-    return values.detach() if isinstance(values, Tensor) else torch.from_dlpack(values)
+    """The memory of any library's array. A reversed one is copied, or PyTorch would abort."""
+    if isinstance(values, Tensor):
+        return values.detach()
+    is_reversed = any(stride < 0 for stride in getattr(values, "strides", ()))
+    return torch.from_dlpack(values.copy() if is_reversed else values)
 
 
 def uploaded(values: Any, device: torch.device) -> Tensor:
@@ -48,6 +51,16 @@ def uploaded(values: Any, device: torch.device) -> Tensor:
         # PyTorch takes neither read-only arrays nor negative strides, even over a single row.
         values = torch.from_numpy(np.array(values, order="C"))
     return values.to(device).contiguous()
+
+
+def multiplies_bytes(device: torch.device) -> bool:
+    """Triton compiles 8-bit products for Ampere and later cards only."""
+    return device.type == "cpu" or bool(torch.cuda.get_device_capability(device) >= (8, 0))
+
+
+def wait(device: torch.device) -> None:
+    """Before returning to a caller, who may reuse a borrowed array from another stream."""
+    torch.get_device_module(device).synchronize(device)
 
 
 def working_bytes(device: torch.device) -> int:

@@ -1,6 +1,5 @@
 """The engine behind `device="cuda"`. What has no kernel on the card goes to the processor."""
 
-import math
 from copy import copy
 from functools import cached_property
 from typing import Any, Self
@@ -56,6 +55,7 @@ class GpuEngine:
             own = own.clone() if own is points else own
             self.stored = Stored(own, metric, algorithm, workers)
             _ = self._search
+        card.wait(self.device)
 
     def with_metric(self, metric: Lp) -> Self:
         other = copy(self)
@@ -104,12 +104,13 @@ class GpuEngine:
 
     def _nearest(self, search: Search, request: Request, k: int, home: torch.device) -> Nearest:
         count, most = len(request.queries), min(k, self._size)
-        distances = torch.full((count, k), math.inf, dtype=torch.float64, device=home)
-        indices = torch.full((count, k), self._size, device=home)
+        distances = torch.empty((count, k), dtype=torch.float64, device=home)
+        indices = torch.empty_like(distances, dtype=torch.int64)
+        distances[:, most:], indices[:, most:] = torch.inf, self._size
         for rows in batches(count, card.working_bytes(self.device) // search.bytes_per_query(most)):
-            found, ids = search.nearest(self._batch(request.take(rows)), most)
-            distances[rows, :most] = found.masked_fill_(ids >= self._size, math.inf)
-            indices[rows, :most] = ids.clamp_(max=self._size)
+            batch = self._batch(request.take(rows))
+            distances[rows, :most], indices[rows, :most] = search.nearest(batch, most)
+        card.wait(self.device)
         return Nearest(distances, indices)
 
     def _batch(self, request: Request) -> Batch:

@@ -33,7 +33,8 @@ class ScanSearch:
         generator = torch.Generator(device).manual_seed(0)  # leaves the caller's own alone
         self._order = torch.randperm(self._size, generator=generator, device=device)
         self._coder = None
-        if type(metric.norm) is Euclidean and columns <= MOST_COLUMNS:
+        is_euclidean = type(metric.norm) is Euclidean
+        if is_euclidean and columns <= MOST_COLUMNS and card.multiplies_bytes(device):
             self._coder = Coder(points, metric)
             self._codes = self._coder.encode(points, self._order)
 
@@ -53,7 +54,7 @@ class ScanSearch:
             bits = self._screened(batch, codes, last, stage)
             held = _merged(held, list(self._winners(batch, last, bits, order[start:stop])))
             start, stop = stop, GROWTH * stop
-        return held
+        return held[0].masked_fill_(held[1] == self._size, torch.inf), held[1]
 
     def _screened(self, batch: Batch, codes: Codes | None, last: Held, stage: range) -> Tensor:
         """A bit for each query and each point of the stage, clear if the point cannot win."""

@@ -19,4 +19,4 @@ class Search(Protocol):
         """The working memory of `nearest`, its answer included."""
 
     def nearest(self, batch: Batch, k: int) -> tuple[Tensor, Tensor]:
-        """Distances and ids, for 1 <= k <= n. Where the id is n or more, there is no neighbour."""
+        """Distances and ids, for 1 <= k <= n. No neighbour is (inf, n)."""

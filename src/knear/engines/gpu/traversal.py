@@ -97,8 +97,9 @@ def find_nearest(
             waiting &= (offered != id_[None, :]) & (totals <= largest_fold(metric, last)[None, :])
 
     for rank in range(wanted):
-        tl.store(distances + cells + (wanted - 1 - rank), last, is_real)
-        tl.store(ids + cells + (wanted - 1 - rank), last_id, is_real)
+        cell = cells + (wanted - 1 - rank)
+        tl.store(distances + cell, tl.where(last_id < size, last, float("inf")), is_real)
+        tl.store(ids + cell, tl.minimum(last_id, size), is_real)
         held = tl.where(held_ids == last_id[None, :], -1.0, held)
         last, last_id = _last(held, held_ids)
 

@@ -55,7 +55,7 @@ def built_tree(points: Tensor, scales: Floats) -> Tree:
         cells = cells.reshape(columns, nodes, -1)
         lows, highs = cells.aminmax(dim=2)
         axes[nodes : 2 * nodes] = widest = ((highs - lows) * unit_lengths).argmax(dim=0)
-        order = cells.take_along_dim(widest[None, :, None], dim=0)[0].argsort(dim=1, stable=True)
+        order = cells[widest, torch.arange(nodes, device=device)].argsort(dim=1, stable=True)
         cells = cells.gather(2, order.expand_as(cells))
         ids = ids.view(nodes, -1).gather(1, order)
     cells = cells.reshape(columns, leaves, -1).mT.contiguous()
