@@ -2,6 +2,8 @@ import json
 import os
 import stat
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -63,16 +65,43 @@ def test_other_kinds_and_newer_versions_are_refused(saved):
         archive.load(saved, "thing", 1)
 
 
+def sealed(path, text):
+    """A file with a right checksum, this JSON, and 64 bytes of arrays."""
+    body = struct.pack("<8sQQ", b"\x89KNEAR\r\n", len(text) + 92, len(text))
+    body += text.encode() + bytes(64)
+    path.write_bytes(body + struct.pack("<I", zlib.crc32(body)))
+    return path
+
+
 @pytest.mark.parametrize(
-    "fault", [{"shape": [99]}, {"shape": [-1]}, {"offset": 128}, {"offset": -64}, {"dtype": "O"}]
+    ("key", "wrong"),
+    [
+        *(("shape", [99]), ("shape", [-1]), ("offset", 128), ("offset", -64)),
+        *(("dtype", "O"), ("dtype", "f8,("), ("dtype", None)),
+    ],
 )
-def test_a_wrong_layout_under_a_right_checksum_is_refused(tmp_path, fault):
-    entry = {"dtype": "<f8", "shape": [8], "order": "C", "offset": 0} | fault
+def test_a_wrong_layout_under_a_right_checksum_is_refused(tmp_path, key, wrong):
+    entry = {"dtype": "<f8", "shape": [8], "order": "C", "offset": 0, key: wrong}
     text = json.dumps({"kind": "thing", "version": 1, "header": {}, "arrays": {"a": entry}})
-    body = struct.pack("<8sQQ", b"\x89KNEAR\r\n", 324, 232) + text.encode().ljust(232) + bytes(64)
-    (tmp_path / "file").write_bytes(body + struct.pack("<I", zlib.crc32(body)))
     with pytest.raises(ValueError, match="is damaged"):
-        archive.load(tmp_path / "file", "thing", 1)
+        archive.load(sealed(tmp_path / "file", text.ljust(232)), "thing", 1)
+
+
+def test_endlessly_nested_json_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="is damaged"):
+        archive.load(sealed(tmp_path / "file", "[" * 100_000), "thing", 1)
+
+
+def test_a_kill_during_a_save_keeps_the_old_file(saved):
+    program = f"""
+import os, zlib, numpy as np
+from knear import archive
+zlib.crc32 = lambda block, _: os.kill(os.getpid(), 9) if block.nbytes > 1000 else 0
+archive.save({str(saved)!r}, archive.Archive("thing", 2, {{}}, {{"a": np.ones(100_000)}}))
+"""
+    before = saved.read_bytes()
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == -9
+    assert saved.read_bytes() == before
 
 
 def test_objects_are_never_saved(tmp_path):

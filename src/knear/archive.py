@@ -7,6 +7,7 @@ import json
 import math
 import mmap
 import os
+import re
 import stat
 import struct
 import zlib
@@ -25,6 +26,7 @@ _PREFIX = struct.Struct("<8sQQ")  # magic, bytes in the file, bytes of JSON
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64  # a cache line, and the widest vector load
 _PLAIN_KINDS = "biuf"
+_ILL_FORMED = AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError
 
 
 class Archive(NamedTuple):
@@ -112,7 +114,7 @@ def refusing_damage(path: FilePath) -> Iterator[None]:
     """Report a missing or ill-formed part of a loaded file as a ValueError that names the file."""
     try:
         yield
-    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+    except _ILL_FORMED as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is damaged: {cause}") from error
 
@@ -136,7 +138,8 @@ def _verified(path: FilePath, kind: str) -> tuple[memoryview, int]:
 
 
 def _array(data: memoryview, dtype: str, shape: list[int], order: Any, offset: int) -> NDArray[Any]:
-    if np.dtype(dtype).kind not in _PLAIN_KINDS or min(shape, default=0) < 0 or offset % _ALIGNMENT:
+    is_plain = re.fullmatch(f"[<>|][{_PLAIN_KINDS}][0-9]+", dtype)
+    if not is_plain or min(shape, default=0) < 0 or offset % _ALIGNMENT:
         raise ValueError("an array's type, shape or offset is invalid")
     flat = np.frombuffer(data, dtype, math.prod(shape), offset)
     return flat.astype(flat.dtype.newbyteorder("="), copy=False).reshape(shape, order=order)
