@@ -66,6 +66,7 @@ def run(options: Options) -> None:
     with tempfile.TemporaryDirectory() as name:
         shells = [Shell(Path(name), threads) for threads in options.threads]
         start_up(shells[-1], options)
+        shells[-1].knear("warm-up")
         table = Table("The command line, as whole processes")
         for shell in shells:
             for job in fit, predict, join:
@@ -92,7 +93,8 @@ def start_up(shell: Shell, options: Options) -> None:
 
 def fit(shell: Shell, options: Options) -> dict[str, float]:
     """fit 4,898 × 11"""
-    dict(tables(options, "wine"))["wine"].to_csv(shell.folder / "wine.csv", index=False)
+    [(_, frame)] = tables(options, "wine")
+    frame.to_csv(shell.folder / "wine.csv", index=False)
     ours = "fit wine.csv --target quality -o a.model"
     times = race({"knear": partial(shell.knear, ours)}, rounds=4, seconds=20)
     theirs = "fit wine.csv quality classification b.model"

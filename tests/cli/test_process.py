@@ -7,7 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import knear as package
+from knear.cli import warm_up
+from knear.engines import patience
 
 KNEAR = [sys.executable, "-m", "knear"]
 
@@ -84,3 +88,14 @@ def test_the_penguins_example_names_the_held_back_species():
     rows = [line.split(",") for line in text.splitlines() if line.count(",") == 9][1:]
     assert len(rows) == 9
     assert [row[0] for row in rows] == [row[8] for row in rows]
+
+
+def test_warm_up_leaves_nothing_to_compile(knear, monkeypatch):
+    monkeypatch.setattr(warm_up, "_SHAPES", [("tree", 2)])
+    monkeypatch.setattr(warm_up, "_ORDERS", [1])
+    assert knear("warm-up").out == "Compiled 4 kinds of index.\n"
+    points = np.random.default_rng(0).random((5000, 2), np.float32)
+    search = patience.if_cached(
+        lambda: package.Index(points, p=1, algorithm="tree").nearest(points, 7)
+    )
+    assert not search.distances[:, 0].any()

@@ -5,6 +5,7 @@ from itertools import product
 from knear.cli.terminal import say, track
 
 _POINTS = 2000
+_ORDERS = [2, 1, float("inf")]
 _SHAPES = [("tree", 2), ("tree", 3), ("tree", 8), ("scan", 32)]
 
 
@@ -18,7 +19,7 @@ def warm_up() -> None:
 
     from knear.index import Index
 
-    kinds = list(product(_SHAPES, (np.float64, np.float32), (2, 1, np.inf), (False, True)))
+    kinds = list(product(_SHAPES, (np.float64, np.float32), _ORDERS, (False, True)))
     for (algorithm, columns), dtype, p, weighted in track(kinds, "Compiling"):
         points = np.random.default_rng(0).random((_POINTS, columns)).astype(dtype)
         weights = np.linspace(1, 2, columns) if weighted else None

@@ -32,11 +32,11 @@ class Setting(NamedTuple):
         return self._asdict() | {"p": "inf" if np.isinf(self.p) else self.p}
 
 
-def learner(data: Dataset, p: float, device: str) -> learn.Model:
+def learner(data: Dataset, p: float, **options: Any) -> learn.Model:
     points = encode(data.features, data.values)
     kind = learn.Classifier if data.task == "classification" else learn.Regressor
     weights = feature_weights(data.features, p)
-    return kind(points, data.targets, ties="share", p=p, feature_weights=weights, device=device)
+    return kind(points, data.targets, ties="share", p=p, feature_weights=weights, **options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Model:
 
     @cached_property
     def learner(self) -> learn.Model:
-        return learner(self.data, self.setting.p, self.device)
+        return learner(self.data, self.setting.p, device=self.device)
 
     def reader(self, table: Table) -> Callable[[range], Floats]:
         """A function from some rows of a table to their values."""

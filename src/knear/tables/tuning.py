@@ -1,6 +1,7 @@
 """Choosing a setting, and scoring that way of choosing on rows that had no say in it."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from itertools import product
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from knear import learn
 from knear.engines import patience
+from knear.engines.threads import thread_count
 from knear.tables.columns import Codes
 from knear.tables.dataset import Dataset
 from knear.tables.features import SCALINGS, encode
@@ -18,6 +20,7 @@ from knear.tables.model import Setting, Track, learner
 FOLDS = 5
 MOST_ROWS_TO_FOLD = 20_000  # above this one fold is held out, with at most this many rows
 MOST_QUERIES = 5_000  # left out in turn to compare settings
+_SMALL_TABLE = 200_000  # values
 
 
 class Grid(NamedTuple):
@@ -52,15 +55,27 @@ def tune(
     folds = _folds(order, groups)
     # One split for each fold, and a last one that holds nothing out.
     splits = [order[~np.isin(order, fold)] for fold in folds] + [order]
-    best: dict[int, _Trial] = {}
     searches = list(product(range(len(splits)), grid.scalings, grid.ps))
     _expect(len(searches) * min(len(order), MOST_QUERIES), data)
-    for split, scaling, p in track(searches):
-        rows = splits[split]
-        left_out = learn.LeftOut(slice(MOST_QUERIES), None if groups is None else groups[rows])
-        trial = _try(data.take(rows).calibrated(scaling), left_out, scaling, p, grid, device)
-        if split not in best or trial.score > best[split].score:
-            best[split] = trial
+    # A small search spends half of its time on votes, so those run side by side, a thread each.
+    is_small = device == "cpu" and data.values.size <= _SMALL_TABLE
+
+    def attempt(search: tuple[int, str, float]) -> _Trial:
+        split, scaling, p = search
+        seen = data.take(splits[split]).calibrated(scaling)
+        model = learner(seen, p, device=device, workers=1 if is_small else None)
+        own_groups = None if groups is None else groups[splits[split]]
+        left_out = learn.LeftOut(slice(MOST_QUERIES), own_groups)
+        curve = learn.validate(model, left_out, ks=grid.ks, weightings=grid.weightings)
+        k, weights, score, _ = curve.best()
+        return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
+
+    best: dict[int, _Trial] = {}
+    with ThreadPoolExecutor(thread_count(None)) as pool:
+        attempts = (pool.map if is_small else map)(attempt, searches)
+        for (split, _, _), trial in zip(track(searches), attempts, strict=True):
+            if split not in best or trial.score > best[split].score:
+                best[split] = trial
     *trials, final = best.values()
     predictions = [
         model.predict(encode(seen.features, data.values[fold]), setting.k, setting.weights)
@@ -81,15 +96,6 @@ def _expect(queries: int, data: Dataset) -> None:
     """Load the kernels at once if NumPy would have to give way to them after a few searches."""
     if patience.plain_seconds(queries, *data.values.shape) > patience.SECONDS_TO_COMPILE:
         import_module("knear.kernels.jit")
-
-
-def _try(
-    data: Dataset, left_out: learn.LeftOut, scaling: str, p: float, grid: Grid, device: str
-) -> _Trial:
-    model = learner(data, p, device)
-    curve = learn.validate(model, left_out, ks=grid.ks, weightings=grid.weightings)
-    k, weights, score, _ = curve.best()
-    return _Trial(score, Setting(k, p, str(weights), scaling), curve, data, model)
 
 
 def _shuffled(data: Dataset) -> Codes:
