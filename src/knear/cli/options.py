@@ -86,7 +86,8 @@ def deliver(result: "Result", path: Path | None) -> None:
     if path and str(path) != "-":
         output.save(result, path)
         return
-    with output.render(result, ".csv").open("rb") as text:
+    output.write(result, scratch := result.store.new_file(), ".csv")
+    with scratch.open("rb") as text:
         if sys.stdout.isatty():
             sys.stdout.writelines(printable(line.decode()[:-1]) + "\n" for line in text)
         else:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -52,21 +51,18 @@ def check_destination(
 
 
 def save(result: Result, path: Path) -> None:
-    rendered = render(result, path.suffix.lower())
-    with replacing(path) as draft, draft.open("wb") as target, rendered.open("rb") as source:
-        shutil.copyfileobj(source, target)
+    with replacing(path) as draft:
+        write(result, draft.absolute(), path.suffix.lower())
 
 
-def render(result: Result, suffix: str) -> Path:
-    """A scratch file with the result, in the format that a file name's suffix asks for."""
-    path = result.store.new_file()
+def write(result: Result, path: Path, suffix: str) -> None:
+    """In the format that a file name's suffix asks for."""
     if suffix == ".xlsx":
         _write_workbook(result, path)
     elif suffix == ".parquet":
         _write_parquet(result, path)
     else:
         _write_text(result, path, "\t" if suffix == ".tsv" else ",")
-    return path
 
 
 def _write_text(result: Result, path: Path, sep: str) -> None:
@@ -106,7 +102,11 @@ def _write_workbook(result: Result, path: Path) -> None:
     [(rows,)] = result.store.run(f"SELECT count(*) FROM {result.table}").fetchall()
     if rows >= _SHEET_ROWS or len(result.names) > _SHEET_COLUMNS:
         raise ValueError(f"the result is too large for a sheet: {_ROOMIER}")
-    options = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": str(path.parent)}
+    options = {
+        "constant_memory": True,
+        "nan_inf_to_errors": True,
+        "tmpdir": str(result.store.folder),
+    }
     with xlsxwriter.Workbook(path, options) as book:
         sheet, as_date = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd"})
         for column, name in enumerate(result.names):
@@ -137,6 +137,6 @@ def _copy(result: Result, cells: Sequence[str], path: Path, options: str) -> Non
     quoted = ('"{}"'.format(name.replace('"', '""').replace("\0", "")) for name in result.names)
     named = ", ".join(f"{cell} AS {name}" for cell, name in zip(cells, quoted, strict=True))
     result.store.run(
-        f"COPY (SELECT {named} FROM {result.table}) TO $path ({options})",
+        f"COPY (SELECT {named} FROM {result.table}) TO $path ({options}, USE_TMP_FILE false)",
         path=str(path),
     )

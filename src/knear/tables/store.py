@@ -20,7 +20,7 @@ class Store:
     """Users' text reaches it only as data or bound parameters: columns are c0, c1 and so on."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path) -> None:
-        self._database, self._folder = database, folder
+        self._database, self.folder = database, folder
         self._serial = count()
         self._allow(_LEAST_MEGABYTES)
 
@@ -28,7 +28,7 @@ class Store:
         return f"t{next(self._serial)}"
 
     def new_file(self) -> Path:
-        return self._folder / self.new_name()
+        return self.folder / self.new_name()
 
     def run(self, statement: str, **parameters: Any) -> duckdb.DuckDBPyConnection:
         """A wide table needs more than the least memory, and gets it by running out."""
@@ -74,7 +74,7 @@ def open_store() -> Iterator[Store]:
             "threads": min(thread_count(None), _MOST_THREADS),
         }
         with duckdb.connect(config=settings) as database:
-            database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            database.execute("SET enable_progress_bar = false")
             try:
                 yield Store(database, Path(folder))
             except RuntimeError as error:
