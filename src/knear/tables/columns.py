@@ -110,17 +110,14 @@ def date_order(table: Table, column: int, usual: str = "") -> str:
 def _numbers(table: Table, column: int, decimal: str, unit: str, rows: range) -> Parsed:
     cell = table.cell(column)
     plain = cell if decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
-    found = table.store.run(
-        f"""SELECT value, if(value IS NULL OR isinf(value), cell, NULL) AS other FROM (
-            SELECT if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE)) AS value,
-            {cell} AS cell {table.rows(rows)})"""
-    ).fetchnumpy()
-    values = np.ma.filled(found["value"], np.nan)
-    other, odd = ~np.ma.getmaskarray(found["other"]), np.zeros(len(values), bool)
-    spelled = Texts.of(np.asarray(found["other"])[other].tolist())
-    values[other], odd[other] = spelled.parse(
-        lambda cell: spelling.number(cell.strip().removesuffix(unit), decimal)
-    )
+    value = f"coalesce(if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE)), 'NaN')"
+    values = table.store.run(f"SELECT {value} AS value {table.rows(rows)}").fetchnumpy()["value"]
+    other, odd = ~np.isfinite(values), np.zeros(len(values), bool)
+    if other.any():
+        found = table.store.run(f"SELECT {cell} {table.rows(rows)} AND NOT isfinite({value})")
+        values[other], odd[other] = Texts.of(cell for (cell,) in found.fetchall()).parse(
+            lambda cell: spelling.number(cell.strip().removesuffix(unit), decimal)
+        )
     return Parsed(values, odd)
 
 
