@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.neighbors import BallTree
 
 import knear
-from benchmarks.race import Options, Table, race
+from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import clustered, globe
 
 EARTH_KM = 6371.0
@@ -45,7 +45,7 @@ def run(options: Options) -> None:
         for where, queries in ("globe", np.radians(globe(10_000))), ("beside", beside):
             for kind, (ours, theirs) in SEARCHES.items():
                 for threads in options.threads:
-                    label = f"{name} × {where}, {kind}, {threads} thread(s)"
+                    label = with_threads(f"{name} × {where}, {kind}", threads)
                     if not options.wants(label):
                         continue
                     search = partial(ours, index.with_workers(threads), queries)

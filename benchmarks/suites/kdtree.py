@@ -11,7 +11,7 @@ import numpy as np
 from scipy import spatial
 
 import knear
-from benchmarks.race import Options, Table, race
+from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import uniform
 
 POINTS, QUERIES = uniform(200_000, 3), uniform(50_000, 3, seed=1)
@@ -83,7 +83,7 @@ def run(options: Options) -> None:
     if options.wants("build"):
         table.add("build", race({name: partial(b, POINTS) for name, b in builders.items()}))
     rows = {
-        f"{label}, {threads} thread(s)": lambda tree, _, call=call, threads=threads: call(
+        with_threads(label, threads): lambda tree, _, call=call, threads=threads: call(
             tree, workers=threads
         )
         for label, call in THREADED.items()

@@ -11,7 +11,8 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
 import knear
-from benchmarks.race import Options, Table, race
+from benchmarks.race import Options, Table, race, with_threads
+from benchmarks.workloads import uniform
 
 # Training rows, test rows, and the columns and distinct values of a generated stand-in.
 SHAPES = {
@@ -113,7 +114,7 @@ def single_rows(options: Options) -> None:
 
 def graphs(options: Options) -> None:
     table, data = Table("kneighbors_graph, k = 16"), options.real("lonestar")
-    points = data["X"] if data else np.random.default_rng(0).random((518_862, 3))
+    points = data["X"] if data else uniform(518_862, 3)
     for _, threads, label in rows(options, ["lonestar" if data else "uniform 3-D"], "graph of {}"):
         calls = {
             who: partial(module.kneighbors_graph, points, 16, mode="distance", n_jobs=threads)
@@ -140,7 +141,7 @@ def rows(options: Options, names, pattern: str):
     """The wanted (data set, threads, label) triples."""
     for name in names:
         for threads in options.threads:
-            label = f"{pattern.format(name)}, {threads} thread{'s' * (threads > 1)}"
+            label = with_threads(pattern.format(name), threads)
             if options.wants(label):
                 yield name, threads, label
 

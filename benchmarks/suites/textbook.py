@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.neighbors import KNeighborsClassifier
 
-from benchmarks.race import Options, Table, duration, race
+from benchmarks.race import Options, Table, duration, race, with_threads
+from benchmarks.workloads import uniform
 from knear import Index, plot
 from knear.textbook import Tree
 
@@ -25,10 +26,6 @@ def run(options: Options) -> None:
         examined("by dimensions", [(2_000, columns) for columns in DIMENSIONS], queries=10)
     if options.wants("decision plot"):
         decision_plot(options)
-
-
-def uniform(rows: int, columns: int, seed: int = 0) -> np.ndarray:
-    return np.random.default_rng(seed).random((rows, columns))
 
 
 def build() -> None:
@@ -82,5 +79,5 @@ def decision_plot(options: Options) -> None:
                 "knear": partial(ours, threads, k),
                 "scikit-learn": partial(theirs, threads, k),
             }
-            table.add(f"k = {k}, {threads} thread(s)", race(contenders))
+            table.add(with_threads(f"k = {k}", threads), race(contenders))
     table.close()

@@ -29,7 +29,7 @@ def chunked(array):
     [
         {},
         {"weights": "distance", "class_weight": "balanced"},
-        {"weights": lambda distances: 1 / (1 + distances), "class_weight": {"cat": 3}},
+        {"weights": lambda distances: 1 / (1 + distances), "class_weight": {"007": 3}},
         {"n_neighbors": 70, "metric": "cosine"},
     ],
 )

@@ -93,3 +93,17 @@ def test_data_frames_keep_their_names(frames, kind):
         model.predict(table[["b", "a"]])
     with pytest.warns(UserWarning, match="feature names"):
         model.predict(np.zeros((1, 2)))
+
+
+class Unexcused(knear.KNeighborsClassifierCV):
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = False
+        return tags
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_poor_score_tag_excuses_one_check_only():
+    results = check_estimator(Unexcused(), on_fail=None)
+    failed = [result["check_name"] for result in results if result["status"] == "failed"]
+    assert failed == ["check_class_weight_classifiers"]

@@ -125,3 +125,24 @@ def test_large_ks_are_dropped_and_equal_scores_go_to_the_first():
 def test_bad_settings_are_named(params, message):
     with pytest.raises(ValueError, match=message):
         KNeighborsRegressorCV(**params).fit(X, VALUES)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_class_weights_go_by_labels_that_look_like_numbers(cv):
+    names = {"ant": "007", "bee": "07", "cat": "7"}
+    digits = np.array([names[label] for label in LABELS])
+    for rule, renamed in ("balanced", "balanced"), ({"bee": 4}, {"07": 4}):
+        model = KNeighborsClassifierCV([6], cv=cv, class_weight=renamed).fit(X, digits)
+        expected = KNeighborsClassifierCV([6], cv=cv, class_weight=rule).fit(X, LABELS)
+        assert model.best_score_ == expected.best_score_
+        assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
+    with pytest.raises(ValueError, match="class_weight names"):
+        KNeighborsClassifierCV(cv=cv, class_weight={7: 4}).fit(X, digits)
+
+
+def test_a_rare_class_costs_leave_one_out_only_its_standard_error():
+    rare = np.arange(60) % 30 == 0
+    model = KNeighborsClassifierCV([20], weights="uniform", scoring="neg_log_loss").fit(X, rare)
+    shares = refitted(KNeighborsClassifier(20), X, rare, cv=LeaveOneOut(), method="predict_proba")
+    assert_allclose(model.best_score_, -metrics.log_loss(rare, shares))
+    assert np.isnan(model.cv_results_["sem_test_score"]).all()

@@ -161,3 +161,28 @@ learn.validate(learn.Classifier(points, np.arange(150) % 3, ties="share"))
 print(*{"numba", "scipy", "sklearn"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == ""
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_estimated_metrics_share_ties_in_any_order(metric):
+    points, queries = grid(300) * [1, 0.3, 7], grid(50, seed=1) * [1, 0.3, 7]
+    values = np.random.default_rng(0).normal(size=300)
+    model = Regressor(points, values, ties="share", metric=metric)
+    assert len(model.points) == len(np.unique(points, axis=0))
+    of_all_rows = Regressor(points, values, metric=metric).index.nearest(queries + 0.1)
+    assert_allclose(model.index.nearest(queries + 0.1).distances, of_all_rows.distances)
+    for seed in range(5):
+        rows = np.random.default_rng(seed).permutation(300)
+        other = Regressor(points[rows], values[rows], ties="share", metric=metric)
+        assert_array_equal(*(each.predict(queries, 9, "distance") for each in (model, other)))
+
+
+def test_a_sweep_keeps_the_order_and_repeats_of_its_ks():
+    model, ks = Regressor(grid(60), np.arange(60.0)), [7, 1, 7, 3]
+    expected = [[model.predict(None, k, weights) for weights in WEIGHTINGS] for k in ks]
+    assert_array_equal(model.sweep(None, ks, WEIGHTINGS), expected)
+
+
+def test_another_p_reaches_the_index_of_rows():
+    model = Regressor([[3, 4], [3, 4]], [1, 2], ties="share", metric="euclidean").with_p(1)
+    assert model.row_index.nearest([0, 0], 2).distances.tolist() == [[7, 7]]

@@ -175,3 +175,17 @@ def test_the_telling_pair_is_neither_noise_nor_one_column_twice(regression):
 def test_bad_input_is_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_standardised_regions_do_not_depend_on_the_order_of_rows():
+    rng = np.random.default_rng(2)
+    points, labels = rng.integers(0, 4, (600, 2)) * [1, 7.0], rng.integers(0, 3, 600)
+    options = {"k": 5, "standardise": True, "ties": "share", "resolution": 41}
+    orders = [rng.permutation(600) for _ in range(4)]
+    panels = [plot.regions(points[rows], labels[rows], **options)[0] for rows in orders]
+    assert len({panel.images[0].get_array().tobytes() for panel in panels}) == 1
+
+
+def test_a_series_names_its_axis():
+    [panel] = plot.regression(pd.Series([1, 2, 3], name="age"), [4, 5, 6], k=1, resolution=4)
+    assert panel.get_xlabel() == "age"

@@ -9,7 +9,6 @@ import numpy as np
 import pandas
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from knear import checks
@@ -17,7 +16,7 @@ from knear.distributed import inputs
 from knear.distributed.index import Answers, Index
 from knear.distributed.shard import Found
 from knear.estimators import parameters
-from knear.estimators.classifiers import _encoded
+from knear.estimators.labels import class_factors, encoded
 from knear.learn import Poll, Tally, Weighting
 from knear.learn.search import require_k, too_few_known
 from knear.metrics.lp import Floats
@@ -27,11 +26,7 @@ class _Estimator(BaseEstimator):
     n_neighbors: int
     weights: Weighting | None
     shards: int | None
-    algorithm, device, n_jobs = (
-        "auto",
-        "cpu",
-        None,
-    )  # not parameters here: Dask gives each core a task
+    algorithm, device, n_jobs = "auto", "cpu", None  # fixed here: Dask gives each core a task
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_index" in vars(self)
@@ -124,20 +119,12 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         y = y[:, 0] if y.ndim == 2 else y
         censuses = map(dask.delayed(_census), y.to_delayed(), inputs.starts(y))
         labels, counts = map(np.concatenate, zip(*dask.compute(*censuses), strict=True))
-        self.classes_, codes = _encoded(labels)
-        self._class_weights = self._weighed(np.bincount(codes, counts))
+        self.classes_, codes = encoded(labels)
+        self._class_weights = class_factors(
+            self.class_weight, self.classes_, np.bincount(codes, counts)
+        )
         code_type = np.min_scalar_type(-len(self.classes_))
         return y.map_blocks(partial(_codes, self.classes_, code_type), meta=np.empty(0, code_type))
-
-    def _weighed(self, counts: NDArray[Any]) -> Floats | None:
-        if self.class_weight is None:
-            return None
-        if self.class_weight == "balanced":
-            return np.asarray(counts.sum() / (len(counts) * counts))
-        factors = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
-        if not ((factors > 0) & (factors < np.inf)).all():
-            raise ValueError(f"class weights must be positive and finite, not {factors}")
-        return np.asarray(factors)
 
     def _tallied(self, X: Any, read: Callable[[Tally], Any], dtype: Any, *shape: int) -> Any:
         answers = self._search(X)
@@ -197,12 +184,12 @@ def _census(labels: NDArray[Any], start: int) -> tuple[NDArray[Any], NDArray[Any
     """A chunk's classes, and how often each occurs."""
     if (missing := pandas.isna(labels)).any():
         raise ValueError(f"y row {start + missing.argmax()} has no label")
-    classes, codes = _encoded(np.asarray(labels))
+    classes, codes = encoded(np.asarray(labels))
     return classes, np.bincount(codes)
 
 
 def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any]) -> NDArray[Any]:
-    present, codes = _encoded(np.asarray(labels))
+    present, codes = encoded(np.asarray(labels))
     return classes.searchsorted(present).astype(code_type)[codes]
 
 

@@ -1,31 +1,18 @@
 """The classifiers, which translate between labels and the codes that `learn` votes on."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import column_or_1d, compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import column_or_1d
 
 from knear import learn
 from knear.estimators.base import KNeighbors
+from knear.estimators.labels import class_factors, encoded
 from knear.estimators.supervised import RadiusSupervised, Supervised
-
-
-def _encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The sorted classes, and each label's place among them."""
-    objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
-    try:
-        classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
-    except TypeError as error:
-        raise ValueError(f"y holds missing labels, or labels of mixed types: {error}") from None
-    check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
-    if objects is None:
-        return classes, classes.searchsorted(labels)
-    places = {label: place for place, label in enumerate(classes)}
-    return classes, np.fromiter(map(places.__getitem__, objects), np.intp, len(objects))
 
 
 class _Classifier(ClassifierMixin, Supervised):
@@ -46,16 +33,15 @@ class _Classifier(ClassifierMixin, Supervised):
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         self.outputs_2d_ = y.ndim == 2
-        columns = np.atleast_2d(y.T)
-        classes, by_output = zip(*map(_encoded, columns), strict=True)
+        classes, by_output = zip(*map(encoded, np.atleast_2d(y.T)), strict=True)
         self._classes: list[NDArray[Any]] = list(classes)
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
         codes = np.transpose(by_output) if self.outputs_2d_ else by_output[0]
         return learn.Classifier(
-            points, codes, class_weights=self._class_weights(columns), **options
+            points, codes, class_weights=self._class_weights(by_output), **options
         )
 
-    def _class_weights(self, columns: NDArray[Any]) -> NDArray[np.float64] | None:
+    def _class_weights(self, columns: Sequence[NDArray[Any]]) -> NDArray[np.float64] | None:
         if self.class_weight is None:
             return None
         rules = self.class_weight
@@ -63,8 +49,8 @@ class _Classifier(ClassifierMixin, Supervised):
         if len(rules) != len(columns):
             raise ValueError(f"class_weight has {len(rules)} entries for {len(columns)} outputs")
         table = np.ones((len(columns), max(map(len, self._classes))))
-        for row, rule, classes, y in zip(table, rules, self._classes, columns, strict=True):
-            row[: len(classes)] = compute_class_weight(rule, classes=classes, y=y)
+        for row, rule, classes, codes in zip(table, rules, self._classes, columns, strict=True):
+            row[: len(classes)] = class_factors(rule, classes, np.bincount(codes))
         return table
 
     def _decoded(self, targets: NDArray[Any]) -> NDArray[Any]:

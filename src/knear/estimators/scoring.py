@@ -75,7 +75,11 @@ class Trial(NamedTuple):
             candidate.predict_proba = self._replay(
                 candidate.predict_proba, subsets, shares, fitted._finished_shares
             )
-        return [scorer(candidate, X, self.y[rows]) for X, rows in subsets]
+        score = scorer(candidate, self.X, self.y)
+        try:
+            return [score, *(scorer(candidate, X, self.y[rows]) for X, rows in parts)]
+        except ValueError:  # a part lacks a rare class, which costs the standard error only
+            return [score, *[np.nan] * len(parts)]
 
     def _replay(
         self, method: Any, subsets: list[Any], answers: Callable[[], Any], finish: Any

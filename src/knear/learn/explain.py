@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from knear.checks import is_sparse
 from knear.engines.protocol import Ids
-from knear.index import Index
 from knear.learn.models import Classifier, Model
 from knear.learn.samples import as_rows
 from knear.learn.search import Radius
@@ -64,14 +63,14 @@ def explain(
         block.distances[0, places],
         model.by_output(targets),
         model.by_output(votes / votes.sum(axis=1, keepdims=True)),
-        _feature_shares(model.index, sites[places], query),
+        _feature_shares(model, sites[places], query),
     )
 
 
-def _feature_shares(index: Index, ids: Ids, query: Any) -> Floats | None:
-    if index._settings.metric != "minkowski":
+def _feature_shares(model: Model, ids: Ids, query: Any) -> Floats | None:
+    if model.settings.metric != "minkowski":
         return None
-    metric = index._settings.lp
+    index, metric = model.index, model.settings.lp
     points, query = (a.toarray() if is_sparse(a) else a for a in (index.points[ids], query))
     steps = abs(np.subtract(points, query, dtype=np.float64))
     if metric.boxsize is not None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from knear.learn.poll import Codes, Tally
 from knear.learn.samples import Samples
 from knear.learn.search import Block, Found, Radius, require_k, search
-from knear.learn.weights import Weighting
+from knear.learn.weights import Weighting, checked_class_weights
 from knear.metrics.lp import Floats
 
 
@@ -58,15 +58,20 @@ class Model(Samples, ABC):
             require_k(k, self.size)
         ascending = sorted(set(map(int, ks)))
         count, blocks = self.search(queries, ascending[-1])
-        shape = len(self.targets), len(weightings) * len(ascending), count
+        shape = len(self.targets), len(ks), len(weightings), count
         answer = np.empty(shape, self._compact_type)
+        places = [
+            (np.flatnonzero(np.equal(ks, k)).tolist(), column)  # a k may be asked for twice
+            for column in range(len(weightings))
+            for k in ascending
+        ]
         for block in blocks:
             for output, settings in enumerate(answer):
                 each = self._predictions(block, output, ascending, weightings)
-                for setting, predictions in zip(settings, each, strict=True):
-                    setting[block.rows] = predictions
-        order = np.searchsorted(ascending, ks)[:, None] + np.arange(0, shape[1], len(ascending))
-        return self.by_output(answer.take(order, axis=1))
+                for (rows, column), predictions in zip(places, each, strict=True):
+                    for row in rows:
+                        settings[row, column][block.rows] = predictions
+        return self.by_output(answer)
 
     def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
         """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
@@ -137,9 +142,7 @@ class Classifier(Model):
         super().__init__(points, codes, ties, **options)
         self.class_weights: Floats | None = None
         if class_weights is not None:
-            given = np.array(class_weights, np.float64)
-            if not ((given > 0) & (given < np.inf)).all():
-                raise ValueError(f"class weights must be positive and finite, not {given}")
+            given = checked_class_weights(class_weights)
             self.class_weights = np.broadcast_to(given, (len(self.targets), self.classes))
 
     def probabilities(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from knear import checks
 from knear.index import Index
 from knear.learn.sites import Sites
+from knear.settings import Settings, checked
 
 TIES = ("first", "share")
 
@@ -27,14 +28,20 @@ class Samples:
         self.size: int = points.shape[0]
         if targets.shape[1] != self.size:
             raise ValueError(f"there are {targets.shape[1]} targets for {self.size} points")
-        self.ties, self.options, self.targets = ties, options, targets
+        metric = options.get("metric")
+        dense = isinstance(points, np.ndarray) and metric != "precomputed"
+        merges = ties == "share" and dense and self.size > 0
+        if merges and metric != "nan_euclidean":
+            checks.finite(points, "points")  # while an error can still name the caller's row
+        # These metrics take their spreads from all of the rows, and must round alike in any order.
+        sorts = merges and metric in ("mahalanobis", "seuclidean")
+        self.settings = _settings(points[np.lexsort(points.T)] if sorts else points, options)
+        self.ties, self.targets, self._given = ties, targets, options
         self.sites: Sites | None = None
-        if ties == "share" and _can_merge(points, options):
-            if options.get("metric") != "nan_euclidean":
-                checks.finite(points, "points")  # while an error can still name the caller's row
+        if merges:
             self.sites = Sites.of_equal_rows(points, targets)
             points, targets = points.take(self.sites.first_rows(), 0), self.sites.targets(targets)
-        self.index = Index(points, **options)
+        self.index = Index(points, **self.options)
         self.site_targets = targets
         # The last count is for the padding that marks a missing neighbour.
         self.site_counts = np.append(self.sites.counts(), 0) if self.sites else None
@@ -42,7 +49,7 @@ class Samples:
     def with_p(self, p: float) -> Self:
         """The same samples under another p, with no rebuild."""
         other = copy.copy(self)
-        other.index, other.options = self.index.with_p(p), {**self.options, "p": p}
+        other.index, other.settings = self.index.with_p(p), self.settings.with_p(p)
         vars(other).pop("row_index", None)
         return other
 
@@ -50,6 +57,13 @@ class Samples:
     def points(self) -> Any:
         """Each site's point."""
         return self.index.points
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments for an `Index` that measures as `index` does, over any points."""
+        metric, p, weights, _, params, *_ = self.settings
+        fixed = {"metric": metric, "p": p, "feature_weights": weights, "metric_params": params}
+        return {**self._given, **fixed}
 
     @cached_property
     def row_index(self) -> Index:
@@ -64,8 +78,9 @@ def as_rows(points: Any, name: str) -> Any:
     return points.tocsr() if hasattr(points, "tocsr") else checks.table(points, name)
 
 
-def _can_merge(points: Any, options: dict[str, Any]) -> bool:
-    """Not if the metric is defined by all of the rows, as given distances and covariances are."""
-    given = options.get("metric_params")
-    from_rows = options.get("metric") in ("precomputed", "mahalanobis", "seuclidean") and not given
-    return isinstance(points, np.ndarray) and len(points) > 0 and not from_rows
+def _settings(points: Any, options: dict[str, Any]) -> Settings:
+    """What an `Index` makes of `options`."""
+    get = options.get
+    metric: Any = get("metric", "minkowski"), get("p", 2), get("feature_weights"), get("boxsize")
+    params: Any = get("metric_params")
+    return checked(Settings._make([*metric, params, get("algorithm", "auto"), "cpu", None]), points)

@@ -34,6 +34,13 @@ def weigh(distances: Floats, weights: Weighting, relative: bool = False) -> Floa
     return inverse if weights == "distance" else inverse ** WEIGHTINGS.index(weights)
 
 
+def checked_class_weights(values: Any) -> Floats:
+    factors = np.array(values, np.float64)
+    if not ((factors > 0) & (factors < np.inf)).all():
+        raise ValueError(f"class weights must be positive and finite, not {factors}")
+    return factors
+
+
 def _as_given(weights: Any, shape: tuple[int, ...]) -> Floats:
     as_objects = getattr(weights, "dtype", None) == np.dtype(object)  # an array for each query
     array = np.asarray(weights.tolist() if as_objects else weights, np.float64)

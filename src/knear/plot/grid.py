@@ -27,6 +27,8 @@ class Grid:
         weights: Weighting = "uniform",
         **options: Any,
     ) -> None:
+        if np.ndim(points) == 1 and getattr(points, "name", None):  # a named Series
+            points = points.to_frame()
         table = np.reshape(points, (-1, 1)) if np.ndim(points) == 1 else points
         self.points = checks.coordinates(table, "points").astype(np.float64)
         rows, columns = self.points.shape
@@ -39,7 +41,8 @@ class Grid:
         self.box = padded(self.points, 0.06)
         edges = np.linspace(self.box[0], self.box[1], resolution + 1)
         self.ticks = ((edges[:-1] + edges[1:]) / 2).T
-        spreads = self.points.std(axis=0) if standardise else np.ones(columns)
+        # Sorted, so that the order of the rows cannot change the rounding.
+        spreads = np.sort(self.points, axis=0).std(axis=0) if standardise else np.ones(columns)
         self._units = np.where(spreads > 0, spreads, 1)
         self._weights, self._options = weights, options
 

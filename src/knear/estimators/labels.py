@@ -1,0 +1,38 @@
+"""Turn a classifier's labels into codes, and its `class_weight` into a factor for each code."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.multiclass import check_classification_targets
+
+from knear.learn.weights import checked_class_weights
+from knear.metrics.lp import Floats
+
+
+def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each label's place among them."""
+    objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
+    try:
+        classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
+    except TypeError as error:
+        raise ValueError(f"y holds missing labels, or labels of mixed types: {error}") from None
+    check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
+    if objects is None:
+        return classes, classes.searchsorted(labels)
+    places = {label: place for place, label in enumerate(classes)}
+    return classes, np.fromiter(map(places.__getitem__, objects), np.intp, len(objects))
+
+
+def class_factors(rule: Any, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
+    """Each class's weight. `compute_class_weight` would look up "07" and "7" alike, as 7."""
+    if rule == "balanced":
+        return np.asarray(counts.sum() / (len(counts) * counts))
+    if not isinstance(rule, Mapping | None):
+        raise ValueError(f"class_weight must be 'balanced', a dict or None, not {rule!r}")
+    given, labels = rule or {}, set(classes)
+    # Weights for every class may include some that this fold of the data happens to lack.
+    if (unknown := given.keys() - labels) and labels - given.keys():
+        raise ValueError(f"class_weight names {unknown}, but the classes are {classes}")
+    return checked_class_weights([given.get(label, 1) for label in classes])
