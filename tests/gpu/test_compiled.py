@@ -21,7 +21,8 @@ VARIANTS = [  # algorithm, dtype, columns, k, options
     ("scan", "f8", 3, 1, {"p": 1, "feature_weights": [1, 2, 3]}),
 ]
 ROUNDED_ONCE = {"add.rn.f64", "sub.rn.f64", "mul.rn.f64", "sqrt.rn.f64", "cvt.f64.f32"}
-EXACT = re.compile(r"(abs|max|min|mov|neg|selp|setp|ld|st)\.")
+# The one conversion to float32 is of a power of two, in the walk up the tree.
+EXACT = re.compile(r"(abs|max|min|mov|neg|selp|setp|ld|st)\.|cvt\.rn\.f32\.[su]32")
 
 
 def test_every_kernel_compiles_with_exact_arithmetic(launches, tmp_path):

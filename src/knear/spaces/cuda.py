@@ -34,9 +34,8 @@ class CudaSpace:
         has_kernels = spaces.is_lp(settings) and settings.algorithm != "plain"
         inner: spaces.Space
         if has_kernels and settings.boxsize is None and (found := _sound(points)):
-            inner = LpSpace(
-                settings.engine(found[0], settings.lp), settings, (size, columns), found[1]
-            )
+            rows, extent = found
+            inner = LpSpace(settings.engine(rows, settings.lp), settings, (size, columns), extent)
         else:
             inner = spaces.by_metric(checks.table(_downloaded(points), "points"), settings)
         return cls(inner, columns, points.device)
@@ -79,10 +78,8 @@ class OnCard:
 
     def points(self, ids: Ids | None = None) -> Any:
         engine = self.engine
-        rows = self._placed(
-            engine.stored.points if isinstance(engine, GpuEngine) else engine.points()
-        )
-        return rows if ids is None else rows[ids]
+        rows = engine.stored.points if isinstance(engine, GpuEngine) else engine.points()
+        return self._placed(rows if ids is None else rows[ids])
 
     def _placed(self, values: Any) -> Any:
         with card.room_for("the answer", "query in batches, pass NumPy arrays"):

@@ -1,4 +1,4 @@
-"""The tree's kernels. Each lane walks for one query, and keeps its neighbours in registers."""
+"""The tree's kernels. Each lane walks for one query, from its leaf upward, in registers alone."""
 
 import triton
 import triton.language as tl
@@ -24,21 +24,22 @@ def find_leaves(
     nodes: tl.tuple,
     depth: tl.tensor,
     metric: tl.tuple,
-    leaves: tl.tensor,
+    homes: tl.tensor,
 ) -> None:
-    """The leaf that each row of `queries` lies in."""
+    """The node of the leaf that each row of `queries` lies in."""
     rows = block_of(tl.program_id(0), LANES)
     query = queries + tl.minimum(rows, count - 1) * metric.columns
     node = tl.full((LANES,), 1, tl.int32)
     for _ in range(depth):
         node = _nearer_child(metric, nodes, node, query, 1)
-    tl.store(leaves + rows, node, rows < count)
+    tl.store(homes + rows, node, rows < count)
 
 
 @triton.jit(do_not_specialize=["count", "size", "leaves", "leaf_size", "k", "done"])
 def find_nearest(
     queries: tl.tensor,  # (columns, count), sorted by leaf
-    order: tl.tensor,  # each one's row in the batch
+    homes: tl.tensor,  # those leaves
+    order: tl.tensor,  # each query's row in the batch
     count: tl.tensor,
     radii: tl.tensor,
     excluded: tl.tensor,
@@ -71,8 +72,8 @@ def find_nearest(
     held_ids = tl.broadcast_to(size + slots, (SLOTS, LANES))
     last, last_id = _last(held, held_ids)
 
-    node = tl.where(is_real & (floor_id < size), 1, 0)  # 0 once the walk is over
-    trail = tl.zeros((LANES,), tl.int32)
+    node = tl.where(is_real & (floor_id < size), tl.load(homes + positions), 0)  # 0: finished
+    trail = tl.full((LANES,), leaves - 1, tl.int32)
     places = tl.arange(0, LEAF)[:, None]
     while _any(node > 0):
         node, trail, leaf = _next_leaf(
@@ -117,13 +118,14 @@ def _next_leaf(
     last: tl.tensor,
     last_id: tl.tensor,
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    """Walk on until each lane has a leaf that could beat its last neighbour, or else -1.
+    """Walk on until most lanes have a leaf that could beat their last neighbour. Others get -1.
 
     There is no stack: bit j of `trail` says that the sibling j levels up is still to be tried.
     """
     leaf = tl.full((LANES,), -1, tl.int32)
     walking = node > 0
-    while _any(walking):
+    # Waiting for the slowest lane would take half as many steps again.
+    while tl.sum(tl.where(walking, 2, tl.where(leaf < 0, 0, -1)), 0) > 0:
         first_id = tl.load(nodes.first_ids + node)
         bound = finished(metric, _box_folds(metric, nodes, node, query, stride))
         enters = walking & (first_id < size) & precedes(bound, first_id, last, last_id)
@@ -131,10 +133,10 @@ def _next_leaf(
         leaf = tl.where(enters & (node >= leaves), node - leaves, leaf)
         child = _nearer_child(metric, nodes, tl.where(descends, node, 0), query, stride)
         turn = trail & -trail
-        rise = tl.maximum(turn, 1)
-        sibling = tl.where(turn > 0, (node // rise) ^ 1, 0)
+        rise = (tl.maximum(turn, 1).to(tl.float32).to(tl.int32, bitcast=True) >> 23) - 127  # log2
+        sibling = tl.where(turn > 0, (node >> rise) ^ 1, 0)
         node = tl.where(descends, child, tl.where(walking, sibling, node))
-        trail = tl.where(descends, 2 * trail + 1, tl.where(walking, (trail - turn) // rise, trail))
+        trail = tl.where(descends, 2 * trail + 1, tl.where(walking, (trail - turn) >> rise, trail))
         walking = (node > 0) & (leaf < 0)
     return node, trail, leaf
 

@@ -18,7 +18,7 @@ from knear.metrics.lp import Floats
 
 LANES, LEAF = traversal.LANES.value, traversal.LEAF.value
 MOST_SLOTS = 32  # neighbours that a lane's registers hold; a larger k takes further walks
-_FINE_LEVELS = 4  # above these, one sort serves two levels; they square the leaves up again
+_FINE_LEVELS = 2  # above these, one sort serves two levels; they square the leaves up again
 
 
 class Nodes(NamedTuple):
@@ -80,8 +80,9 @@ class TreeSearch(NamedTuple):
         programs, homes = triton.cdiv(count, LANES), torch.empty_like(batch.excluded)
         arguments = batch.queries, count, nodes, depth, self.metric, homes
         card.launch(traversal.find_leaves, programs, *arguments, num_warps=1)
-        order = homes.argsort()
-        queries = batch.queries[order].T.contiguous(), order, count, batch.radii, batch.excluded
+        homes, order = homes.sort()
+        columns = batch.queries[order].T.contiguous()
+        queries = columns, homes, order, count, batch.radii, batch.excluded
         tree = nodes, points, point_ids, size, leaves, leaf_size
         answer = batch.radii.new_empty((count, k)), order.new_empty((count, k))
         options = {"SLOTS": min(triton.next_power_of_2(k), MOST_SLOTS), "num_warps": 1}
