@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from knear import Index
+from knear.engines.tree import TreeEngine
 from knear.metrics.embedded import Cosine, Haversine
 from knear.metrics.rescaled import Rescaled
 from tests import oracle
@@ -220,3 +221,60 @@ def test_a_radius_search_takes_little_more_memory_than_its_result(algorithm, met
     tracemalloc.stop()
     assert len(found.indices) > 0.045 * size**2
     assert peak < 1.6 * sum(array.nbytes for array in found)
+
+
+@pytest.mark.parametrize("p", [1, np.inf])
+def test_a_radius_of_minus_zero(p):
+    index = Index(GRID, p=p, algorithm="tree")
+    for radius in -0.0, np.full(3, -0.0):
+        assert_same([index.count(GRID[:3], radius)], [index.count(GRID[:3], 0.0)])
+
+
+def test_a_huge_weight_on_a_constant_column():
+    points, weights = uniform(500, 4) * [0, 1e-10, 1e-10, 1e-10], [1e300, 1, 1, 1]
+    index = Index(points, p=1, feature_weights=weights, algorithm="scan")
+    assert_same(
+        index.nearest(points, 3), oracle.nearest(oracle.minkowski(points, points, 1, weights), 3)
+    )
+
+
+def test_an_extreme_query_leaves_other_powers_alone():
+    index, queries = Index(uniform(2000, 3) + 1, p=10), uniform(500, 3, 1) + 1
+    mixed = np.insert(queries, 7, np.sin(np.pi), axis=0)
+    distances, ids = index.nearest(mixed, 2)
+    assert_same(index.nearest(queries, 2), [np.delete(part, 7, 0) for part in (distances, ids)])
+    assert_same(index.within(mixed, distances[:, 1])[1:], [ids.ravel(), distances.ravel()])
+
+
+@pytest.mark.parametrize("eligible", [0, 5, 300])
+def test_a_selective_mask_gets_a_tree_of_its_own(eligible, monkeypatch):
+    points, mask = uniform(40_000, 3).round(1), np.zeros(40_000, bool)
+    mask[np.random.default_rng(0).choice(len(mask), eligible, replace=False)] = True
+    queries, index = points[:700], Index(points, algorithm="tree")
+    matrix = oracle.minkowski(points, queries[:30])
+    exclude = np.resize(np.where(mask, matrix, np.inf).argmin(axis=1), len(queries))
+    monkeypatch.setattr(TreeEngine, "steps", _unmasked_steps())
+    distances, ids = index.nearest(queries, 10, mask=mask, exclude=exclude)
+    filters = {"mask": mask, "exclude": exclude[:30]}
+    assert_same([distances[:30], ids[:30]], oracle.nearest(matrix, 10, **filters))
+    offsets, ids, _ = index.within(queries, 0.3, mask=mask, exclude=exclude)
+    assert_same([offsets[:31], ids[: offsets[30]]], oracle.within(matrix, 0.3, **filters)[:2])
+
+
+def _unmasked_steps(steps=TreeEngine.steps):
+    def checked(engine, request, collector):
+        assert request.mask is None
+        return steps(engine, request, collector)
+
+    return checked
+
+
+def test_a_k_far_above_n_takes_no_more_memory_than_its_answer():
+    index = Index(uniform(10, 200), "cosine")
+    index.nearest(uniform(1, 200), 10)
+    tracemalloc.start()
+    distances, _ = index.nearest(uniform(1, 200), 100_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.isfinite(distances).sum() == 10
+    assert peak < 4 * distances.nbytes

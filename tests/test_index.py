@@ -40,7 +40,7 @@ def test_a_lone_query_counts_as_one_row():
 def test_description():
     index = Index(POINTS, "manhattan")
     assert (len(index), index.size, index.dimensions) == (100, 100, 3)
-    assert repr(index) == "<knear.Index of 100 points in 3 dimensions, p=1>"
+    assert repr(index) == "<Index of 100 points in 3 dimensions, p=1>"
     with pytest.raises(ValueError, match="read-only"):
         index.points[0] = 0
 
@@ -138,3 +138,17 @@ def test_a_well_sealed_file_with_wrong_parts_is_refused_or_safe(variety, tmp_pat
             continue
         assert number >= len(must_refuse)
         assert ((ids >= 0) & (ids <= 100)).all()
+
+
+def test_an_index_of_nothing_is_saved_too(tmp_path):
+    Index(np.empty((0, 0))).save(tmp_path / "empty")
+    assert len(Index.load(tmp_path / "empty")) == 0
+
+
+def test_sparse_row_offsets_that_fall_are_refused(tmp_path):
+    Index(sparse.csr_array(np.eye(2))).save(path := tmp_path / "sparse")
+    saved = archive.load(path, "index", 1)
+    arrays = {**saved.arrays, "space.indptr": np.int32([0, 10**8, 0])}
+    archive.save(path, saved._replace(arrays=arrays))
+    with pytest.raises(ValueError, match="damaged"):
+        Index.load(path)

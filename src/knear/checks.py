@@ -133,7 +133,7 @@ def workers(value: Any) -> int | None:
 def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
     """One number, or `count` of them."""
     if type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE:
-        return float(value)
+        return float(value) + 0.0  # which turns -0.0 into 0.0
     if value is None:
         raise ValueError(f"{name} is required")
     array = np.asarray(floats(value, name), np.float64, order="C")
@@ -143,7 +143,7 @@ def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
         )
     if not array.min(initial=0) >= 0:
         raise ValueError(f"{name} must be zero or more, but holds {array.min()}")
-    return array if array.ndim else float(array)
+    return array + 0.0 if array.ndim else float(array) + 0.0
 
 
 def mask(values: Any, size: int) -> NDArray[np.bool_]:

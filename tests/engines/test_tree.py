@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import knear
-from knear.engines import single
+from knear.engines import layout, single
 from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
@@ -66,3 +66,18 @@ def test_one_query_a_call(monkeypatch, radius):
         for sort in True, False:
             assert_same(index.within(query, radius, sort=sort), oracle.within(matrix, radius, sort))
         assert_same([index.count(query, radius)], [oracle.count(matrix, radius)])
+
+
+def test_trees_built_at_once_give_way_to_the_first(monkeypatch):
+    points, build = uniform(500, 2), layout.built_tree
+    store = Store(points, *points.shape)
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        store.tree(np.array([0.0, 1]), 1)
+        store.points()  # remembers where each id lies
+        return build(*arguments)
+
+    monkeypatch.setattr(layout, "built_tree", overtaken)
+    store.tree(np.array([1.0, 0]), 1)
+    assert_same([store.points()], [points])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines import patience, threads
+from knear.engines.divided import among
 from knear.engines.plain import PlainEngine
 from knear.engines.protocol import Ids, Nearest, Points, Request, Within
 from knear.engines.store import Store
@@ -89,6 +90,10 @@ class AutoEngine:
     def _choose_and_ask(self, request: Request, call: Call, prepare: bool) -> Any:
         store, queries = self._store, len(request.queries)
         method, *arguments = call
+        if request.mask is not None and _is_worth_its_own_tree(request.mask, queries):
+            ids = np.flatnonzero(request.mask)
+            part = self.build(store.points(ids), self._metric, self._algorithm, self._workers)
+            return among(ids, store.size, request, lambda rest: part._answer(rest, call))
 
         def plain() -> Any:
             engine = PlainEngine(np.asfortranarray(store.points()), self._metric)
@@ -114,3 +119,14 @@ class AutoEngine:
 
         thread_count = threads.thread_count(self._workers)
         return Choice(self._store, self._metric, self._algorithm, thread_count)
+
+
+def _is_worth_its_own_tree(mask: NDArray[np.bool_], queries: int) -> bool:
+    """A mask prunes no box, so at worst each query reads every masked point.
+
+    The eligible points get a tree of their own once it costs a hundredth of that.
+    """
+    if queries < 100:
+        return False
+    eligible = int(np.count_nonzero(mask))
+    return queries * (len(mask) - eligible) > 100 * (30 * eligible + len(mask) + 100_000)

@@ -9,10 +9,21 @@ from knear.engines.protocol import Ids, Nearest, Request, Within
 from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Closest, Collector, Count, Several, spread_of
+from knear.kernels.traversal import Batch
 from knear.metrics.lp import Euclidean, Lp
 
 CollectorFor = Callable[[slice], Collector]  # each call gives one thread its own working room
 NO_MASK, NO_EXCLUSIONS = np.empty(0, np.bool_), np.empty(0, np.int64)
+
+
+def batch_of(request: Request, excluded: Ids | None = None) -> Batch:
+    """`excluded` stands for the request's `exclude`, in the kernel's own numbering."""
+    return Batch(
+        request.queries,
+        np.array(request.radius, np.float64, ndmin=1),
+        NO_MASK if request.mask is None else request.mask,
+        NO_EXCLUSIONS if excluded is None else excluded,
+    )
 
 
 class CompiledEngine(ABC):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knear.engines import threads
-from knear.engines.compiled import NO_EXCLUSIONS, NO_MASK, CollectorFor, CompiledEngine
+from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.layout import aligned
 from knear.engines.protocol import Points, Request
 from knear.engines.store import Store
@@ -48,7 +48,7 @@ class ScanEngine(CompiledEngine):
         """How many points are left to measure for a query like the stored points."""
         probes = self._points[:: -(-self.size // 8)].astype(np.float64)
         lists = self._shortlists(len(probes), k)
-        for _ in self._screened(self._batch(Request(probes)), lists):
+        for _ in self._screened(batch_of(Request(probes)), lists):
             pass
         held = lists.held[: len(probes)]
         return float(np.where(held == scan.OVERFLOWED, self.size, held).mean())
@@ -71,7 +71,8 @@ class ScanEngine(CompiledEngine):
     def _search_block(
         self, request: Request, rows: slice, collector_for: CollectorFor, lists: scan.Shortlists
     ) -> Iterator[object]:
-        batch, collector = self._batch(request.take(rows)), collector_for(rows)
+        part, collector = request.take(rows), collector_for(rows)
+        batch = batch_of(part, None if part.exclude is None else part.exclude.clip(-1, self.size))
         yield from self._screened(batch, lists)
         held = lists.held[: len(batch.queries)]
         cells = int(held.clip(0).sum()) * self.dimensions
@@ -103,15 +104,6 @@ class ScanEngine(CompiledEngine):
             self._centre, self._scales, np.zeros(-(-self.dimensions // LANES) * LANES)
         )
         scan.encode(self.screen, frame, rows, slots, codes, is_point)
-
-    def _batch(self, request: Request) -> Batch:
-        queries, radius, mask, exclude = request
-        return Batch(
-            queries,
-            np.array(radius, np.float64, ndmin=1),
-            NO_MASK if mask is None else mask,
-            NO_EXCLUSIONS if exclude is None else exclude.clip(-1, self.size),
-        )
 
     def _capacity(self, k: int) -> int:
         return min(4 * k + 160 + min(self.size // (64 if k else 8), 1 << 15), 2 * self.size)
@@ -162,7 +154,7 @@ def frame_for(points: Points, metric: Lp) -> tuple[Any, Any, float]:
     scales = metric.scales(points.shape[1])
     with np.errstate(over="ignore"):
         typical = np.sort((abs(sample - centre) * scales).max(axis=1))[len(sample) // 2]
-    unit = float(np.clip(typical or 1, 1e-100, 1e100))
+    unit = float(np.clip(typical or 1, max(1e-100, scales.max() * 1e-300), 1e100))
     return centre, scales / unit, unit
 
 

@@ -43,6 +43,11 @@ class ShortlistEngine:
         answer = Nearest(np.full(shape, np.inf), np.full(shape, size, np.int64))
         if size == 0:
             return answer
+        if k > size:
+            answer.distances[:, :size], answer.indices[:, :size] = self.nearest(
+                request, size, False
+            )
+            return answer
         pending, width = np.arange(shape[0]), k + 1
         while len(pending):
             if may_thin and width >= 16 * (k + 1) and len(pending) * width > 4 * size:

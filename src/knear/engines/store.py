@@ -33,7 +33,9 @@ class Store:
         if isinstance(content, np.ndarray):
             from knear.engines.layout import built_tree
 
-            self._content = content = built_tree(content, scales, thread_count)
+            # Threads may build at once, with other scales: the first tree serves them all.
+            built = built_tree(content, scales, thread_count)
+            self._content = content = vars(self).setdefault("_first_tree", built)
         return content
 
     @cached_property
@@ -66,7 +68,11 @@ class Store:
     def restore(cls, arrays: Mapping[str, NDArray[Any]]) -> "Store":
         if "points" in arrays:
             points = arrays["points"]
-            _require(points.ndim == 2 and points.shape[1] > 0 and _are_coordinates(points))
+            _require(
+                points.ndim == 2
+                and (points.shape[1] > 0 or not len(points))
+                and _are_coordinates(points)
+            )
             return cls(np.ascontiguousarray(points), *points.shape)
         from knear.engines.layout import unboxed_tree, wrapped
         from knear.kernels.tree import LEAF, SPARE_ID

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from knear.engines import threads
-from knear.engines.compiled import NO_EXCLUSIONS, NO_MASK, CollectorFor, CompiledEngine
+from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.kernels import traversal
@@ -66,15 +66,8 @@ class TreeEngine(CompiledEngine):
         return self._entries[type(collector)]
 
     def _batch(self, request: Request) -> traversal.Batch:
-        queries, radius, mask, exclude = request
-        if exclude is not None:
-            known = (exclude >= 0) & (exclude < self.size)
-            exclude = np.where(
-                known, self._store.positions.take(exclude, mode="clip"), np.int64(-1)
-            )
-        return traversal.Batch(
-            queries,
-            np.array(radius, np.float64, ndmin=1),
-            NO_MASK if mask is None else mask,
-            NO_EXCLUSIONS if exclude is None else exclude,
-        )
+        ids = request.exclude
+        if ids is None:
+            return batch_of(request)
+        positions = self._store.positions.take(ids, mode="clip")
+        return batch_of(request, np.where((ids >= 0) & (ids < self.size), positions, np.int64(-1)))

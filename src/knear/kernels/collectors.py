@@ -52,12 +52,10 @@ class Closest(NamedTuple):
         bound = min(reach.bound, least * self.spread)
         tie, last_id = reach.tie, reach.last_id
         chosen = bits(folds <= bound)
-        if popcount(chosen) + (least * self.spread >= tie) * (chosen != 0) <= 1:
-            # No tie is possible: one point wins outright, or none does.
-            winner = ids[lowest_bit(chosen | 1 << 31) & (len(ids) - 1)]
-            return Reach(
-                bound, min(tie, least) if chosen else tie, winner if chosen else last_id, 0, 0
-            )
+        rivals = popcount(chosen) + (least * self.spread >= tie)  # the point held may be one
+        if (chosen == 0) | (rivals == 1):  # selects rather than branches, as either is common
+            winner = ids[lowest_bit(chosen | 1 << (len(ids) - 1))]
+            return Reach(bound, least if chosen else tie, winner if chosen else last_id, 0, 0)
         while chosen:
             lane = lowest_bit(chosen)
             distance, best = norm.finish(folds[lane]), norm.finish(tie)

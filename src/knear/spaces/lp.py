@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from knear import checks
 from knear.engines.auto import AutoEngine
+from knear.engines.divided import ByQuery
 from knear.engines.protocol import Engine, LpEngine, Points
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
@@ -70,9 +71,17 @@ class LpSpace:
             return self.engine, queries
         checks.finite(queries, "queries")
         self._check_limit(largest, "queries")
-        if max(largest, self._extent[1]) > self._ceiling or self._is_blurred:
-            return self._by_chebyshev, queries
-        return self._by_own_norm, queries
+        needs_chebyshev = max(largest, self._extent[1]) > self._ceiling or self._is_blurred
+        careful = self._by_chebyshev if needs_chebyshev else self._by_own_norm
+        return ByQuery(
+            self._are_plain, self.engine, careful
+        ) if self._is_plain else careful, queries
+
+    def _are_plain(self, queries: Floats) -> NDArray[np.bool_]:
+        sizes = abs(queries)
+        return np.asarray(
+            (((sizes >= self._floor) | (sizes == 0)) & (sizes <= self._ceiling)).all(1)
+        )
 
     def takes_unchanged(self, extent: Extent) -> bool:
         """Whether `route` would pass queries of this extent to `engine` just as they are."""

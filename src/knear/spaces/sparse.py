@@ -26,6 +26,8 @@ class SparseSpace:
     def restore(
         cls, arrays: Mapping[str, NDArray[Any]], settings: Settings, shape: tuple[int, int]
     ) -> "SparseSpace":
+        if (np.diff(arrays["indptr"].astype(np.int64)) < 0).any():  # SciPy skips this if nnz is 0
+            raise ValueError("its row offsets decrease")
         return cls(
             csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape), settings
         )
