@@ -21,6 +21,13 @@ def plain_seconds(queries: int, points: int, dimensions: int) -> float:
     return 1e-4 + queries * (1e-6 + points * (dimensions + 3) * 1e-9)
 
 
+def expect(seconds: float) -> None:
+    """So much NumPy work is coming. If that would use up the budget anyway, compile at once."""
+    global _spent
+    if seconds > SECONDS_TO_COMPILE:
+        _spent += seconds
+
+
 def numba_is_loaded() -> bool:
     return "knear.kernels.jit" in sys.modules
 

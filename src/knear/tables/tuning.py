@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -56,7 +55,8 @@ def tune(
     # One split for each fold, and a last one that holds nothing out.
     splits = [order[~np.isin(order, fold)] for fold in folds] + [order]
     searches = list(product(range(len(splits)), grid.scalings, grid.ps))
-    _expect(len(searches) * min(len(order), MOST_QUERIES), data)
+    queries = len(searches) * min(len(order), MOST_QUERIES)
+    patience.expect(patience.plain_seconds(queries, *data.values.shape))
     # A small search spends half of its time on votes, so those run side by side, a thread each.
     is_small = device == "cpu" and data.values.size <= _SMALL_TABLE
 
@@ -90,12 +90,6 @@ def has_twin(data: Dataset) -> NDArray[np.bool_]:
     whole_rows = values.view(f"V{values[0].nbytes}").ravel()
     _, kinds, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
     return counts.take(kinds) > 1
-
-
-def _expect(queries: int, data: Dataset) -> None:
-    """Load the kernels at once if NumPy would have to give way to them after a few searches."""
-    if patience.plain_seconds(queries, *data.values.shape) > patience.SECONDS_TO_COMPILE:
-        import_module("knear.kernels.jit")
 
 
 def _shuffled(data: Dataset) -> Codes:
