@@ -1,5 +1,9 @@
 """The estimators and the command line search on the card, and answer as on the processor."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -52,3 +56,13 @@ def test_the_manual():
     names = {}
     exec(code_of(ROOT / "docs/gpu.md"), names)
     assert names["indices"][:, 0].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_command_without_a_card_says_so_in_one_line(tmp_path):
+    (table := tmp_path / "t.csv").write_text("a,b\n1,2\n3,5\n")
+    command = [sys.executable, "-m", "knear", "join", table, table, "--device", "cuda"]
+    hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "TRITON_INTERPRET": "0"}
+    done = subprocess.run(command, env=hidden, capture_output=True, text=True)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 2
+    assert line.endswith("or use device 'cpu'")

@@ -51,9 +51,15 @@ def _knear(
     """
 
 
+def _skip_last_collection() -> None:
+    """Collecting Numba's objects takes a tenth of a second, but Triton lists any that are left."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake, 130 after Ctrl-C."""
-    atexit.register(gc.freeze)  # collecting Numba's objects at exit takes a tenth of a second
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
