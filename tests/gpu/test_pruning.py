@@ -76,6 +76,15 @@ def test_codes_keep_a_point_on_the_radius(seed):
     assert_same(found, [radii[:, None], np.arange(1, 7)[:, None]])
 
 
+def test_the_bound_allows_for_the_errors_of_both_codes(launches):
+    """In two columns, an error often lies along the line between query and point."""
+    points, queries = uniform(500, 2), uniform(200, 2, seed=1)
+    expected = oracle.nearest(oracle.minkowski(points, queries), 1)
+    index = Index(points, algorithm="scan", device="cuda")
+    assert_same(index.nearest(queries, max_distance=expected[0][:, 0]), expected)
+    assert "screen_directly" not in names(launches)
+
+
 def test_a_codes_error_covers_its_distance_from_the_row():
     rows = np.random.default_rng(0).standard_cauchy((300, 9))
     rows[:151] = 0  # puts the centre at 0, and the unit at 1
