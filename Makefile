@@ -9,7 +9,7 @@ demo: $(VENV)/with-demo
 	$(BIN)/python examples/penguins.py
 
 test: $(VENV)/with-test
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile --ignore tests/gpu
 
 test-gpu: $(VENV)/with-test $(VENV)/with-gpu
 	$(BIN)/python -m pytest -q tests/gpu

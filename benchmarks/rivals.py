@@ -1,10 +1,13 @@
 """Every contender behind one interface: `build(points, threads, p)` returns its searches."""
 
+import os
 from collections.abc import Callable
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -146,8 +149,10 @@ def builders(kinds=("tree",), p=2, dimensions=1):
     }
 
 
+@contextmanager
 def thread_limit(threads):
-    """Holds OpenMP and BLAS to `threads`. The limit reaches loaded libraries only."""
+    """Holds OpenMP, BLAS and knear's default to `threads`. It reaches loaded libraries only."""
     for package in "pykdtree.kdtree", "sklearn.neighbors", "faiss":
         __import__(package)
-    return threadpool_limits(threads)
+    with threadpool_limits(threads), patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
+        yield

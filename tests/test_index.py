@@ -40,7 +40,7 @@ def test_a_lone_query_counts_as_one_row():
 def test_description():
     index = Index(POINTS, "manhattan")
     assert (len(index), index.size, index.dimensions) == (100, 100, 3)
-    assert repr(index) == "<Index of 100 points in 3 dimensions, p=1>"
+    assert repr(index) == "<knear.Index of 100 points in 3 dimensions, p=1>"
     with pytest.raises(ValueError, match="read-only"):
         index.points[0] = 0
 

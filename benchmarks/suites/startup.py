@@ -1,10 +1,13 @@
 """Whole processes, from an empty compile cache and from a full one; and an index's size."""
 
+import contextlib
 import gc
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import tracemalloc
 
@@ -34,6 +37,10 @@ def run(options: Options) -> None:
             cold, *warm = (seconds(PROGRAMS[label], cache) for _ in range(4))
         print(f"| {label} | {duration(cold)} | {duration(min(warm))} |", flush=True)
 
+    for algorithm in "tree", "scan":
+        if options.wants(label := f"Ctrl-C in a long {algorithm} search"):
+            print(f"\n{label} takes effect within {duration(slowest_interrupt(algorithm))}.")
+
     print("\n### Index size, over that of the points plus 8 bytes each\n")
     print("| Work | Built | After a batch at k = 10 |\n|---|--:|--:|")
     for name, *data in workloads.low_dimensional(options):
@@ -41,6 +48,19 @@ def run(options: Options) -> None:
             if options.wants(label := f"{name}, {dtype}"):
                 built, used = sizes(*workloads.narrowed(*data, dtype))
                 print(f"| {label} | {built:.2f} | {used:.2f} |", flush=True)
+
+
+def slowest_interrupt(algorithm: str) -> float:
+    points, delays = workloads.uniform(1_000_000, 24), []
+    index = knear.Index(points, algorithm=algorithm)
+    index.nearest(points[:9], 10)
+    for wait in 0.2, 0.3, 0.4, 0.5, 0.6:
+        due = time.perf_counter() + wait
+        threading.Timer(wait, signal.raise_signal, [signal.SIGINT]).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            index.nearest(points, 10)
+        delays.append(time.perf_counter() - due)
+    return max(delays)
 
 
 def sizes(points, queries) -> list[float]:
