@@ -102,6 +102,7 @@ def test_the_same_data(read, name):
     [
         ('x,y\n"1,500",a\n"2,500",b\n"4,000",a\n', "--decimal", {"decimal": "."}, 1500),
         ('x,y\n"1,500",a\n"2,500",b\n"4,000",a\n', "--decimal", {"decimal": ","}, 1.5),
+        ("x;y\n1.500;a\n2.500;b\n4.000;a\n", "--decimal", {"decimal": ","}, 1500),
         ("x,y\n2/1/1970,a\n3/1/1970,b\n4/2/1970,a\n", "--dates", {"dates": "mdy"}, 31),
         ("x y\n7 a\n5 b\n2 a\n", "--sep", {"sep": "space"}, 7),
         ("x,y\n7,a\n5,b\n2,a\n", "--encoding", {"encoding": "utf-8"}, 7),
@@ -132,6 +133,10 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, flag, d
         (text().replace("3100", "inf"), "row 3, column 'mass': 'inf' is not a number"),
         (text().replace("01-02", "02-30"), "row 2, column 'laid': '2008-02-30' is not a date"),
         (text().replace("上海市", '"上海市'), "cannot be read"),
+        (
+            text() + "1,2,,,a\n" * 1500 + '"3,4,,,b\n5,6,,,c\n',
+            r"near row 1,50\d, .* opens with a quote",
+        ),
         (text() + "x" * limits.LINE_BYTES + ",1,2,3,4\n", "longer than the limit"),
         ("," * limits.COLUMNS + "x\n", "16,385 columns, and the limit is 16,384"),
         (SAME["xlsx"][:500], "cannot be read"),
@@ -174,3 +179,20 @@ def test_late_cells_are_read_as_well_as_early_ones(read):
 def test_headers(read, content, names, size):
     table = read(content)
     assert (table.names, table.size) == (names, size)
+
+
+@pytest.mark.parametrize("sep", ",;")
+def test_cells_of_several_lines_run_past_the_sniffed_sample(read, sep):
+    table = read(f"x{sep}note\n" + f'1{sep}"a\nb"\n' * 700)
+    assert (table.names, table.size) == (["x", "note"], 700)
+
+
+@pytest.mark.parametrize(
+    ("last", "size"), [("Total;2,5;9", 3), ("Total;4,75;9", 2), ("Total;;9", 2)]
+)
+def test_a_row_called_total_is_skipped_only_if_it_looks_like_one(read, last, size):
+    assert read(f"brand;x;y\nEsso;1,5;3\nShell;3,25;4\n{last}\n").size == size
+
+
+def test_a_repeated_name_is_noted(read):
+    assert read("x,x\n1,2\n").notes == ["the name 'x' repeats, so a later column goes by 'x_2'"]

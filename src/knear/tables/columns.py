@@ -139,10 +139,12 @@ def _decimal_mark(table: Table, column: int, unit: str) -> str:
     if len(marks) > 1:
         unclear = next((cell for cell in cells if not np.isnan(spelling.number(cell, "."))), None)
         marks = table.decimal_marks if unclear else "."
-        if len(marks) > 1 and unclear and "," in unclear:
+        # Semicolons come from places where 1.234 is over a thousand.
+        if len(marks) > 1 and unclear and ("," in unclear or table.sep == ";"):
+            sign = "comma" if "," in unclear else "point"
             raise ValueError(
-                f"{table.title}, column {table.names[column]!r}: the comma in {unclear!r} may mark "
-                "decimals or thousands; give the decimal mark with --decimal , or --decimal ."
+                f"{table.title}, column {table.names[column]!r}: the {sign} in {unclear!r} may "
+                "mark decimals or thousands; give the decimal mark with --decimal , or --decimal ."
             )
     if marks == ",":
         table.note("numbers have decimal commas (--decimal overrides)")

@@ -23,6 +23,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _RULES = f"""quote = '"', escape = '"', comment = '', null_padding = true,
     max_line_size = {limits.LINE_BYTES}"""
 _SNIFFED_LINES = 1000
+_END = "\4"  # a last row of our own: DuckDB silently drops all that follows an unclosed quote
+_OPEN_QUOTE = 'a cell that opens with a quote (") and does not end with one'
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Grid:
     width: int
     header: list[str] | None = None  # where the format keeps names apart from the cells
     typed: set[int] = field(default_factory=set)  # columns that hold true numbers, not text
+    sep: str = ""  # of delimited text
     notes: list[str] = field(default_factory=list)
 
 
@@ -91,8 +94,9 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
         raise ValueError(f"it is not {encoding} text; name its encoding with --encoding") from None
     text.replace(copy)
 
-    with copy.open(encoding="utf-8") as file:
-        sample = list(islice(iter(partial(file.readline, limits.LINE_BYTES), ""), _SNIFFED_LINES))
+    sample = _first_lines(copy)
+    with copy.open("a", encoding="utf-8") as file:
+        file.write(f"\n{_END}\n")
     sep = _SEPARATOR_NAMES.get(dialect.sep or "", dialect.sep) or _separator(store, sample)
     width = _sniff(store, sample, sep=sep)[1]
     grid = _new_grid(store, width)
@@ -109,11 +113,28 @@ def _load_text(store: Store, copy: Path, dialect: Dialect, start: bytes) -> Grid
         nl="\n",
     )
     copy.unlink()
+    [(size,)] = store.run(f"SELECT count(*) FROM {grid.name}").fetchall()
+    last = f"DELETE FROM {grid.name} WHERE rowid = {size - 1} AND c0 = $end"
+    if store.run(last, end=_END).fetchall() != [(1,)]:
+        raise ValueError(f"near row {size:,}, it has {_OPEN_QUOTE}")
+    grid.sep = sep
     if not (dialect.encoding or str(encoding).lower().startswith("utf-8")):
         grid.notes.append(f"read as {encoding} text (--encoding overrides)")
     if not dialect.sep and sep != ",":
         grid.notes.append(f"cells are separated by {sep!r} (--sep overrides)")
     return grid
+
+
+def _first_lines(path: Path) -> list[str]:
+    """A sample that does not stop inside a quoted cell of several lines."""
+    sample, quotes = [], 0
+    with path.open(encoding="utf-8") as file:
+        for line in islice(iter(partial(file.readline, limits.LINE_BYTES), ""), 2 * _SNIFFED_LINES):
+            sample.append(line)
+            quotes += line.count('"')
+            if len(sample) >= _SNIFFED_LINES and quotes % 2 == 0:
+                break
+    return sample
 
 
 def _separator(store: Store, lines: Sequence[str]) -> str:
@@ -215,5 +236,7 @@ def _cause(error: Exception) -> str:
     """DuckDB's account of a fault, less its advice on options that our users cannot set."""
     if "Maximum line size" in str(error):
         return f"a row is longer than the limit of {limits.LINE_BYTES:,} bytes"
+    if "Error when sniffing" in str(error):
+        return f"it cannot be read as rows of cells: look for {_OPEN_QUOTE}"
     lines = str(error).partition("Possible")[0].strip().splitlines()
     return "it cannot be read: " + " ".join(line.strip()[:150] for line in lines[:4])

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from knear.tables import header, spelling
 from knear.tables.sources import Dialect, Grid, load_file, load_frame
 from knear.tables.store import Store
@@ -32,6 +34,7 @@ class Table:
                 load_file(store, self.title, self.dialect) if is_file else load_frame(store, source)
             )
             self._grid, self._first, self.notes = grid.name, 0, grid.notes
+            self.sep = grid.sep
             self._cells = [f"c{column}" for column in range(grid.width)]
             [(self.size,)] = store.run(f"SELECT count(*) FROM {grid.name}").fetchall()
             self.has_header = True
@@ -40,6 +43,9 @@ class Table:
             raise ValueError(f"{self.title}: {error}") from error
         self.typed = {i for i, cell in enumerate(self._cells) if int(cell[1:]) in grid.typed}
         self.names = header.distinct([name or f"column {i}" for i, name in enumerate(names, 1)])
+        for name, own in zip(names, self.names, strict=True):
+            if name and name != own:
+                self.note(f"the name {name!r} repeats, so a later column goes by {own!r}")
 
     def find(self, name: str) -> int | None:
         """The column with this name, whatever its case and spacing."""
@@ -163,9 +169,21 @@ class Table:
             column, label = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
             if label.strip(" :").casefold() not in _TOTALS:
                 return
-            if self._first_row(f"{self.cell(column)} = $label", label=label) == self.size - 1:
+            is_once = self._first_row(f"{self.cell(column)} = $label", label=label) == self.size - 1
+            # Total is also a company, whose row has no gaps and sums nothing.
+            if is_once and (not all(last) or any(map(self._ends_in_sum, range(len(last))))):
                 self.size -= 1
                 self.note(f"skipped the last row, which is labelled {label!r}")
+
+    def _ends_in_sum(self, column: int) -> bool:
+        query = f"SELECT coalesce({self.cell(column)}, '') AS cell {self.rows()}"
+        cells = self.store.run(query).fetchnumpy()["cell"]
+        for mark in ".,":
+            if not np.isnan(last := spelling.number(cells[-1], mark)):
+                above = np.nansum([spelling.number(cell, mark) for cell in cells[:-1]])
+                if np.isclose(above, last, rtol=0.001):  # cells are often rounded
+                    return True
+        return False
 
     def _first_row(self, condition: str, **parameters: str) -> int | None:
         query = f"SELECT min(rowid) - {self._first} {self.rows()} AND {condition}"
