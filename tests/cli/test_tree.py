@@ -149,3 +149,13 @@ def test_any_text_is_either_points_or_a_value_error(text):
     else:
         assert len({len(point) for point in points}) == 1
         assert all(point and all(map(math.isfinite, point)) for point in points)
+
+
+def test_an_axis_that_counts_up_is_still_a_coordinate(tree):
+    Path("t.csv").write_text("x1,x2\n1,5\n2,7\n3,1\n")
+    assert tree("t.csv").out.startswith("(2,7)")
+
+
+def test_a_table_of_one_column_of_words_suggests_a_separator(refusal):
+    Path("t.txt").write_text("2 3\n5 4\n9 6\n")
+    assert "--sep" in refusal("tree t.txt")

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -104,10 +103,9 @@ def parse_query(text: str) -> list[float]:
 
 
 def _plain(text: str) -> str:
-    """With the full-width signs of East Asian keyboards, and a typeset minus, in ASCII."""
-    wide = (unicodedata.east_asian_width(c) == "F" for c in text)
-    narrow = (unicodedata.normalize("NFKC", c) if w else c for c, w in zip(text, wide, strict=True))
-    return "".join(narrow).replace("−", "-").replace("、", ",").strip()
+    from knear.tables.spelling import NARROW
+
+    return text.translate(NARROW).replace("、", ",").strip()
 
 
 def _numbers(point: str) -> list[float]:
@@ -130,34 +128,25 @@ def _names_a_table(text: str) -> bool:
 
 def _coordinates(table: "Table", on: list[str]) -> tuple[Any, list[str] | None]:
     """A table's complete rows of numbers, and their columns' names."""
-    import numpy as np
+    from knear.tables import coordinates
+    from knear.tables.table import listing
 
-    from knear.tables import columns
-    from knear.tables.inference import counts_rows, names_id
-    from knear.tables.table import counted, listing
-
-    def measures(column: int) -> bool:
-        name, (values, odd) = table.names[column], columns.number_reader(table, column)(rows[:1000])
-        numbering = names_id(name) or (table.has_header and len(name) > 1 and counts_rows(values))
-        return bool(np.sum(~np.isnan(values)) > odd.sum()) and not numbering
-
-    rows = range(table.size)
-    places = table.columns(on) or list(filter(measures, range(len(table.names))))
+    places = table.columns(on) or [
+        column
+        for column in range(len(table.names))
+        if coordinates.holds_numbers(table, column)
+        and not (table.has_header and coordinates.may_number_rows(table, column))
+    ]
     names = [table.names[place] for place in places]
     if not places:
-        raise ValueError(f"{table.title} has no column of coordinates; name some with --on")
+        hint = "name some with --on" if len(table.names) > 1 else "name its separator with --sep"
+        raise ValueError(f"{table.title} has no column of coordinates; {hint}")
     if table.size * len(places) > MOST_NUMBERS:
         raise ValueError(f"{table.title} exceeds the textbook tree's {MOST_NUMBERS:,} numbers")
     if len(places) < len(table.names) and not on:
         table.note(f"the coordinates are {listing(names)} (--on overrides)")
-    readers = {place: columns.number_reader(table, place) for place in places}
-    points = np.column_stack(
-        [columns.values(table, *each, rows, "is not a number") for each in readers.items()]
-    )
-    complete = ~np.isnan(points).any(axis=1)
-    if missing := int(np.sum(~complete)):
-        table.note(f"left out {counted(missing, 'row')} with a missing coordinate")
-    return points[complete], names if table.has_header else None
+    points, _ = coordinates.complete_rows(table, coordinates.reader(table, places))
+    return points, names if table.has_header else None
 
 
 def _draw(subject: "Tree | Search", path: Path) -> None:

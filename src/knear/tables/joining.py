@@ -1,22 +1,20 @@
 """Each row of one table beside its nearest rows in another."""
 
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from knear.index import Index
-from knear.tables import columns, spelling
+from knear.tables import coordinates, spelling
 from knear.tables.columns import Floats
 from knear.tables.header import distinct
-from knear.tables.inference import counts_rows, names_id
 from knear.tables.model import Track
 from knear.tables.output import Result
 from knear.tables.table import Table, counted, listing
 
 EARTH_RADIUS_KM = 6371.0088  # the mean radius
-_SAMPLE = 10_000  # rows that show whether a column holds coordinates
 _KILOMETRES = {"": 1, "km": 1, "m": 0.001, "mi": 1.609344}
 
 
@@ -49,13 +47,8 @@ def join(
     """Matches come in the order of the left rows, nearest first."""
     reach, unit = _reach(match), EARTH_RADIUS_KM if match.geo else 1
     left_columns, right_columns = _columns(left, right, match)
-    points = _reader(right, right_columns, match.geo)(range(right.size))
-    ids = np.flatnonzero(~np.isnan(points).any(axis=1))
-    if not len(ids):
-        raise ValueError(f"{right.title} has no row with all of its coordinates")
-    if len(ids) < right.size:
-        right.note(f"left out {counted(right.size - len(ids), 'row')} with a missing coordinate")
-    index = Index(points[ids], "haversine" if match.geo else "minkowski", match.p, device=device)
+    points, ids = coordinates.complete_rows(right, _reader(right, right_columns, match.geo))
+    index = Index(points, "haversine" if match.geo else "minkowski", match.p, device=device)
 
     read, k = _reader(left, left_columns, match.geo), min(match.k, len(ids))
     names = distinct([*distinct([*left.names, *right.names], "_right"), "distance"])
@@ -104,7 +97,11 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
         ours, theirs = _geographic(left, ours), _geographic(right, theirs)
     elif not (ours or theirs):
         shared = [name for name in right.names if left.find(name) is not None]
-        theirs = [i for i in right.columns(shared) if _is_coordinate(right, i)]
+        theirs = [i for i in right.columns(shared) if coordinates.holds_numbers(right, i)]
+        if unclear := [right.names[i] for i in theirs if coordinates.may_number_rows(right, i)]:
+            raise ValueError(
+                f"{listing(unclear)} may only number the rows; name the coordinates with --on"
+            )
         ours = left.columns([right.names[i] for i in theirs])
         if not ours:
             raise ValueError("the tables share no column of numbers; name some with --on")
@@ -112,16 +109,6 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
     if len(ours) != len(theirs):
         raise ValueError("--on and --right-on must name as many columns as each other")
     return ours, theirs
-
-
-def _is_coordinate(table: Table, column: int) -> bool:
-    name = table.names[column]
-    values, odd = columns.number_reader(table, column)(range(table.size)[:_SAMPLE])
-    if names_id(name) or np.count_nonzero(~np.isnan(values)) <= odd.sum():
-        return False
-    if len(name) > 1 and counts_rows(values):
-        raise ValueError(f"{name!r} may only number the rows; name the coordinates with --on")
-    return True
 
 
 def _geographic(table: Table, given: list[int]) -> list[int]:
@@ -141,20 +128,14 @@ def _geographic(table: Table, given: list[int]) -> list[int]:
     return given
 
 
-def _reader(table: Table, places: Sequence[int], geo: bool) -> Callable[[range], Floats]:
-    """A function from rows to their coordinates: in radians if `geo`, and NaN where missing."""
-    readers = [columns.number_reader(table, place) for place in places]
+def _reader(table: Table, places: Sequence[int], geo: bool) -> coordinates.Reader:
+    read = coordinates.reader(table, places)
 
-    def read(rows: range) -> Floats:
-        found = [
-            columns.values(table, place, reader, rows, "is not a number")
-            for place, reader in zip(places, readers, strict=True)
-        ]
-        if not geo:
-            return np.column_stack(found)
-        for place, axis, degrees in zip(places, _AXES, found, strict=True):
+    def radians(rows: range) -> Floats:
+        points = read(rows)
+        for place, axis, degrees in zip(places, _AXES, points.T, strict=True):
             if (beyond := np.abs(degrees) > axis.limit).any():
                 raise table.fault(rows[beyond.argmax()], place, f"is not a {axis.name} in degrees")
-        return np.radians(np.column_stack(found))
+        return np.radians(points)
 
-    return read
+    return radians if geo else read

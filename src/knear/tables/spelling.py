@@ -19,7 +19,8 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
+# The full-width signs of East Asian keyboards, and a typeset minus, in ASCII.
+NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
 _UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*([^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
@@ -69,7 +70,7 @@ def number(cell: str, decimal: str) -> float:
     """
     if not _DIGIT.search(cell):
         return math.nan
-    text = _CURRENCY.sub("", " ".join(cell.translate(_NARROW).split()), count=1)
+    text = _CURRENCY.sub("", " ".join(cell.translate(NARROW).split()), count=1)
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(digits):
         return math.nan
