@@ -148,3 +148,10 @@ def test_a_file_in_the_first_format_opens():
 def test_mistakes_are_named(refusal, arguments, message):
     os.link("fruit.csv", "link.csv")
     assert message in refusal(f"predict {arguments}")
+
+
+def test_day_numbers_in_place_of_dates_are_refused(knear, write, refusal):
+    write("t.csv", "day,y", [(f"2024-01-{day}", "ab"[day > 15]) for day in range(10, 20)])
+    knear("fit t.csv --target y -o m -k 1")
+    write("new.csv", "day", [[45300]])
+    assert "'45300' is not a date, as in training" in refusal("predict m new.csv")

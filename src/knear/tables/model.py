@@ -13,6 +13,7 @@ from knear.tables import columns
 from knear.tables.columns import Floats
 from knear.tables.dataset import Dataset
 from knear.tables.features import OTHER, Feature, encode, feature_weights
+from knear.tables.soundness import check_model
 from knear.tables.store import open_store
 from knear.tables.table import Table, counted, listing
 
@@ -20,6 +21,12 @@ Track = Callable[[Sequence[Any]], Iterable[Any]]  # lets a caller watch the step
 Answers = dict[str, NDArray[Any]]  # "prediction" and, if that holds class codes, "confidence"
 
 _KIND, _VERSION = "model", 1
+_COMPLAINTS = {  # for each kind of feature, of a cell that is not of that kind
+    "number": "is not a number",
+    # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
+    "date": "is not a date, as in training; save it as 2024-01-31 is, not as a day number",
+    "category": "",
+}
 
 
 class Setting(NamedTuple):
@@ -97,7 +104,7 @@ class Model:
         readers = [each.reader(table, place) for each, place in zip(features, places, strict=True)]
         return lambda rows: np.column_stack(
             [
-                columns.values(table, place, reader, rows, f"is not a {feature.kind}")
+                columns.values(table, place, reader, rows, _COMPLAINTS[feature.kind])
                 for feature, place, reader in zip(features, places, readers, strict=True)
             ]
         )
@@ -147,4 +154,6 @@ def load_model(path: archive.FilePath, device: str = "cpu") -> Model:
         features = [Feature(**fields) for fields in header["features"]]
         data = Dataset(features, Feature(**header["target"]), **arrays)
         setting = Setting(**header["setting"] | {"p": float(header["setting"]["p"])})
-        return Model(data, setting, header["columns"], header["has_header"], device)
+        model = Model(data, setting, header["columns"], header["has_header"], device)
+        check_model(data, model.columns, *setting[:3])
+    return model

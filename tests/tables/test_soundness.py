@@ -1,0 +1,56 @@
+import copy
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from knear import archive, load_model
+from knear.tables.explanation import explain
+
+SAVED = Path(__file__).parents[1] / "saved" / "model-1.knear"
+NEW = "mass,picked,colour\n52 g,02/07/2024,purple\n,03/10/2024,green\n178 g,,pink\n"
+WRONG = [None, -1, 0, 10**30, 1e-320, "x", [], [1], {}]
+
+
+def test_a_model_of_format_1_still_opens(tmp_path):
+    """Written by `knear fit`, with a unit, dates, categories and gaps. It never changes."""
+    (tmp_path / "new.csv").write_text(NEW)
+    assert load_model(SAVED).predict(tmp_path / "new.csv").tolist() == ["fig", "pear", "pear"]
+
+
+def places(part, path=()):
+    keys = part if isinstance(part, dict) else range(len(part)) if isinstance(part, list) else ()
+    for key in keys:
+        yield (*path, key)
+        yield from places(part[key], (*path, key))
+
+
+def spoilt(saved):
+    for *path, key in places(saved.header):
+        for wrong in WRONG:
+            header = copy.deepcopy(saved.header)
+            reduce(getitem, path, header)[key] = wrong
+            yield saved._replace(header=header)
+    for name, a in saved.arrays.items():
+        for wrong in a[:0], a[:3], a.T, a[None], a > 0, a - 5, a + 0.5, a + 10**12, a + np.inf:
+            yield saved._replace(arrays=saved.arrays | {name: wrong})
+
+
+def test_a_well_sealed_model_with_wrong_parts_is_refused_or_works(read, tmp_path):
+    table, refusals = read(NEW, dates="dmy"), []
+    for each in spoilt(archive.load(SAVED, "model", 1)):
+        archive.save(tmp_path / "m", each)
+        try:
+            model = load_model(tmp_path / "m")
+        except ValueError as error:
+            refusals.append(str(error))
+            continue
+        if "x" in (feature.name for feature in model.data.features):
+            with pytest.raises(ValueError, match="lacks 'x'"):
+                explain(model, table, 3)
+        elif model.data.features[0].unit == "g":
+            assert explain(model, table, 3)["prediction"] in model.data.target.categories
+    assert len(refusals) > 300
+    assert all("is damaged" in refusal for refusal in refusals)
