@@ -152,3 +152,34 @@ def test_the_report_lists_the_columns_and_keeps_text_as_text(knear, target):
 )
 def test_mistakes_are_named(refusal, options, message):
     assert message in refusal(f"fit penguins.csv {options}")
+
+
+@pytest.mark.parametrize(
+    ("copies", "words"), [(60, "the others score"), (120, "may score far less")]
+)
+def test_twins_are_told_in_the_summary_and_the_report(knear, write, copies, words):
+    random = np.random.default_rng(4)
+    rows = [(random.random(), random.integers(4)) for _ in range(120)]
+    write("t.csv", "x,y", rows + rows[:copies])
+    assert words in knear("fit t.csv --target y -k 1 -p 2 --report r.html").out
+    assert words in Path("r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("targets", [["a", "b"], [3, 8], np.arange(50) / 7])
+def test_a_copy_of_the_target_is_dropped(knear, write, targets):
+    random = np.random.default_rng(5)
+    write("t.csv", "x,again,y", [(random.random(), y, y) for y in random.choice(targets, 100)])
+    summary = knear(f"fit t.csv --target y {QUICK}").json
+    assert summary["dropped"] == {"again": "a copy of the target"}
+    assert summary["score"] < 0.7
+
+
+def test_a_recoding_of_the_target_is_named(knear, write):
+    write("t.csv", "x,code,y", [(i % 7 / 3, i % 2, "ab"[i % 2]) for i in range(40)])
+    notes = knear(f"fit t.csv --target y {QUICK}").err
+    assert "'code' matches the target one to one" in notes
+    assert "'x'" not in notes
+
+
+def test_a_model_cannot_go_to_standard_output(refusal):
+    assert "name a file" in refusal("fit penguins.csv --target species -o -")

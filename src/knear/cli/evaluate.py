@@ -60,5 +60,14 @@ def score_text(result: dict[str, Any]) -> str:
     return f"{score} ({blind} baseline {result['baseline']:z.3f})"
 
 
+def twins_text(summary: dict[str, Any]) -> str:
+    """Empty if no row repeats."""
+    alone, repeats = summary["score_without_twins"], f"{summary['twins']:,} rows repeat"
+    if alone is not None:
+        return f"{repeats}; the others score {alone:.3f}"
+    flattered = f"{repeats}, among them all that were scored: unseen values may score far less"
+    return flattered if summary["twins"] else ""
+
+
 def _share(share: float | None) -> str:
     return "-" if share is None else f"{share:.3f}"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from knear.cli.evaluate import score_text
+from knear.cli.evaluate import score_text, twins_text
 from knear.cli.options import AsJson, Device, Read, TableFile, reads_tables
 from knear.cli.terminal import say_json, say_table, track
 
@@ -97,14 +97,15 @@ def _describe(summary: dict[str, Any], output: Path | None) -> None:
     for reason in dict.fromkeys(summary["dropped"].values()):
         names = [name for name, its in summary["dropped"].items() if its == reason]
         rows.append(("Dropped", f"{_some(names)}: {reason}"))
-    setting = "k = {k}, p = {p}, weights = {weights}, scaling = {scaling}".format_map(summary)
+    setting = "k = {k}, p = {p:g}, weights = {weights}, scaling = {scaling}".format_map(
+        summary | {"p": float(summary["p"])}
+    )
     folds = f"in {summary['folds']} folds" if summary["folds"] > 1 else "once"
     rows += [
         ("Chosen", setting),
         ("Score", f"{score_text(summary)}, on {summary['held_out']:,} rows held out {folds}"),
     ]
-    if (alone := summary["score_without_twins"]) is not None:
-        rows.append(("Twins", f"{summary['twins']:,} rows repeat; the others score {alone:.3f}"))
+    rows.append(("Twins", twins_text(summary)))
     rows.append(("Saved", str(output) if output else "no: add -o MODEL to keep the model"))
     say_table([row for row in rows if row[1]], left=2)
 

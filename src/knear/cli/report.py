@@ -7,7 +7,7 @@ import numpy as np
 
 from knear import plot
 from knear.archive import replacing
-from knear.cli.evaluate import score_text
+from knear.cli.evaluate import score_text, twins_text
 from knear.plot.scores import Curve
 from knear.tables.training import Fit
 
@@ -30,6 +30,7 @@ def write_report(fit: Fit, path: Path) -> None:
         title=f"{data.task.capitalize()} of {data.target.name}",
         facts={
             "Held-out score": score_text(fit.summary),
+            **({"Twins": twins} if (twins := twins_text(fit.summary)) else {}),
             "Rows": f"{len(data.rows):,}",
             "k": setting.k,
             "p": f"{setting.p:g}",

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.tables import columns
+from knear.tables import columns, spelling
 from knear.tables.columns import Codes, Floats
 from knear.tables.features import Feature
-from knear.tables.inference import ROW_NUMBERS, infer_feature, infer_target
+from knear.tables.inference import ROW_NUMBERS, Column, infer_feature, infer_target
 from knear.tables.table import Table, counted, listing
 
 _FEWEST_ROWS = 3  # one to hold out, and two to tune on
+_CONVINCING = 20  # rows in which a column must follow the target, for that not to be chance
 
 
 class Roles(NamedTuple):
@@ -69,6 +70,9 @@ def gather(table: Table, roles: Roles) -> tuple[Dataset, dict[str, str]]:
         reasons[column] = "names the groups"
     reasons |= dict.fromkeys(table.columns(roles.ignore), "given to --ignore")
     found = {i: infer_feature(table, i, i in categorical) for i in others if i not in reasons}
+    for i, each in found.items():
+        if not each.objection and _is_copy(each, Column(target, targets)):
+            found[i] = each._replace(objection="a copy of the target")
     kept = {
         i: each
         for i, each in found.items()
@@ -84,6 +88,12 @@ def gather(table: Table, roles: Roles) -> tuple[Dataset, dict[str, str]]:
         why = listing([f"{name}: {reason}" for name, reason in dropped.items()])
         raise ValueError(f"{table.title} has no column to learn from ({why}); see --features")
 
+    for feature, cells, _ in kept.values():
+        if target.categories and _recodes(cells[rows], targets[rows]):
+            table.note(
+                f"{feature.name!r} matches the target one to one; "
+                "if new rows will not have it, give it to --ignore"
+            )
     values = np.column_stack([each.values[rows] for each in kept.values()])
     targets = targets[rows].astype(np.int64 if target.kind == "category" else np.float64)
     return Dataset([each.feature for each in kept.values()], target, values, targets, rows), dropped
@@ -97,3 +107,23 @@ def read_groups(table: Table, name: str, rows: Codes) -> Codes:
     if len(distinct) < _FEWEST_ROWS:
         raise ValueError(f"--group needs at least {_FEWEST_ROWS} groups, not {len(distinct)}")
     return codes
+
+
+def _is_copy(column: Column, target: Column) -> bool:
+    """Whether a column says what the target says, in every row."""
+    names, values = target.feature.categories, target.values
+    if names and column.feature.kind == "number":
+        numbers = np.array([spelling.number(name, ".") for name in names] + [np.nan])
+        values = numbers[np.nan_to_num(values, nan=-1).astype(np.int64)]
+    elif names != column.feature.categories:
+        return False
+    return len(values) >= _CONVINCING and np.array_equal(column.values, values, equal_nan=True)
+
+
+def _recodes(values: Floats, classes: Floats) -> bool:
+    """Whether each class has one value, and each value one class."""
+    codes = classes.astype(np.int64)
+    own = np.full(codes.max() + 1, np.nan)
+    own[codes] = values
+    is_repeated = len(codes) >= max(_CONVINCING, 2 * len(own))
+    return bool(is_repeated and (own[codes] == values).all() and len(np.unique(own)) == len(own))

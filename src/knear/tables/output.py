@@ -39,6 +39,8 @@ def check_destination(
     """Refuse an output before any work is spent on it."""
     if path is None:
         return
+    if not is_table and str(path) == "-":
+        raise ValueError("only a table can go to standard output: name a file in place of -")
     if is_table and path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"cannot write {path}: end its name with .csv, .tsv, .parquet or .xlsx")
     if not path.parent.is_dir() or path.is_dir():
