@@ -2,8 +2,12 @@
 
 import doctest
 import importlib
+import os
 import re
 import runpy
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,7 +18,7 @@ import knear
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(knear.__file__).parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ELSEWHERE = {"gpu.md", "scaling-out.md"}  # their code runs in the tests of those parts
+ELSEWHERE = {"command-line.md", "gpu.md", "scaling-out.md"}  # their code has tests of its own
 WITH_EXAMPLES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted(PACKAGE.rglob("*.py"))
@@ -29,8 +33,9 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
-def code_of(page):
-    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+def code_of(page, language="python"):
+    blocks = re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    return "\n".join(blocks)
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
@@ -48,6 +53,22 @@ def test_the_code_on_a_page(page):
         assert not doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed
     else:
         exec(code_of(page), {})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the page is written for a POSIX shell")
+def test_the_command_line_page_shows_what_its_commands_print():
+    page = ROOT / "docs" / "command-line.md"
+    python = shlex.quote(sys.executable)
+    aliases = f'python() {{ {python} "$@"; }}; knear() {{ python -m knear "$@"; }}; '
+    for step in re.split(r"^\$ ", code_of(page, "console"), flags=re.M)[1:]:
+        command, _, shown = step.partition("\n")
+        printed = subprocess.check_output(
+            aliases + command, shell=True, stderr=subprocess.STDOUT, encoding="utf-8"
+        )
+        # The last digits of a great-circle distance depend on the maths library.
+        printed, shown = (re.sub(r"(\.\d{9})\d+", r"\1", text.strip()) for text in (printed, shown))
+        assert printed == shown, command
+    exec(code_of(page), {})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
