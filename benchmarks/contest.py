@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 import knear
-from benchmarks.race import race
+from benchmarks.race import race, timed
 from benchmarks.rivals import Searches
 
 HEAT_SECONDS = 0.02
+FINALISTS = 3
 CLOSE_ENOUGH = 1.5  # a rival this much slower than the heat's best misses the final
 
 
@@ -19,11 +20,12 @@ def final(searches: Mapping[str, Searches], queries: np.ndarray, ask: Callable) 
     `ask(searches, queries)` does the work.
     """
     ask(searches["knear"], queries)  # compiles
-    ours = race({"knear": partial(ask, searches["knear"], queries)}, rounds=1)["knear"]
+    ours = timed(partial(ask, searches["knear"], queries))
     part = queries[: max(256, int(len(queries) * HEAT_SECONDS / ours))]
     rivals = {name: each for name, each in searches.items() if name != "knear"}
-    heat = race({name: partial(ask, each, part) for name, each in rivals.items()}, rounds=2)
-    finalists = [name for name in heat if heat[name] <= CLOSE_ENOUGH * min(heat.values())]
+    heat = race({name: partial(ask, each, part) for name, each in rivals.items()}, rounds=1)
+    best = sorted(heat, key=heat.get)[:FINALISTS]
+    finalists = [name for name in best if heat[name] <= CLOSE_ENOUGH * heat[best[0]]]
     return race({name: partial(ask, searches[name], queries) for name in ["knear", *finalists]})
 
 

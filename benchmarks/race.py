@@ -26,20 +26,26 @@ class Options:
 
 
 def race(
-    contenders: Mapping[str, Callable[[], object]], rounds: int = 7, seconds: float = 1.0
+    contenders: Mapping[str, Callable[[], object]], rounds: int = 5, seconds: float = 0.5
 ) -> dict[str, float]:
-    """Each contender's best time. They alternate, so that drift touches all alike.
+    """Each contender's best time. They take turns, so that drift touches all alike.
 
-    One that has run twice and used up its `seconds` sits out the remaining rounds.
+    A turn is two calls in a row. A virtual machine may hand freed memory back within seconds, and
+    a single call would then pay, or not, according to who ran before it. A contender that has used
+    up its `seconds` sits out the remaining rounds.
     """
     times: dict[str, list[float]] = {name: [] for name in contenders}
-    for round_ in range(rounds):
+    for _ in range(rounds):
         for name, call in contenders.items():
-            if round_ < 2 or sum(times[name]) < seconds:
-                start = time.perf_counter()
-                call()
-                times[name].append(time.perf_counter() - start)
+            if sum(times[name]) < seconds:
+                times[name] += [timed(call), timed(call)]
     return {name: min(taken) for name, taken in times.items()}
+
+
+def timed(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def with_threads(label: str, threads: int) -> str:

@@ -37,7 +37,7 @@ def test_count_takes_whole_boxes():
 
 
 def test_threads_build_the_same_tree():
-    points = uniform(70_001, 3).round(2)
+    points = uniform(160_001, 3).round(2)
     one, three = (engine_over(points, threads=count).tree for count in (1, 3))
     assert_same([one.leaves, one.ids, one.splits], [three.leaves, three.ids, three.splits])
 

@@ -4,6 +4,7 @@ The costs are nanoseconds, fitted on a Zen 5 core. Only their ratios matter.
 """
 
 from functools import cached_property
+from math import log1p, sqrt
 from typing import Any
 
 import numpy as np
@@ -67,16 +68,17 @@ class Choice:
 
     def _tree_cost(self, k: int) -> float:
         size, dimensions = self._store.size, self._store.dimensions
-        beyond_cache = min(1, size * dimensions / 1.2e7)
+        beyond_cache = min(1, max(0, size * dimensions - 1e6) / 1.2e7)
         per_leaf = 30 + 1.6 * dimensions + beyond_cache * (170 + 0.8 * dimensions)
-        return self._leaves(1 << (k - 1).bit_length()) * per_leaf + 15 * k
+        probed = 1 << (k - 1).bit_length()
+        return self._leaves(probed) * sqrt(k / probed) * per_leaf + 15 * k
 
     def _scan_cost(self, queries: int, k: int) -> float:
         size, dimensions = self._store.size, self._store.dimensions
         screen = screens_for(self._metric, dimensions)[0]
         per_leaf = 2 + screen.words * (0.33 if isinstance(screen, DotScreen) else 0.5)
         per_leaf *= 1 if HAS_MANY_REGISTERS else 2
-        per_query = 1000 + (k + 5) * (60 + 0.3 * dimensions)
+        per_query = 700 + (k + 3) * (15 * log1p(size / k) + 0.3 * dimensions)
         return 5e4 + max(queries, TILE) * size / LEAF * per_leaf + queries * per_query
 
     def _leaves(self, k: int) -> float:

@@ -13,7 +13,7 @@ from knear.kernels.tree import FAN, LEAF, Tree
 from knear.metrics.lp import Floats
 
 CACHE_LINE = 64
-CELLS_PER_THREAD = 16_000  # a smaller build gains nothing from another thread
+WORK_PER_THREAD = 300_000  # about a millisecond; waking threads costs a smaller build more
 CELLS_PER_JOB = 1 << 21  # some tens of milliseconds, so Ctrl-C gets through
 
 
@@ -51,7 +51,7 @@ def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:
     points = np.ascontiguousarray(points)
     tree = empty_tree(len(points), points.shape[1], points.dtype)
     count = len(tree.leaves)
-    thread_count = max(1, min(thread_count, points.size // CELLS_PER_THREAD))
+    thread_count = max(1, min(thread_count, (points.size + 3 * len(points)) // WORK_PER_THREAD))
     parts = max(thread_count, points.size // CELLS_PER_JOB)
 
     def fill(part: slice) -> None:
