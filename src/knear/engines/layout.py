@@ -1,6 +1,8 @@
 """Allocate a tree's arrays and fill them: by building, or from a saved index."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -50,42 +52,60 @@ def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:
     """`points` has at least one row. `scales` weighs each column's width."""
     points = np.ascontiguousarray(points)
     tree = empty_tree(len(points), points.shape[1], points.dtype)
+    fill_leaves, split, _ = _kernels(points.dtype)
     count = len(tree.leaves)
     thread_count = max(1, min(thread_count, (points.size + 3 * len(points)) // WORK_PER_THREAD))
     parts = max(thread_count, points.size // CELLS_PER_JOB)
-
-    def fill(part: slice) -> None:
-        build.fill_leaves(tree, points, part.start, part.stop)
+    if parts == 1:
+        fill_leaves(tree, points, 0, count)
+        split(tree, scales, _workspace(count, points.dtype), 0, count, 2)
+        return wrapped(tree)
 
     spaces: list[build.Workspace] = []  # used again, since fresh memory is slow to fault in
 
-    def split(job: tuple[int, int, int]) -> None:
+    def divide(job: tuple[int, int, int]) -> None:
         leaves = job[1] - job[0]
         try:
             space = spaces.pop()
         except IndexError:
             space = None
         if space is None or len(space.goes_left) < leaves:
-            values = np.empty((leaves + 3) * LEAF, points.dtype)
-            space = build.Workspace(values, values.view(np.int32), np.empty(leaves, np.uint32))
-        build.split(tree, scales, space, *job)
+            space = _workspace(leaves, points.dtype)
+        split(tree, scales, space, *job)
         spaces.append(space)
 
-    threads.run(fill, threads.slices(count, parts), thread_count)
+    shares = threads.slices(count, parts)
+    threads.run(lambda part: fill_leaves(tree, points, part.start, part.stop), shares, thread_count)
     # Large nodes are split one level at a time, until there are subtrees enough to share out.
-    small = max(2, count // (parts if thread_count == 1 else 2 * parts))
+    small = max(2, count // (2 * parts))
     subtrees, level = [], [(0, count)]
     while level:
         subtrees += [(first, last, 2) for first, last in level if last - first <= small]
         large = [(first, last, last - first) for first, last in level if last - first > small]
-        threads.run(split, large, thread_count)
+        threads.run(divide, large, thread_count)
         cuts = [(first, build.middle(first, last), last) for first, last, _ in large]
         level = [child for a, cut, b in cuts for child in ((a, cut), (cut, b))]
-    threads.run(split, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
+    threads.run(divide, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
     return wrapped(tree)
 
 
 def wrapped(tree: Tree) -> Tree:
-    build.wrap(tree)
-    survey.use_kernel()
+    _kernels(tree.leaves.dtype)[-1](tree)
     return tree
+
+
+def _workspace(leaves: int, dtype: np.dtype[Any]) -> build.Workspace:
+    values = aligned(((leaves + 3) * LEAF,), dtype)
+    return build.Workspace(values, values.view(np.int32), np.empty(leaves, np.uint32))
+
+
+@cache
+def _kernels(dtype: np.dtype[Any]) -> tuple[Callable[..., None], ...]:
+    """Looked up once, as that takes longer than building a small tree."""
+    survey.use_kernel()
+    tree = empty_tree(1, 1, dtype)
+    return (
+        build.fill_leaves.compiled_for(tree, tree.leaves, 0, 0),
+        build.split.compiled_for(tree, np.ones(1), _workspace(1, dtype), 0, 0, 0),
+        build.wrap.compiled_for(tree),
+    )

@@ -10,11 +10,22 @@ from knear.kernels.pack import pack
 from knear.kernels.sorting import select
 from knear.kernels.span import Span, after, on_stack
 from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, SPARE_ID, Tree
-from knear.kernels.vector import bits, largest, load, only, smallest, store, summed
+from knear.kernels.vector import (
+    LANES,
+    bits,
+    gather,
+    lane_numbers,
+    largest,
+    load,
+    only,
+    smallest,
+    store,
+    summed,
+)
 
 
 class Workspace(NamedTuple):
-    """Room for one column of the largest node, and two leaves more."""
+    """Room for one column of the largest node, and for the vectors that spill past its parts."""
 
     values: Span
     ids: Span
@@ -25,11 +36,14 @@ class Workspace(NamedTuple):
 def fill_leaves(tree: Tree, points: Span, first: int, last: int) -> None:
     """Copy rows into leaves `first:last` in their given order."""
     dimensions = tree.dimensions
+    for leaf in range(first, last):
+        for lane in range(0, LEAF, LANES):
+            rows = lane_numbers(LANES) + (leaf * LEAF + lane)
+            starts = np.minimum(rows, tree.size - 1) * dimensions
+            for column in range(dimensions):
+                at = leaf * tree.stride + column * LEAF + lane
+                store(tree.leaves, at, gather(points, column, starts))
     for position in range(first * LEAF, last * LEAF):
-        row = min(position, tree.size - 1)
-        at = (position >> LEAF_BITS) * tree.stride + (position & (LEAF - 1))
-        for column in range(dimensions):
-            tree.leaves[at + column * LEAF] = points[row * dimensions + column]
         tree.ids[position] = position if position < tree.size else SPARE_ID
 
 
