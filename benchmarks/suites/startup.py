@@ -54,6 +54,7 @@ def slowest_interrupt(algorithm: str) -> float:
     points, delays = workloads.uniform(1_000_000, 24), []
     index = knear.Index(points, algorithm=algorithm)
     index.nearest(points[:9], 10)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     for wait in 0.2, 0.3, 0.4, 0.5, 0.6:
         due = time.perf_counter() + wait
         threading.Timer(wait, signal.raise_signal, [signal.SIGINT]).start()

@@ -110,7 +110,8 @@ def test_a_child_process_searches_after_its_parent_did(method):
 @pytest.mark.parametrize("algorithm", ["tree", "scan"])
 def test_ctrl_c_stops_a_query_that_would_take_minutes(algorithm):
     program = f"""
-    import _thread, threading, time
+    import _thread, signal, threading, time
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     points = uniform(1_000_000, 24)
     index = knear.Index(points, algorithm="{algorithm}", workers=2)
     expected = index.nearest(points[:20], 5)
