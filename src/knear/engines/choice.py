@@ -36,7 +36,7 @@ class Choice:
         self._algorithm = algorithm
         self._leaves_read: dict[tuple[int, int, bool], float] = {}
         self._tree_setup = 5 * store.size * store.dimensions
-        self._scan_setup = 3e5 + 2 * store.size * store.dimensions
+        self._scan_setup = 3e5 + store.size * (45 + store.dimensions)
         self._scanned = 0.0
         self._forgone = 0.0  # what the engine that is not built yet would have saved so far
 
@@ -53,10 +53,12 @@ class Choice:
     def _cheaper(self, queries: int, k: int) -> CompiledEngine:
         """An engine is set up once it would have repaid that, over this call and earlier ones."""
         store = self._store
-        tree, scan = queries * self._tree_cost(k), self._scan_cost(queries, k)
-        tree_setup = 0 if store.has_tree else self._tree_setup - self._forgone
-        scan_setup = 0 if "_scan" in vars(self) else self._scan_setup - self._forgone
-        if tree + max(tree_setup, 0) >= scan + max(scan_setup, 0):
+        scan = self._scan_cost(queries, k)
+        tree_setup = 0 if store.has_tree else max(self._tree_setup - self._forgone, 0)
+        scan_setup = 0 if "_scan" in vars(self) else max(self._scan_setup - self._forgone, 0)
+        is_hopeless = tree_setup > self._scanned + scan + scan_setup  # so not worth a probe
+        tree = scan if is_hopeless else queries * self._tree_cost(k)
+        if is_hopeless or tree + tree_setup >= scan + scan_setup:
             self._forgone += max(scan - tree, 0)
             self._scanned += scan
             return self._scan

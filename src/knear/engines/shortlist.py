@@ -74,11 +74,12 @@ class ShortlistEngine:
     def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, NDArray[np.bool_]]:
         size = len(self._points)
         proxies, ids = self._inner.nearest(self._embedded(request), width)
+        # The last point is never measured: it only shows how far the shortlist reaches.
+        is_complete, ids = ids[:, -1] == size, ids[:, :-1]
         distances = np.empty(ids.shape)
         for rows in batches(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
             points = self._points.take(ids[rows], axis=0, mode="clip")
             distances[rows] = self._metric.measure(points, request.queries[rows, None])
-        is_complete = ids[:, -1] == size
         found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
         reach = self._metric.proxy_radius(found.distances[:, -1], request.queries)
         return found, is_complete | (proxies[:, -1] > reach)
