@@ -1,0 +1,33 @@
+"""Chart the wide sweep in docs/benchmarks.md: `python docs/pictures/speed.py`."""
+
+import re
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+FOLDER = Path(__file__).parent
+page = (FOLDER.parent / "benchmarks.md").read_text("utf-8")
+section = page.split("## A wide sweep")[1].split("\n## ")[0]
+rows = re.findall(r"^\| (.+?) \| .+? \| .+? \| ([\d.]+)x", section, re.MULTILINE)
+labels, ratios = zip(
+    *sorted(((label, float(ratio)) for label, ratio in rows), key=lambda row: row[1]), strict=True
+)
+
+figure = Figure((11, 4.2), layout="constrained")
+ax = figure.subplots()
+colours = ["#0072b2" if ratio >= 1 else "#d55e00" for ratio in ratios]
+bars = ax.bar(labels, [ratio - 1 for ratio in ratios], bottom=1, color=colours)
+ax.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], fontsize=7)
+ax.set(yscale="log", ylabel="times as fast as the fastest rival", xlim=(-1, len(labels)))
+ticks = [0.5, 1, 2, 4, 8, 16, 32]
+ax.set_yticks(ticks, [f"{tick}x" for tick in ticks])
+ax.minorticks_off()
+ax.set_xticks(range(len(labels)), labels, rotation=55, ha="right", rotation_mode="anchor", size=8)
+ax.set_title(
+    "Queries on one thread. Each bar changes one thing about 100k uniform 3-D points, 10k queries, k = 10",
+    loc="left",
+    size=10,
+)
+ax.axhline(1, color="black", linewidth=0.8)
+ax.spines[["top", "right"]].set_visible(False)
+figure.savefig(FOLDER / "speed.png", dpi=130)
