@@ -23,11 +23,8 @@ ticks = [0.5, 1, 2, 4, 8, 16, 32]
 ax.set_yticks(ticks, [f"{tick}x" for tick in ticks])
 ax.minorticks_off()
 ax.set_xticks(range(len(labels)), labels, rotation=55, ha="right", rotation_mode="anchor", size=8)
-ax.set_title(
-    "Queries on one thread. Each bar changes one thing about 100k uniform 3-D points, 10k queries, k = 10",
-    loc="left",
-    size=10,
-)
+base = "100k uniform 3-D points, 10k queries, k = 10"
+ax.set_title(f"Queries on one thread. Each bar changes one thing about {base}", loc="left", size=10)
 ax.axhline(1, color="black", linewidth=0.8)
 ax.spines[["top", "right"]].set_visible(False)
 figure.savefig(FOLDER / "speed.png", dpi=130)
