@@ -47,8 +47,9 @@ def test_point_cloud_outliers(run):
     assert ring < 20
 
 
-def test_the_script_draws_the_committed_pictures(run):
+def test_the_scripts_draw_the_committed_pictures(run):
     run("docs/pictures/draw.py", ".")
+    run("docs/pictures/speed.py", ".")
     drawn, committed = (
         {path.name: Image.open(path).size for path in folder.glob("*.png")}
         for folder in (Path(), ROOT / "docs/pictures")

@@ -1,12 +1,13 @@
-"""Chart the wide sweep in docs/benchmarks.md: `python docs/pictures/speed.py`."""
+"""Chart the wide sweep in docs/benchmarks.md: `python docs/pictures/speed.py [FOLDER]`."""
 
 import re
+import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-FOLDER = Path(__file__).parent
-page = (FOLDER.parent / "benchmarks.md").read_text("utf-8")
+FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+page = (Path(__file__).parents[1] / "benchmarks.md").read_text("utf-8")
 section = page.split("## A wide sweep")[1].split("\n## ")[0]
 rows = re.findall(r"^\| (.+?) \| .+? \| .+? \| ([\d.]+)x", section, re.MULTILINE)
 labels, ratios = zip(

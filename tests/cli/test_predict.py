@@ -155,3 +155,13 @@ def test_day_numbers_in_place_of_dates_are_refused(knear, write, refusal):
     knear("fit t.csv --target y -o m -k 1")
     write("new.csv", "day", [[45300]])
     assert "'45300' is not a date, as in training" in refusal("predict m new.csv")
+
+
+def test_a_percentage_without_its_sign_is_a_fraction_or_refused(knear, write, refusal):
+    write("t.csv", "rate,y", [(f"{rate}%", "ab"[rate > 20]) for rate in (3, 9, 14, 31, 48, 170)])
+    knear("fit t.csv --target y -o m -k 1")
+    write("new.csv", "rate", [["12%"], [0.12], [0.4], ["150%"]])
+    knear("predict m new.csv -o out.csv")
+    assert pd.read_csv("out.csv")["prediction"].tolist() == ["a", "a", "b", "b"]
+    write("new.csv", "rate", [[12]])
+    assert "'12' lacks the % sign" in refusal("predict m new.csv")

@@ -113,6 +113,11 @@ def _numbers(table: Table, column: int, decimal: str, unit: str, rows: range) ->
     value = f"coalesce(if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE)), 'NaN')"
     values = table.store.run(f"SELECT {value} AS value {table.rows(rows)}").fetchnumpy()["value"]
     other, odd = ~np.isfinite(values), np.zeros(len(values), bool)
+    if unit == "%":  # the sign is part of the number, and a bare 0.12 is 12%
+        if (unclear := ~other & (abs(values) > 1)).any():
+            complaint = "lacks the % sign of the column's other values: add it, or write a fraction"
+            raise table.fault(rows[unclear.argmax()], column, complaint)
+        unit = ""
     if other.any():
         found = table.store.run(f"SELECT {cell} {table.rows(rows)} AND NOT isfinite({value})")
         values[other], odd[other] = Texts.of(cell for (cell,) in found.fetchall()).parse(

@@ -21,7 +21,7 @@ _NUMBER = {
 }
 # The full-width signs of East Asian keyboards, and a typeset minus, in ASCII.
 NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
-_UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*([^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
+_UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 
