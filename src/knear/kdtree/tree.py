@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from knear import checks
 from knear.index import Index
 from knear.kdtree import pairs
-from knear.kdtree.nodes import FromNodes, scipy_class
+from knear.kdtree.nodes import FromNodes, as_attribute, scipy_class
 
 
 class cKDTree:
@@ -41,23 +41,34 @@ class cKDTree:
         self._base = Index(points, boxsize=boxsize)
         self._variants: dict[tuple[float, int | None], Index] = {}
         self._shaping = {"compact_nodes": compact_nodes, "balanced_tree": balanced_tree}
-        self.data = np.array(points, np.float64, copy=copy_data or None, order="C")
-        self.n, self.m = self.data.shape
-        self.leafsize = int(leafsize)
-        self.boxsize = None if boxsize is None else np.full(self.m, boxsize, np.float64)
-        if self.boxsize is not None:
+        self.data = as_attribute(np.array(points, np.float64, copy=copy_data or None, order="C"))
+        self._leafsize, self.boxsize = int(leafsize), None
+        if boxsize is not None:
+            self.boxsize = as_attribute(np.full(self.m, boxsize, np.float64))
             is_periodic = (self.boxsize > 0) & (self.boxsize < np.inf)
             outside = ((self.data < 0) | (self.data >= self.boxsize)) & is_periodic
             if outside.any():
                 raise ValueError(f"data row {np.argwhere(outside)[0, 0]} is outside [0, boxsize)")
 
+    @property
+    def n(self) -> int:
+        return self._base.size
+
+    @property
+    def m(self) -> int:
+        return self._base.dimensions
+
+    @property
+    def leafsize(self) -> int:
+        return self._leafsize
+
     @cached_property
     def mins(self) -> NDArray[np.float64]:
-        return np.array(self._points.min(axis=0) if self.n else np.zeros(self.m), np.float64)
+        return as_attribute(self._points.min(axis=0) if self.n else np.zeros(self.m))
 
     @cached_property
     def maxes(self) -> NDArray[np.float64]:
-        return np.array(self._points.max(axis=0) if self.n else np.zeros(self.m), np.float64)
+        return as_attribute(self._points.max(axis=0) if self.n else np.zeros(self.m))
 
     def query(
         self,
