@@ -79,7 +79,7 @@ class Index:
             k = checks.positive_integer(k, "k")
         if queries is not None and max_distance is inf and mask is None and exclude is None:
             engine, queries = self._space.route(queries)
-            request = _new_tuple(Request, (queries, inf, None, None))
+            request = _new_tuple(Request, (queries, inf, None, None, self._workers))
         else:
             engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
         if (neighbours := (request[0].shape[0] or 1) * k) > memory.NEIGHBOURS:
@@ -125,11 +125,14 @@ class Index:
         >>> Index([[3, 4]]).with_p(1).nearest([0, 0]).distances
         array([[7.]])
         """
-        return self._with(self._settings.with_p(p))
+        settings = self._settings.with_p(p)
+        if settings is self._settings:
+            return self
+        return self._alike(self._space.with_p(settings), settings)
 
     def with_workers(self, workers: int | None) -> Self:
         """The same index, searching on another number of threads."""
-        return self._with(self._settings._replace(workers=checks.workers(workers)))
+        return self._alike(self._space, Settings(*self._settings[:-1], checks.workers(workers)))
 
     def with_device(self, device: str) -> Self:
         """The same index on "cpu" or "cuda", built again there if that is a move."""
@@ -138,9 +141,7 @@ class Index:
             return self
         points = spaces.checked_points(self._space.engine.points(), device)
         settings = self._settings._replace(device=device)
-        other = type(self).__new__(type(self))
-        other._become(spaces.build(points, settings), settings, points.shape)
-        return other
+        return self._alike(spaces.build(points, settings), settings)
 
     @property
     def points(self) -> Any:
@@ -182,14 +183,12 @@ class Index:
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
     def _become(self, space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> None:
-        self._space, self._settings = space, settings
+        self._space, self._settings, self._workers = space, settings, settings.workers
         self.size, self.dimensions = shape
 
-    def _with(self, settings: Settings) -> Self:
-        if (settings.p, settings.workers) == (self._settings.p, self._settings.workers):
-            return self
+    def _alike(self, space: spaces.Space, settings: Settings) -> Self:
         other = type(self).__new__(type(self))
-        other._become(self._space.with_settings(settings), settings, (self.size, self.dimensions))
+        other._become(space, settings, (self.size, self.dimensions))
         return other
 
     def _snapshot(self) -> archive.Archive:
@@ -210,4 +209,4 @@ class Index:
         radius = checks.nonnegative(radius, name, queries.shape[0], "query")
         if mask is not None:
             mask = checks.mask(mask, self.size)
-        return engine, _new_tuple(Request, (queries, radius, mask, exclude))
+        return engine, _new_tuple(Request, (queries, radius, mask, exclude, self._workers))

@@ -1,8 +1,9 @@
 """The options of an index, checked and reduced to one spelling."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -54,14 +55,11 @@ class Settings(NamedTuple):
         return auto.AutoEngine.build(points, metric, self.algorithm, self.workers)
 
     def with_p(self, p: Any) -> "Settings":
+        """These settings themselves, if that is their p."""
         if self.metric != "minkowski":
             raise ValueError(f"p applies to Lp distances only, not to metric {self.metric!r}")
-        if isinstance(p, Real) and (float(p) >= 1 or (float(p) > 0 and self.is_pairwise)):
-            return self._replace(p=float(p))
-        raise ValueError(
-            f"p must be a number from 1 to infinity, not {p!r}; "
-            "algorithm='pairwise' also takes 0 < p < 1"
-        )
+        p = _checked_p(p, self.is_pairwise)
+        return self if p == self.p else self._replace(p=p)
 
     @property
     def is_pairwise(self) -> bool:
@@ -70,6 +68,21 @@ class Settings(NamedTuple):
 
 def checked(given: Settings, points: Any) -> Settings:
     """`given` holds a caller's raw arguments, and `points` their checked points."""
+    is_usual = given.weights is None and given.boxsize is None and given.params is None
+    if is_usual and type(given.metric) is str and given.metric == "minkowski":
+        try:
+            return _checked_usual(*cast(Any, given))
+        except TypeError:  # an argument has no hash
+            pass
+    return _checked(given, points)
+
+
+@lru_cache(typed=True)  # checking takes longer than building a small index
+def _checked_usual(*given: Any) -> Settings:
+    return _checked(Settings(*given), None)
+
+
+def _checked(given: Settings, points: Any) -> Settings:
     checks.choice(given.algorithm, "algorithm", ALGORITHMS)
     checks.choice(given.device, "device", DEVICES)
     if not isinstance(given.params, Mapping | None):
@@ -106,7 +119,17 @@ def _minkowski(given: Settings, points: Any) -> Settings:
         sides[sides == 0] = np.inf
         boxsize = sides if np.isfinite(sides).any() else None
     p = _P_OF.get(str(given.metric), given.params.get("p", given.p))
-    return given._replace(metric="minkowski", weights=weights, boxsize=boxsize, params={}).with_p(p)
+    p = _checked_p(p, given.is_pairwise)
+    return given._replace(metric="minkowski", p=p, weights=weights, boxsize=boxsize, params={})
+
+
+def _checked_p(p: Any, is_pairwise: bool) -> float:
+    if isinstance(p, (float, int, Real)) and (float(p) >= 1 or (float(p) > 0 and is_pairwise)):
+        return float(p)
+    raise ValueError(
+        f"p must be a number from 1 to infinity, not {p!r}; "
+        "algorithm='pairwise' also takes 0 < p < 1"
+    )
 
 
 def _per_column(values: Any, name: str, points: Any, infinite: bool = False) -> Floats:

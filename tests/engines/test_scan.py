@@ -52,13 +52,13 @@ def test_no_neighbour_is_screened_out(shape, p):
 )
 def test_the_choice_follows_the_data_rather_than_its_columns(rank, columns, engine):
     points = rng.standard_normal((20_000, rank)) @ np.linalg.qr(rng.random((columns, rank)))[0].T
-    choice = Choice(store_of(points), Lp(Euclidean()), "auto", 1)
-    assert type(choice.engine_for(5000, 10)) is engine
+    choice = Choice(store_of(points), Lp(Euclidean()), "auto")
+    assert type(choice.engine_for(Request(points[:5000]), 10)) is engine
 
 
 def test_a_few_queries_do_not_pay_for_a_second_engine():
     store = store_of(rng.random((20_000, 12)))
-    store.tree(np.ones(12), 1)
-    choice = Choice(store, Lp(Euclidean()), "auto", 1)
-    engines = [type(choice.engine_for(20, 10)) for _ in range(50)]
+    store.tree(Lp(Euclidean()), 1)
+    choice = Choice(store, Lp(Euclidean()), "auto")
+    engines = [type(choice.engine_for(Request(np.zeros((20, 12))), 10)) for _ in range(50)]
     assert (engines[0], engines[-1]) == (TreeEngine, ScanEngine)

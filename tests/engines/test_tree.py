@@ -74,10 +74,10 @@ def test_trees_built_at_once_give_way_to_the_first(monkeypatch):
 
     def overtaken(*arguments):
         monkeypatch.undo()
-        store.tree(np.array([0.0, 1]), 1)
+        store.tree(Lp(norm_for(2), np.array([0.0, 1])), 1)
         store.points()  # remembers where each id lies
         return build(*arguments)
 
     monkeypatch.setattr(layout, "built_tree", overtaken)
-    store.tree(np.array([1.0, 0]), 1)
+    store.tree(Lp(norm_for(2), np.array([1.0, 0])), 1)
     assert_same([store.points()], [points])

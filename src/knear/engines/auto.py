@@ -1,124 +1,115 @@
-"""Pick the engine for each Lp search on the processor."""
+"""The Lp engine on the processor: it hands each search to NumPy or to a compiled engine."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines import patience, threads
+from knear.engines import patience
 from knear.engines.divided import among
 from knear.engines.plain import PlainEngine
-from knear.engines.protocol import Ids, Nearest, Points, Request, Within
+from knear.engines.protocol import Ids, Nearest, Points, Request, Searcher, Within
 from knear.engines.store import Store
-from knear.metrics.lp import Floats, Lp, Power
+from knear.metrics.lp import Lp, Power
 
 if TYPE_CHECKING:
     from knear.engines.choice import Choice
 
 ALGORITHMS = ("auto", "tree", "scan", "plain")
-TREE_FIRST_DIMENSIONS = 16  # above this, a tree is built only once it has shown that it prunes
-MOST_PREPARED = 16
+# Outside these limits, a tree is built only once the queries have shown that it will pay.
+TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 256, 16
+_WITHIN, _COUNT = 0, -1  # kinds of search, beside each k
 
-Call = tuple[Any, ...]  # an engine's method, then its arguments after the request
+T = TypeVar("T")
 
 
 class AutoEngine:
-    def __init__(self, store: Store, metric: Lp, algorithm: str, workers: int | None) -> None:
-        self._store, self._metric = store, metric
-        self._algorithm, self._workers = algorithm, workers
-        self._prepared: dict[Call, Callable[[Floats, float], Any]] = {}
+    _choice: "Choice | None" = None
+
+    def __init__(self, store: Store, metric: Lp, algorithm: str) -> None:
+        self._store, self._metric, self._algorithm = store, metric, algorithm
+        self._for_one_query: dict[int, Searcher] = {}  # by kind, once the choice has settled
 
     @classmethod
     def build(cls, points: Points, metric: Lp, algorithm: str, workers: int | None) -> "AutoEngine":
         """Copies `points`: (n, d), finite, float32 or float64, in any memory order."""
         size, dimensions = points.shape
-        store = Store(points, size, dimensions)
+        is_due = algorithm == "auto" and size > TREE_FIRST_POINTS
+        is_due = is_due and dimensions <= TREE_FIRST_DIMENSIONS
+        grown = partial(Store.with_tree, points, metric, workers)
+        store = None
+        if (size and algorithm == "tree") or (is_due and size > patience.POINTS_WORTH_A_TREE):
+            store = grown()
+        elif is_due and patience.numba_is_loaded():
+            store = patience.if_cached(grown)
+        return cls(store or Store(points.copy(), size, dimensions), metric, algorithm)
 
-        def grow() -> object:
-            return store.tree(metric.scales(dimensions), threads.thread_count(workers))
+    def over(self, points: Points, workers: int | None) -> "AutoEngine":
+        return self.build(points, self._metric, self._algorithm, workers)
 
-        if size and algorithm == "tree":
-            grow()
-        elif size and algorithm == "auto" and dimensions <= TREE_FIRST_DIMENSIONS:
-            if size > patience.POINTS_WORTH_A_TREE:
-                grow()
-            elif patience.numba_is_loaded():
-                patience.if_cached(grow)
-        if not store.has_tree:
-            store = Store(np.array(points, order="C"), size, dimensions)
-        return cls(store, metric, algorithm, workers)
+    def with_metric(self, metric: Lp) -> "AutoEngine":
+        return AutoEngine(self._store, metric, self._algorithm)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self._store.arrays()
-
-    def with_metric(self, metric: Lp) -> "AutoEngine":
-        return AutoEngine(self._store, metric, self._algorithm, self._workers)
-
-    def with_workers(self, workers: int | None) -> "AutoEngine":
-        return AutoEngine(self._store, self._metric, self._algorithm, workers)
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._store.points(ids)
 
     def nearest(self, request: Request, k: int) -> Nearest:
-        answer: Nearest = self._answer(request, ("nearest", k))
-        return answer
+        if k in self._for_one_query and _is_one_query(request):
+            return self._for_one_query[k].nearest(request, k)
+        return self._answer(request, k, lambda engine, asked: engine.nearest(asked, k))
 
     def within(self, request: Request, sort: bool) -> Within:
-        answer: Within = self._answer(request, ("within", sort))
-        return answer
+        if _WITHIN in self._for_one_query and _is_one_query(request):
+            return self._for_one_query[_WITHIN].within(request, sort)
+        return self._answer(request, _WITHIN, lambda engine, asked: engine.within(asked, sort))
 
     def count(self, request: Request) -> Ids:
-        answer: Ids = self._answer(request, ("count",))
-        return answer
+        if _COUNT in self._for_one_query and _is_one_query(request):
+            return self._for_one_query[_COUNT].count(request)
+        return self._answer(request, _COUNT, lambda engine, asked: engine.count(asked))
 
-    def _answer(self, request: Request, call: Call) -> Any:
-        queries, radius, mask, exclude = request
-        if (
-            len(queries) != 1
-            or mask is not None
-            or exclude is not None
-            or type(radius) is not float
-        ):
-            return self._choose_and_ask(request, call, False)
-        if prepared := self._prepared.get(call):
-            return prepared(queries, radius)
-        return self._choose_and_ask(request, call, len(self._prepared) < MOST_PREPARED)
-
-    def _choose_and_ask(self, request: Request, call: Call, prepare: bool) -> Any:
-        store, queries = self._store, len(request.queries)
-        method, *arguments = call
-        if request.mask is not None and _is_worth_its_own_tree(request.mask, queries):
-            ids = np.flatnonzero(request.mask)
-            part = self.build(store.points(ids), self._metric, self._algorithm, self._workers)
-            return among(ids, store.size, request, lambda rest: part._answer(rest, call))
-
-        def plain() -> Any:
-            engine = PlainEngine(np.asfortranarray(store.points()), self._metric)
-            return getattr(engine, method)(request, *arguments)
-
-        def compiled() -> Any:
-            engine = self._choice.engine_for(queries, arguments[0] if method == "nearest" else 0)
-            if prepare and (prepared := self._choice.prepared(engine, method, *arguments)):
-                self._prepared[call] = prepared
-            return getattr(engine, method)(request, *arguments)
-
+    def _answer(self, request: Request, kind: int, ask: Callable[[Searcher, Request], T]) -> T:
+        store, queries, mask = self._store, len(request.queries), request.mask
+        if mask is not None and _is_worth_its_own_tree(mask, queries):
+            ids = np.flatnonzero(mask)
+            part = self.over(store.points(ids), request.workers)
+            return among(ids, store.size, request, partial(ask, part))
         if self._algorithm == "plain" or not store.size or not queries:
-            return plain()
+            return self._plain(request, ask)
         # NumPy rounds other powers differently, and an answer must not change with time.
         if self._algorithm != "auto" or type(self._metric.norm) is Power:
-            return compiled()
+            return self._compiled(request, kind, ask)
         seconds = patience.plain_seconds(queries, store.size, store.dimensions)
-        return patience.sooner(compiled, plain, seconds)
+        compiled = partial(self._compiled, request, kind, ask)
+        return patience.sooner(compiled, partial(self._plain, request, ask), seconds)
 
-    @cached_property
-    def _choice(self) -> "Choice":
-        from knear.engines.choice import Choice
+    def _plain(self, request: Request, ask: Callable[[Searcher, Request], T]) -> T:
+        return ask(PlainEngine(np.asfortranarray(self._store.points()), self._metric), request)
 
-        thread_count = threads.thread_count(self._workers)
-        return Choice(self._store, self._metric, self._algorithm, thread_count)
+    def _compiled(self, request: Request, kind: int, ask: Callable[[Searcher, Request], T]) -> T:
+        self._choice = self._choice or _choice_class()(self._store, self._metric, self._algorithm)
+        engine = self._choice.engine_for(request, max(kind, 0))
+        answer = ask(engine, request)
+        if _is_one_query(request) and (single := engine.for_one_query(kind)):
+            self._for_one_query[kind] = single
+        return answer
+
+
+@cache
+def _choice_class() -> "type[Choice]":
+    from knear.engines.choice import Choice  # which imports Numba
+
+    return Choice
+
+
+def _is_one_query(request: Request) -> bool:
+    queries, radius, mask, exclude, _ = request
+    return len(queries) == 1 and mask is None and exclude is None and type(radius) is float
 
 
 def _is_worth_its_own_tree(mask: NDArray[np.bool_], queries: int) -> bool:

@@ -1,52 +1,68 @@
-"""What the tree and the scan share: each kind of request is a search with another collector."""
+"""What the compiled engines share: each kind of request is a search with another collector."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from math import inf
+from typing import Any
 
 import numpy as np
 
-from knear.engines.protocol import Ids, Nearest, Request, Within
+from knear.engines.protocol import Ids, Nearest, Request, Searcher, Within
 from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Closest, Collector, Count, Several, spread_of
 from knear.kernels.traversal import Batch
-from knear.metrics.lp import Euclidean, Lp
+from knear.metrics.lp import Euclidean, Floats, Lp
 
-CollectorFor = Callable[[slice], Collector]  # each call gives one thread its own working room
-NO_MASK, NO_EXCLUSIONS = np.empty(0, np.bool_), np.empty(0, np.int64)
+# The collector for some rows, or for all if None. Each call gives it its own working room.
+CollectorFor = Callable[[slice | None], Collector]
+UNLIMITED, NO_MASK, NO_EXCLUSIONS = np.array([inf]), np.empty(0, np.bool_), np.empty(0, np.int64)
 
 
 def batch_of(request: Request, excluded: Ids | None = None) -> Batch:
     """`excluded` stands for the request's `exclude`, in the kernel's own numbering."""
+    queries, radius, mask, _, _ = request
     return Batch(
-        request.queries,
-        np.array(request.radius, np.float64, ndmin=1),
-        NO_MASK if request.mask is None else request.mask,
+        queries,
+        UNLIMITED if radius is inf else np.array(radius, np.float64, ndmin=1),
+        NO_MASK if mask is None else mask,
         NO_EXCLUSIONS if excluded is None else excluded,
     )
 
 
 class CompiledEngine(ABC):
-    def __init__(self, size: int, dimensions: int, metric: Lp, thread_count: int) -> None:
-        self.size, self.dimensions, self.thread_count = size, dimensions, thread_count
-        is_euclidean = type(metric.norm) is Euclidean and metric.boxsize is None
-        if metric.weights is None and not is_euclidean:
+    def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
+        norm, weights, boxsize = metric
+        if weights is None and (type(norm) is not Euclidean or boxsize is not None):
             # Multiplying by one changes no bit, and saves compiling an unweighted variant.
-            metric = metric._replace(weights=np.ones(dimensions))
-        self.metric = metric
+            metric = Lp(norm, np.ones(dimensions), boxsize)
+        self.size, self.dimensions, self.metric = size, dimensions, metric
+        # With a collector's type, this decides which variant of a kernel runs.
+        self.kind: tuple[object, ...] = dtype, type(norm), metric.weights is None, boxsize is None
 
     @abstractmethod
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         """Show each query's collector at least its k nearest points; all in reach if k is 0."""
 
+    def for_one_query(self, k: int) -> Searcher | None:
+        """A quicker form of this engine for one kind of request, if it has one."""
+        return None
+
     def nearest(self, request: Request, k: int) -> Nearest:
         shape = (len(request.queries), k)
-        distances, indices = answer = Nearest(np.empty(shape), np.empty(shape, np.int64))
-        self.search(request, lambda rows: self.best(distances[rows], indices[rows], k), k)
-        return answer
+        distances, indices = np.empty(shape), np.empty(shape, np.int64)
 
-    def best(self, distances: np.ndarray, indices: Ids, k: int) -> Closest | Several:
-        spread = spread_of(self.metric.norm)
+        def best(rows: slice | None) -> Closest | Several:
+            if rows is None:
+                return self.best(distances, indices)
+            return self.best(distances[rows], indices[rows])
+
+        self.search(request, best, k)
+        return Nearest(distances, indices)
+
+    def best(self, distances: Floats, indices: Ids) -> Closest | Several:
+        """The collector that fills these (queries, k) arrays."""
+        k, spread = distances.shape[1], spread_of(self.metric.norm)
         if k == 1:
             return Closest(distances, indices, spread)
         slack = max(12, k // 2)
@@ -55,7 +71,7 @@ class CompiledEngine(ABC):
 
     def count(self, request: Request) -> Ids:
         counts = np.empty(len(request.queries), np.int64)
-        self.search(request, lambda rows: Count(counts[rows]), 0)
+        self.search(request, lambda rows: Count(counts[rows] if rows else counts), 0)
         return counts
 
     def within(self, request: Request, sort: bool) -> Within:
@@ -64,9 +80,9 @@ class CompiledEngine(ABC):
         offsets, most = offsets_of(counts), int(counts.max())
         indices, distances = np.empty(offsets[-1], np.int64), np.empty(offsets[-1])
 
-        def ball(rows: slice) -> Ball:
-            part = offsets[rows.start : rows.stop + 1]
-            return Ball(distances, indices, part, bool(sort), most, room_for(most, self.size))
+        def ball(rows: slice | None) -> Ball:
+            part = offsets[rows.start : rows.stop + 1] if rows else offsets
+            return Ball(distances, indices, part, sort, most, room_for(most, self.size))
 
         self.search(request, ball, 0)
         return Within(offsets, indices, distances)

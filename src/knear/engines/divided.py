@@ -1,7 +1,7 @@
 """Hand part of a search to another engine: some of the queries, or some of the points."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from knear.engines.protocol import Engine, Ids, Nearest, Points, Request, Within
 from knear.engines.ragged import offsets_of
 from knear.metrics.lp import Floats
+
+T = TypeVar("T")
 
 
 class ByQuery:
@@ -53,7 +55,7 @@ class ByQuery:
         return [(engine, rows) for engine, rows in shares if rows.any()]
 
 
-def among(ids: Ids, size: int, request: Request, ask: Callable[[Request], Any]) -> Any:
+def among(ids: Ids, size: int, request: Request, ask: Callable[[Request], T]) -> T:
     """What `ask` answers about the points with these ascending ids, in ids of all `size`."""
     ids, exclude = np.append(ids, size), request.exclude
     if exclude is not None:
@@ -61,5 +63,5 @@ def among(ids: Ids, size: int, request: Request, ask: Callable[[Request], Any]) 
         exclude = np.where(ids[places] == exclude, places, -1)
     answer = ask(request._replace(mask=None, exclude=exclude))
     if isinstance(answer, Nearest | Within):
-        return answer._replace(indices=ids[answer.indices])
+        return cast(T, answer._replace(indices=ids[answer.indices]))
     return answer

@@ -12,16 +12,20 @@ from knear.engines import survey, threads
 from knear.engines.protocol import Points
 from knear.kernels import build
 from knear.kernels.tree import FAN, LEAF, Tree
-from knear.metrics.lp import Floats
+from knear.metrics.lp import Lp
 
 CACHE_LINE = 64
+FEWEST_CELLS_ALIGNED = 1024  # aligning takes longer than a smaller array can repay
 WORK_PER_THREAD = 300_000  # about a millisecond; waking threads costs a smaller build more
 CELLS_PER_JOB = 1 << 21  # some tens of milliseconds, so Ctrl-C gets through
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Uninitialised, and starting on a cache line so that no vector load straddles two."""
-    room = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    cells = math.prod(shape)
+    if cells < FEWEST_CELLS_ALIGNED:
+        return np.empty(shape, dtype)
+    room = np.empty(cells * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, room, -room.ctypes.data % CACHE_LINE)
 
 
@@ -35,7 +39,7 @@ def unboxed_tree(size: int, dimensions: int, leaves: Any, ids: Any, splits: Any,
     first_ids = aligned((total, FAN), np.int32)
     boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
     arrays = leaves, ids, splits, axes, boxes, first_ids, np.array(starts)
-    return Tree(size, dimensions, leaves[0].size, *arrays)
+    return Tree(size, dimensions, leaves.size // len(leaves), *arrays)
 
 
 def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> Tree:
@@ -44,17 +48,18 @@ def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> Tree:
         stride += CACHE_LINE // dtype.itemsize  # or a column would crowd into a few cache sets
     leaves, ids = aligned((count, stride), dtype), aligned((count, LEAF), np.int32)
     width = 1 << (count - 1).bit_length()
-    splits, axes = np.full(width, np.inf, dtype), np.zeros(width, np.int32)
+    splits, axes = np.empty(width, dtype), np.zeros(width, np.int32)
+    splits.fill(np.inf)
     return unboxed_tree(size, dimensions, leaves, ids, splits, axes)
 
 
-def built_tree(points: Points, scales: Floats, thread_count: int) -> Tree:
-    """`points` has at least one row. `scales` weighs each column's width."""
+def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
+    """`points` has at least one row. `metric` weighs each column's width."""
     points = np.ascontiguousarray(points)
     tree = empty_tree(len(points), points.shape[1], points.dtype)
     fill_leaves, split, _ = _kernels(points.dtype)
-    count = len(tree.leaves)
-    thread_count = max(1, min(thread_count, (points.size + 3 * len(points)) // WORK_PER_THREAD))
+    count, scales = len(tree.leaves), metric.scales(points.shape[1])
+    thread_count = threads.useful(workers, (points.size + 3 * len(points)) // WORK_PER_THREAD)
     parts = max(thread_count, points.size // CELLS_PER_JOB)
     if parts == 1:
         fill_leaves(tree, points, 0, count)

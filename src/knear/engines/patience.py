@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from knear.kernels.permission import NotCompiledError, may_compile
+
 T = TypeVar("T")
 
 SECONDS_TO_LOAD = 0.4  # importing Numba and reading kernels from its cache
@@ -34,15 +36,13 @@ def numba_is_loaded() -> bool:
 
 def if_cached(call: Callable[[], T]) -> T | None:
     """The call's result, or None if it needs a kernel that has yet to be compiled."""
-    from knear.kernels import jit
-
-    token = jit.may_compile.set(False)
+    token = may_compile.set(False)
     try:
         return call()
-    except jit.NotCompiledError:
+    except NotCompiledError:
         return None
     finally:
-        jit.may_compile.reset(token)
+        may_compile.reset(token)
 
 
 def sooner(compiled: Callable[[], T], plain: Callable[[], T], seconds: float) -> T:

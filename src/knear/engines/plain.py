@@ -20,6 +20,3 @@ class PlainEngine(ExhaustiveEngine):
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._points if ids is None else self._points[ids]
-
-    def with_metric(self, metric: Lp) -> "PlainEngine":
-        return PlainEngine(self._points, metric)

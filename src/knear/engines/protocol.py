@@ -18,6 +18,7 @@ class Request(NamedTuple):
     radius: float | Floats = np.inf  # inclusive; one for all queries, or (m,)
     mask: NDArray[np.bool_] | None = None  # (n,); True marks an eligible point
     exclude: Ids | None = None  # (m,); an id that no point has leaves nothing out
+    workers: int | None = None  # as `threads.thread_count` reads it
 
     def take(self, rows: slice | NDArray[Any]) -> "Request":
         return Request(
@@ -25,6 +26,7 @@ class Request(NamedTuple):
             self.radius[rows] if isinstance(self.radius, np.ndarray) else self.radius,
             self.mask,
             None if self.exclude is None else self.exclude[rows],
+            self.workers,
         )
 
 
@@ -43,7 +45,7 @@ class Within(NamedTuple):
     distances: Floats
 
 
-class Engine(Protocol):
+class Searcher(Protocol):
     def nearest(self, request: Request, k: int) -> Nearest: ...
 
     def within(self, request: Request, sort: bool) -> Within:
@@ -51,6 +53,8 @@ class Engine(Protocol):
 
     def count(self, request: Request) -> Ids: ...
 
+
+class Engine(Searcher, Protocol):
     def points(self, ids: Ids | None = None) -> Points:
         """The stored points with these ids, or all of them in id order. Not to be written to."""
 
@@ -61,7 +65,8 @@ class LpEngine(Engine, Protocol):
     def with_metric(self, metric: Lp) -> "LpEngine":
         """Another norm or weights over the same stored points."""
 
-    def with_workers(self, workers: int | None) -> "LpEngine": ...
+    def over(self, points: Points, workers: int | None) -> "LpEngine":
+        """An engine like this one over a copy of other points, built by `workers`."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a `Store` can be restored from."""

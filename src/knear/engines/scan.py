@@ -30,19 +30,20 @@ FRAME_SAMPLE = 63
 
 
 class ScanEngine(CompiledEngine):
-    def __init__(self, store: Store, metric: Lp, thread_count: int) -> None:
-        super().__init__(store.size, store.dimensions, metric, thread_count)
+    def __init__(self, store: Store, metric: Lp, workers: int | None) -> None:
+        """`workers` code the points."""
         self._store, self._points = store, np.ascontiguousarray(store.points())
+        super().__init__(store.size, store.dimensions, self._points.dtype, metric)
         self._centre, self._scales, self._unit = frame_for(self._points, metric)
         self._slots = _scattered_slots(self.size)
         self._ids = np.full(-(-self.size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[self._slots] = np.arange(self.size)
         *coarser, finest = screens_for(metric, self.dimensions)
         for screen in coarser:
-            self._use(screen)
+            self._use(screen, workers)
             if self.survivors(10) < 60 + self.size / 400:
                 return
-        self._use(finest)
+        self._use(finest, workers)
 
     def survivors(self, k: int) -> float:
         """How many points are left to measure for a query like the stored points."""
@@ -55,10 +56,9 @@ class ScanEngine(CompiledEngine):
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries = len(request.queries)
-        useful = min(queries * self.size * self.screen.words // WORDS_PER_THREAD, queries // TILE)
-        thread_count = max(1, min(self.thread_count, useful))
+        shares = min(queries * self.size * self.screen.words // WORDS_PER_THREAD, queries // TILE)
+        thread_count = threads.useful(request.workers, shares)
         block = max(TILE, min(QUERIES_PER_BLOCK, ENTRIES_PER_BLOCK // self._capacity(k)))
-        rounds = -(-queries // (thread_count * block))
         rooms = [self._shortlists(min(block, queries), k) for _ in range(thread_count)]
 
         def work(rows: slice) -> Iterator[object]:
@@ -66,7 +66,7 @@ class ScanEngine(CompiledEngine):
             yield from self._search_block(request, rows, collector_for, room)
             rooms.append(room)
 
-        threads.run(work, threads.slices(queries, rounds * thread_count), thread_count)
+        threads.run(work, threads.slabs(queries, block, thread_count), thread_count)
 
     def _search_block(
         self, request: Request, rows: slice, collector_for: CollectorFor, lists: scan.Shortlists
@@ -89,7 +89,7 @@ class ScanEngine(CompiledEngine):
     def _tree(self) -> TreeEngine:
         return TreeEngine(self._store, self.metric, 1)
 
-    def _use(self, screen: Screen) -> None:
+    def _use(self, screen: Screen, workers: int | None) -> None:
         self.screen = screen
         self._codes = _empty_codes(screen, self.size, LEAF)
 
@@ -97,7 +97,7 @@ class ScanEngine(CompiledEngine):
             self._encode(self._points[rows], self._slots[rows], self._codes, True)
 
         parts = threads.slices(self.size, self._points.size >> 19)
-        threads.run(work, parts, self.thread_count)
+        threads.run(work, parts, threads.thread_count(workers))
 
     def _encode(self, rows: Points, slots: Any, codes: Codes, is_point: bool) -> None:
         frame = scan.Frame(

@@ -1,6 +1,6 @@
 """Search by a proxy distance that a fast engine can prune, and measure what it finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,12 @@ _CELLS_PER_MEASURE = 1 << 15  # NumPy's temporaries stay in the processor's cach
 
 
 class ShortlistEngine:
-    """`build` makes an engine over embedded points; `inner` is one that exists already."""
-
-    def __init__(
-        self,
-        points: Points,
-        metric: Proxy,
-        build: Callable[[Points], LpEngine],
-        inner: LpEngine | None = None,
-    ) -> None:
-        self._points, self._metric, self._build = points, metric, build
-        self._inner = inner or build(metric.embed(points))
+    def __init__(self, points: Points, metric: Proxy, inner: LpEngine) -> None:
+        """`inner` holds the points as `metric` embeds them."""
+        self._points, self._metric, self._inner = points, metric, inner
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._points if ids is None else self._points[ids]
-
-    def with_workers(self, workers: int | None) -> "ShortlistEngine":
-        def build(points: Points) -> LpEngine:
-            return self._build(points).with_workers(workers)
-
-        return ShortlistEngine(self._points, self._metric, build, self._inner.with_workers(workers))
 
     def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
         """Widens each query's shortlist until its end lies beyond the k-th measured distance."""
@@ -93,8 +79,10 @@ class ShortlistEngine:
         order, copy_numbers = _copies(request.queries)
         distinct, group = order[copy_numbers == 0], np.empty_like(order)
         group[order] = np.cumsum(copy_numbers == 0) - 1
-        thinned = ShortlistEngine(self._points[ids], self._metric, self._build)
-        distances, found = thinned.nearest(Request(request.queries[distinct]), k + 1, False)
+        points, workers = self._points[ids], request.workers
+        inner = self._inner.over(self._metric.embed(points), workers)
+        asked = Request(request.queries[distinct], workers=workers)
+        distances, found = ShortlistEngine(points, self._metric, inner).nearest(asked, k + 1, False)
         found = np.append(ids, size)[found[group]]
         left_out = found == (size if request.exclude is None else request.exclude[:, None])
         return _first(Nearest(distances[group], found), left_out, request.radius, k, size)

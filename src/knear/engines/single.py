@@ -1,90 +1,73 @@
 """One query a call, where Python's own work outweighs the search.
 
-Each function prepares all that does not depend on the query, and returns the rest as a closure.
-Plain tuples stand in for the kernel's named ones, which take longer to make than a leaf to read.
+All that does not depend on the query is kept from call to call. Plain tuples stand in for the
+kernel's named ones, which take longer to make than a leaf to read.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import empty
 
 from knear.engines.compiled import NO_EXCLUSIONS, NO_MASK
 from knear.engines.protocol import Ids, Nearest, Request, Within
-from knear.engines.tree import TreeEngine
 from knear.kernels.candidates import room_for
-from knear.kernels.collectors import Ball, Count
+from knear.kernels.collectors import Ball, Collector, Count
 from knear.kernels.routing import route_for
-from knear.metrics.lp import Floats
+
+if TYPE_CHECKING:
+    from knear.engines.tree import TreeEngine
 
 BALL_ROOM = 4096
 _INT64, _new_tuple = np.dtype(np.int64), tuple.__new__
 
 
-def _searcher(engine: TreeEngine, new_collector: Callable[[], Any]) -> Callable[..., int]:
-    """`search(query, radius, outputs)` puts `outputs` in place of the collector's first fields."""
-    tree, metric, entry = engine.tree, engine.metric, engine.entry(new_collector())
-    rooms: list[Any] = []  # a list pops atomically, so concurrent calls never share a room
+class SingleEngine:
+    """Serves one kind of request with no mask or exclusion: one k, balls, or counts."""
 
-    def search(query: Floats, radius: float, outputs: tuple[Any, ...]) -> int:
-        try:
-            room = rooms.pop()
-        except IndexError:
-            room = empty(1), new_collector()[len(outputs) :], route_for(1)
-        radii, rest, route = room
-        radii[0] = radius
-        held: int = entry(
-            tree, metric, (query, radii, NO_MASK, NO_EXCLUSIONS), outputs + rest, route, 0
-        )[2]
-        rooms.append(room)
-        return held
+    def __init__(self, engine: "TreeEngine") -> None:
+        self._engine = engine
+        self._rooms: list[Any] = []  # a list pops atomically, so concurrent calls never share one
 
-    return search
-
-
-def nearest(engine: TreeEngine, k: int) -> Callable[[Floats, float], Nearest]:
-    shape = 1, k
-    search = _searcher(engine, lambda: engine.best(empty(shape), empty(shape, _INT64), k))
-
-    def answer(query: Floats, radius: float) -> Nearest:
+    def nearest(self, request: Request, k: int) -> Nearest:
+        shape = 1, k
         found = empty(shape), empty(shape, _INT64)
-        search(query, radius, found)
+        self._search(request, found, self._engine.best)
         return _new_tuple(Nearest, found)
 
-    return answer
-
-
-def count(engine: TreeEngine) -> Callable[[Floats, float], Ids]:
-    search = _searcher(engine, lambda: Count(empty(1, _INT64)))
-
-    def answer(query: Floats, radius: float) -> Ids:
+    def count(self, request: Request) -> Ids:
         counts = empty(1, _INT64)
-        search(query, radius, (counts,))
+        self._search(request, (counts,), Count)
         return counts
 
-    return answer
+    def within(self, request: Request, sort: bool) -> Within:
+        """Skips the count: most balls fit a small room, and the others are searched again."""
+        distances, indices, offsets = empty(BALL_ROOM), empty(BALL_ROOM, _INT64), empty(2, _INT64)
+        offsets[0], offsets[1] = 0, BALL_ROOM
+        offsets[1] = held = self._search(request, (distances, indices, offsets, sort), self._ball)
+        if held == BALL_ROOM:
+            return self._engine.within(request, sort)
+        return _new_tuple(Within, (offsets, indices[:held].copy(), distances[:held].copy()))
 
+    def _ball(self, distances: Any, indices: Ids, offsets: Ids, sort: bool) -> Ball:
+        return Ball(
+            distances, indices, offsets, sort, BALL_ROOM, room_for(BALL_ROOM, self._engine.size)
+        )
 
-def within(engine: TreeEngine, sort: bool) -> Callable[[Floats, float], Within]:
-    """Skips the count: most balls fit a small room, and the others are searched again."""
-
-    def new_ball() -> Ball:
-        room, offsets = room_for(BALL_ROOM, engine.size), np.array([0, BALL_ROOM])
-        return Ball(empty(BALL_ROOM), empty(BALL_ROOM, _INT64), offsets, sort, BALL_ROOM, room)
-
-    search = _searcher(engine, new_ball)
-    outputs: list[tuple[Floats, Ids]] = []
-
-    def answer(query: Floats, radius: float) -> Within:
+    def _search(
+        self, request: Request, own: tuple[Any, ...], complete: Callable[..., Collector]
+    ) -> int:
+        """`own` is this call's fields of a collector, which `complete` adds the rest to."""
+        engine = self._engine
         try:
-            distances, indices = output = outputs.pop()
+            room = self._rooms.pop()
         except IndexError:
-            distances, indices = output = new_ball()[:2]
-        offsets = empty(2, _INT64)
-        offsets[0], offsets[1] = 0, (held := search(query, radius, output))
-        found = _new_tuple(Within, (offsets, indices[:held].copy(), distances[:held].copy()))
-        outputs.append(output)
-        return found if held < BALL_ROOM else engine.within(Request(query, radius), sort)
-
-    return answer
+            collector = complete(*own)
+            room = engine.entry(collector), collector[len(own) :], empty(1), route_for(1)
+        entry, rest, radii, route = room
+        radii[0] = request[1]
+        batch = request[0], radii, NO_MASK, NO_EXCLUSIONS
+        held: int = entry(engine.tree, engine.metric, batch, own + rest, route, 0)[2]
+        self._rooms.append(room)
+        return held

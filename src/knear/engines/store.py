@@ -1,7 +1,9 @@
 """The one copy of the points that the Lp engines of an index share."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Points
 from knear.engines.survey import magnitudes
-from knear.metrics.lp import Floats
+from knear.metrics.lp import Lp
 
 if TYPE_CHECKING:
     from knear.kernels.tree import Tree
@@ -23,19 +25,20 @@ class Store:
     def __init__(self, content: "Points | Tree", size: int, dimensions: int) -> None:
         self._content = content  # replaced in one step, so threads need no lock
         self.size, self.dimensions = size, dimensions
+        self.has_tree = not isinstance(content, np.ndarray)
 
-    @property
-    def has_tree(self) -> bool:
-        return not isinstance(self._content, np.ndarray)
+    @classmethod
+    def with_tree(cls, points: Points, metric: Lp, workers: int | None) -> "Store":
+        return cls(_layout().built_tree(points, metric, workers), *points.shape)
 
-    def tree(self, scales: Floats, thread_count: int) -> "Tree":
+    def tree(self, metric: Lp, workers: int | None) -> "Tree":
+        """`metric` guides the build, if there is no tree yet. Any tree serves every metric."""
         content = self._content
         if isinstance(content, np.ndarray):
-            from knear.engines.layout import built_tree
-
-            # Threads may build at once, with other scales: the first tree serves them all.
-            built = built_tree(content, scales, thread_count)
+            # Threads may build at once, for other metrics: the first tree serves them all.
+            built = _layout().built_tree(content, metric, workers)
             self._content = content = vars(self).setdefault("_first_tree", built)
+            self.has_tree = True
         return content
 
     @cached_property
@@ -74,7 +77,6 @@ class Store:
                 and _are_coordinates(points)
             )
             return cls(np.ascontiguousarray(points), *points.shape)
-        from knear.engines.layout import unboxed_tree, wrapped
         from knear.kernels.tree import LEAF, SPARE_ID
 
         _require(all(name in arrays for name in TREE_ARRAYS))
@@ -90,9 +92,13 @@ class Store:
         seen = np.zeros(size, bool)
         seen[flat[:size]] = True
         _require(bool(seen.all()))
-        return cls(
-            wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), size, dimensions
-        )
+        tree = _layout().unboxed_tree(size, dimensions, leaves, ids, splits, axes)
+        return cls(_layout().wrapped(tree), size, dimensions)
+
+
+@cache
+def _layout() -> ModuleType:
+    return import_module("knear.engines.layout")  # and so Numba
 
 
 def _leaves(tree: "Tree") -> Points:

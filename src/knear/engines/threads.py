@@ -33,6 +33,16 @@ def thread_count(workers: int | None) -> int:
     return cores or 1
 
 
+def useful(workers: int | None, shares: float) -> int:
+    """How many threads to use on work that has so many `shares` worth waking one for."""
+    return 1 if shares < 2 else min(int(shares), thread_count(workers))
+
+
+def slabs(total: int, largest: int, thread_count: int) -> list[slice]:
+    """Equal slices of at most `largest`, the same number of them for each thread."""
+    return slices(total, -(-total // (thread_count * largest)) * thread_count)
+
+
 def slices(total: int, parts: int) -> list[slice]:
     parts = max(1, min(parts, total))
     return [slice(total * part // parts, total * (part + 1) // parts) for part in range(parts)]

@@ -37,8 +37,12 @@ class cKDTree:
     ) -> None:
         if leafsize < 1:
             raise ValueError(f"leafsize must be at least 1, not {leafsize}")
-        points = checks.coordinates(_real(data), "data")
-        self._base = Index(points, boxsize=boxsize)
+        points = checks.table(_real(data), "data")
+        try:
+            self._base = Index(points, boxsize=boxsize)
+        except ValueError:
+            checks.finite(points, "data")  # to call a faulty argument by SciPy's name for it
+            raise
         self._variants: dict[tuple[float, int | None], Index] = {}
         self._shaping = {"compact_nodes": compact_nodes, "balanced_tree": balanced_tree}
         self.data = as_attribute(np.array(points, np.float64, copy=copy_data or None, order="C"))

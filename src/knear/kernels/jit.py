@@ -11,7 +11,6 @@ import hashlib
 import inspect
 import types as python_types
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +20,7 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload_method, register_jitable, register_model
 
+from knear.kernels.permission import NotCompiledError, may_compile
 from knear.kernels.span import MAX_RANK, SpanType
 from knear.metrics import lp
 
@@ -96,22 +96,22 @@ def _numba_type(value: Any) -> Any:
     return types.literal(int(value)) if isinstance(value, Fixed) else numba.typeof(value)
 
 
-class NotCompiledError(Exception):
-    """A kernel is neither loaded nor cached, and `may_compile` is off."""
-
-
-may_compile = ContextVar("may_compile", default=True)
-
-
 class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._entries: dict[Hashable, Callable[..., Any]] = {}
+        self._by_kind: dict[object, Callable[..., Any]] = {}
         self._uncached: set[Hashable] = set()
         self._dispatchers: list[Any] = []  # an entry point lives only as long as its dispatcher
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled_for(*arguments)(*arguments)
+
+    def entry(self, kind: object, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        """`compiled_for`, far quicker: the caller vouches that `kind` decides every type."""
+        return self._by_kind.get(kind) or self._by_kind.setdefault(
+            kind, self.compiled_for(*arguments)
+        )
 
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code's entry point, which trusts its arguments to have these types."""

@@ -8,7 +8,7 @@ from knear.kernels.collectors import Collector
 from knear.kernels.jit import Kernel, inline, subroutine
 from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.pack import pack
-from knear.kernels.reach import Reach, largest_fold_within
+from knear.kernels.rows import first_reach, row_folds
 from knear.kernels.screens import HUGE, ROUNDING, Codes, Screen
 from knear.kernels.sorting import select
 from knear.kernels.span import Span, after
@@ -18,13 +18,10 @@ from knear.kernels.vector import (
     LANES,
     Vector,
     bits,
-    convert,
-    gather,
     lane_numbers,
     load,
     only,
     room_for_vectors,
-    splat,
     store,
 )
 from knear.metrics.lp import Lp
@@ -183,20 +180,14 @@ def measure(
     first: int,
     last: int,
 ) -> None:
-    """Give the collector the exact folds of each shortlist, a vector of points at a time."""
+    """Give the collector the exact folds of each shortlist."""
     dimensions = len(points) // size
     for row in range(first, last):
         query, held = after(batch.queries, row * dimensions), lists.held[row]
-        bound = largest_fold_within(metric.norm, batch.radii[min(row, len(batch.radii) - 1)])
-        reach = Reach(bound, np.inf, size, 0, 0)
+        reach = first_reach(metric, batch, row, size)
         for at in range(0, held, LANES):
             listed = (1 << min(held - at, LANES)) - 1
             ids = only(listed, load(lists.ids, row * (lists.capacity + 2 * LEAF) + at, LANES), 0)
-            starts = convert(ids, np.int64) * dimensions
-            total = splat(0.0, LANES)
-            for column in range(dimensions):
-                values = convert(gather(points, column, starts), np.float64)
-                sizes = abs(values - query[column])
-                total = metric.norm.fold(total, metric.column_term(sizes, sizes, column))
-            reach = collector.take(metric.norm, reach, only(listed, total, np.inf), ids)
+            folds = row_folds(points, dimensions, metric, query, ids)
+            reach = collector.take(metric.norm, reach, only(listed, folds, np.inf), ids)
         collector.report(metric.norm, reach, row)

@@ -204,12 +204,14 @@ def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
 
 @primitive(lambda x, dtype: VectorType(dtype.instance_type, x.lanes), VectorType, types.Type)
 def convert(emit: Emitter, vector: Any, _dtype: Any) -> Any:
-    """Between floats of any width, to wider integers, or from integers to floats."""
+    """Between floats, between integers, or from integers to floats."""
     kind = emit.context.get_value_type(emit.result)
+    is_wider = emit.result.dtype.bitwidth >= emit.types[0].dtype.bitwidth
     if _is_float(vector):
-        wider = emit.result.dtype.bitwidth >= emit.types[0].dtype.bitwidth
-        return (emit.ir.fpext if wider else emit.ir.fptrunc)(vector, kind)
-    return (emit.ir.sext if isinstance(kind.element, ir.IntType) else emit.ir.sitofp)(vector, kind)
+        return (emit.ir.fpext if is_wider else emit.ir.fptrunc)(vector, kind)
+    if isinstance(kind.element, ir.IntType):
+        return (emit.ir.sext if is_wider else emit.ir.trunc)(vector, kind)
+    return emit.ir.sitofp(vector, kind)
 
 
 @primitive(lambda x, dtype: VectorType(dtype.dtype, x.lanes), VectorType, types.NumberClass)

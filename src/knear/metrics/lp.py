@@ -81,11 +81,11 @@ class Power(NamedTuple):
 
 
 Norm = Manhattan | Euclidean | Chebyshev | Power
+_EXACT: dict[float, Norm] = {1: Manhattan(), 2: Euclidean(), np.inf: Chebyshev()}
 
 
 def norm_for(p: float) -> Norm:
-    exact: dict[float, Norm] = {1: Manhattan(), 2: Euclidean(), np.inf: Chebyshev()}
-    return exact.get(p, Power(float(p)))
+    return _EXACT.get(p) or Power(float(p))
 
 
 def weighted(term: Lanes, weights: Floats | None, column: int) -> Lanes:

@@ -24,8 +24,8 @@ class Space(Protocol):
     def route(self, queries: Any) -> tuple[Engine, Any]:
         """Check a caller's queries. Returns the engine for them, and them in its form."""
 
-    def with_settings(self, settings: Settings) -> "Space":
-        """The same points under another p or number of workers."""
+    def with_p(self, settings: Settings) -> "Space":
+        """The same points under the p of these settings."""
 
     def arrays(self) -> Arrays:
         """All that `restore` needs besides the settings and the shape."""

@@ -53,8 +53,8 @@ class CudaSpace:
         engine, checked = inner.route(_downloaded(rows))
         return OnCard(engine, rows.device), checked
 
-    def with_settings(self, settings: Settings) -> "CudaSpace":
-        return CudaSpace(self._inner.with_settings(settings), self._columns, self._device)
+    def with_p(self, settings: Settings) -> "CudaSpace":
+        return CudaSpace(self._inner.with_p(settings), self._columns, self._device)
 
     def arrays(self) -> spaces.Arrays:
         return self._inner.arrays()

@@ -1,7 +1,5 @@
 """Dense points under any other metric: shortlisted where it has a proxy, else pairwise."""
 
-from copy import copy
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,12 +34,8 @@ class DenseSpace:
     def route(self, queries: Any) -> tuple[Engine, Points]:
         return self.engine, self._checked(checks.query_table(queries, self._columns), "queries")
 
-    def with_settings(self, settings: Settings) -> "DenseSpace":
-        if not isinstance(self.engine, ShortlistEngine):
-            return DenseSpace(self.engine.points(), settings)
-        other = copy(self)
-        other.engine = self.engine.with_workers(settings.workers)
-        return other
+    def with_p(self, settings: Settings) -> "DenseSpace":
+        return DenseSpace(self.engine.points(), settings)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"points": self.engine.points()}
@@ -97,6 +91,8 @@ def _engine(points: Points, settings: Settings) -> Engine:
         case other:
             return PairwiseEngine(points, library.matrix_for(other, settings.params))
     if can_embed:
-        return ShortlistEngine(points, metric, partial(settings.engine, metric=Lp(Euclidean())))
+        return ShortlistEngine(
+            points, metric, settings.engine(metric.embed(points), Lp(Euclidean()))
+        )
     cells = 8 * _CELLS_IN_CACHE // max(1, points.shape[1])
     return PairwiseEngine(points, library.broadcast(metric.measure), cells)

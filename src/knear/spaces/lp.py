@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from knear.engines.protocol import Engine, LpEngine, Points
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
 from knear.engines.survey import magnitudes
-from knear.metrics.lp import Floats
+from knear.metrics.lp import Floats, Lp, norm_for
 from knear.metrics.rescaled import Rescaled, RescaledProxy
 from knear.settings import Settings
 
@@ -29,11 +29,12 @@ class LpSpace:
     ) -> None:
         self.engine, self._settings, self._shape, self._extent = engine, settings, shape, extent
         self._columns, self._boxsize = shape[1], settings.boxsize
-        self._exact = Rescaled(settings.lp, self._columns)
-        self._limit = self._exact.largest_coordinate()
+        self._floor, self._ceiling, self._limit = (
+            _unweighted_limits(settings.p, self._columns)
+            if settings.weights is None
+            else _size_limits(settings.lp, self._columns)
+        )
         self._check_limit(extent[1], "points")
-        self._floor, ceiling = self._exact.plain_extent()
-        self._ceiling = min(ceiling, self._limit, checks.LARGEST_COORDINATE)
         self._is_plain = self._floor <= extent[0] and extent[1] <= self._ceiling
 
     @classmethod
@@ -51,15 +52,14 @@ class LpSpace:
         store = Store.restore(own)
         if (store.size, store.dimensions) != shape:
             raise ValueError(f"its points do not have shape {shape}")
-        engine = AutoEngine(store, settings.lp, settings.algorithm, settings.workers)
+        engine = AutoEngine(store, settings.lp, settings.algorithm)
         return cls(engine, settings, shape, (smallest, largest))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {**self.engine.arrays(), "extent": np.array(self._extent)}
 
-    def with_settings(self, settings: Settings) -> "LpSpace":
-        engine = self.engine.with_metric(settings.lp).with_workers(settings.workers)
-        return LpSpace(engine, settings, self._shape, self._extent)
+    def with_p(self, settings: Settings) -> "LpSpace":
+        return LpSpace(self.engine.with_metric(settings.lp), settings, self._shape, self._extent)
 
     def route(self, queries: Any) -> tuple[Engine, Floats]:
         queries = checks.query_table(queries, self._columns)
@@ -73,9 +73,9 @@ class LpSpace:
         self._check_limit(largest, "queries")
         needs_chebyshev = max(largest, self._extent[1]) > self._ceiling or self._is_blurred
         careful = self._by_chebyshev if needs_chebyshev else self._by_own_norm
-        return ByQuery(
-            self._are_plain, self.engine, careful
-        ) if self._is_plain else careful, queries
+        if self._is_plain:
+            return ByQuery(self._are_plain, self.engine, careful), queries
+        return careful, queries
 
     def _are_plain(self, queries: Floats) -> NDArray[np.bool_]:
         sizes = abs(queries)
@@ -96,6 +96,10 @@ class LpSpace:
             )
 
     @cached_property
+    def _exact(self) -> Rescaled:
+        return Rescaled(self._settings.lp, self._columns)
+
+    @cached_property
     def _points(self) -> Points:
         return np.ascontiguousarray(self.engine.points())
 
@@ -110,14 +114,24 @@ class LpSpace:
     @cached_property
     def _by_own_norm(self) -> ShortlistEngine:
         proxy = RescaledProxy(self._exact, self._exact.blur())
-        build = partial(self._settings.engine, metric=self._exact.lp)
-        return ShortlistEngine(self._points, proxy, build, self.engine)
+        return ShortlistEngine(self._points, proxy, self.engine)
 
     @cached_property
     def _by_chebyshev(self) -> ShortlistEngine:
         proxy, bound = RescaledProxy(self._exact, sys.float_info.min), self._exact.chebyshev()
-        build = partial(self._settings.engine, metric=bound)
-        return ShortlistEngine(self._points, proxy, build, self.engine.with_metric(bound))
+        return ShortlistEngine(self._points, proxy, self.engine.with_metric(bound))
+
+
+def _size_limits(metric: Lp, columns: int) -> tuple[float, float, float]:
+    """The sizes of coordinate between which folds stay in range, and the most that is allowed."""
+    exact = Rescaled(metric, columns)
+    (floor, ceiling), limit = exact.plain_extent(), exact.largest_coordinate()
+    return floor, min(ceiling, limit, checks.LARGEST_COORDINATE), limit
+
+
+@lru_cache  # they take longer to work out than a small index to build
+def _unweighted_limits(p: float, columns: int) -> tuple[float, float, float]:
+    return _size_limits(Lp(norm_for(p)), columns)
 
 
 def placed(rows: Points, boxsize: Floats | None, name: str) -> tuple[Points, Extent]:

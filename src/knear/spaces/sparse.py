@@ -35,7 +35,7 @@ class SparseSpace:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: getattr(self._points, name) for name in ("data", "indices", "indptr")}
 
-    def with_settings(self, settings: Settings) -> "SparseSpace":
+    def with_p(self, settings: Settings) -> "SparseSpace":
         return SparseSpace(self._points, settings)
 
     def route(self, queries: Any) -> tuple[Engine, Csr]:

@@ -48,7 +48,7 @@ class GpuEngine:
 
     def __init__(self, points: Any, metric: Lp, algorithm: str, workers: int | None) -> None:
         """Copies `points`, an array or a tensor: (n, d), finite, float32 or float64."""
-        self._metric, self._workers, self._size = metric, workers, len(points)
+        self._metric, self._algorithm, self._size = metric, algorithm, len(points)
         self.device = points.device if isinstance(points, Tensor) else card.current()
         with card.room_for(f"{len(points):,} points", "free some, store them as float32"):
             own = card.uploaded(points, self.device)
@@ -63,10 +63,8 @@ class GpuEngine:
         vars(other).pop("_search", None)
         return other
 
-    def with_workers(self, workers: int | None) -> Self:
-        other = copy(self)
-        other._workers = workers
-        return other
+    def over(self, points: Points, workers: int | None) -> "GpuEngine":
+        return GpuEngine(points, self._metric, self._algorithm, workers)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"points": self.points()}
@@ -91,7 +89,7 @@ class GpuEngine:
         return self._on_host().count(_downloaded(request))
 
     def _on_host(self) -> AutoEngine:
-        return self.stored.on_host.with_metric(self._metric).with_workers(self._workers)
+        return self.stored.on_host.with_metric(self._metric)
 
     @cached_property
     def _search(self) -> Search | None:
@@ -114,7 +112,7 @@ class GpuEngine:
         return Nearest(distances, indices)
 
     def _batch(self, request: Request) -> Batch:
-        queries, radius, mask, exclude = request
+        queries, radius, mask, exclude, _ = request
 
         def each(values: Any) -> Tensor:
             return card.uploaded(values, self.device).expand(len(queries)).contiguous()

@@ -1,0 +1,41 @@
+"""What each way of searching costs, in nanoseconds as fitted on a Zen 5 core.
+
+They decide which engine runs and on how many threads, and never change an answer.
+"""
+
+from math import log1p
+
+WAKING_A_THREAD = 1e5  # a thread is woken only for this much work
+SCAN_CALL = 5e4
+
+
+def direct(queries: int, size: int, dimensions: int) -> float:
+    return 3e3 + queries * (100 + size * (0.7 + 0.25 * dimensions))
+
+
+def tree_setup(size: int, dimensions: int) -> float:
+    return 1e4 + 5 * size * dimensions
+
+
+def tree_query(leaves_read: float, k: int, size: int, dimensions: int) -> float:
+    beyond_cache = min(1, max(0, size * dimensions - 1e6) / 1.2e7)
+    per_leaf = 30 + 1.6 * dimensions + beyond_cache * (170 + 0.8 * dimensions)
+    return leaves_read * per_leaf + 15 * k
+
+
+def tree_query_unprobed(leaves: int, k: int, dimensions: int) -> float:
+    """A guess, from uniform points."""
+    return 20 * (3 + k) * min(1.7 ** min(dimensions - 3, 40), 1 + leaves / 8)
+
+
+def scan_setup(size: int, dimensions: int) -> float:
+    return 3e5 + size * (45 + dimensions)
+
+
+def screening_a_leaf(words: int, by_dots: bool, has_many_registers: bool) -> float:
+    return (2 + words * (0.33 if by_dots else 0.5)) * (1 if has_many_registers else 2)
+
+
+def shortlist(k: int, size: int, dimensions: int) -> float:
+    """Keeping and measuring one query's."""
+    return 700 + (k + 3) * (15 * log1p(size / k) + 0.3 * dimensions)
