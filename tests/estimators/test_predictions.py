@@ -152,6 +152,50 @@ def test_labels_may_be_objects_or_sparse_indicators():
         model.fit(X[:2], np.array(["ant", None]))
 
 
+@pytest.mark.parametrize(
+    "labels", [[7, 0, 7], [7, -1, 7], [2**40, 0, 1], [True, False, True], [2.0, 0.0, 2.0]], ids=str
+)
+@pytest.mark.parametrize("narrow", [False, True])
+def test_labels_come_back_in_their_own_type(labels, narrow):
+    y = np.array(labels)
+    y = y.astype(np.result_type(*map(np.min_scalar_type, labels))) if narrow else y
+    model = knear.KNeighborsClassifier(1).fit(X[:3], y)
+    assert_array_equal(model.classes_, np.unique(y), strict=True)
+    assert_array_equal(model.predict(X[:3]), y, strict=True)
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
+def test_balls_of_any_size_vote_among_many_classes(weights, monkeypatch):
+    monkeypatch.setattr(search, "_BALLS_PER_BLOCK", 7)
+    points, y = np.r_[X, X + 1e-3], np.arange(160) % 70
+    ours, theirs = (
+        module.RadiusNeighborsClassifier(0.15, weights=weights, outlier_label=3).fit(points, y)
+        for module in (knear, neighbors)
+    )
+    queries = np.r_[QUERIES, X[:5]]
+    assert 0 in map(len, ours.radius_neighbors(queries)[1])
+    assert_allclose(ours.predict_proba(queries), theirs.predict_proba(queries))
+    assert_array_equal(ours.predict(queries), theirs.predict(queries))
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, sparse.csr_array, np.ndarray.tolist])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_row_that_is_not_finite_is_named(form, bad):
+    spoilt = form(np.where(np.arange(80)[:, None] == 37, bad, X))
+    for model in knear.KNeighborsRegressor(), knear.RadiusNeighborsRegressor():
+        with pytest.raises(ValueError, match="row 37"):
+            model.fit(spoilt, VALUES)
+        with pytest.raises(ValueError, match="row 37"):
+            model.fit(form(X), VALUES).predict(spoilt)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_refit_on_an_array_forgets_the_names():
+    model = knear.KNeighborsRegressor().fit(pd.DataFrame(X, columns=list("abc")), VALUES)
+    assert model.fit(X[:, :2], VALUES).predict(X[:, :2]).shape == VALUES.shape
+    assert (model.n_features_in_, hasattr(model, "feature_names_in_")) == (2, False)
+
+
 def test_class_weights():
     points, y = [[0], [1], [2], [3]], ["a", "a", "a", "b"]
     for rule, shares in ("balanced", [0.5, 0.5]), ({"b": 9}, [0.25, 0.75]):

@@ -91,6 +91,17 @@ def test_the_jackknife_estimates_the_same_error_as_the_formula():
     assert_allclose(custom["sem_test_score"], usual["sem_test_score"])
 
 
+@pytest.mark.parametrize("scoring", [None, "f1_macro"])
+@pytest.mark.parametrize("weights", [None, [None, "distance"]])
+def test_no_weights_mean_uniform(weights, scoring):
+    ours = KNeighborsClassifierCV([6, 3], weights=weights, cv=3, scoring=scoring).fit(X, LABELS)
+    grid = {"n_neighbors": [6, 3], "p": [2], "weights": weights or [None]}
+    theirs = GridSearchCV(KNeighborsClassifier(), grid, cv=3, scoring=scoring).fit(X, LABELS)
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
 def test_balanced_class_weights_are_held_fixed_across_folds():
     labels, counts = np.unique(LABELS, return_counts=True)
     balanced, explicit = (

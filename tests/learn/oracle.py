@@ -10,9 +10,9 @@ def grid(rows, seed=0, side=4):
     return np.random.default_rng(seed).integers(0, side, (rows, 3)).astype(float)
 
 
-def row_weights(points, query, k, weights, ties):
-    """Every row's weight, and its Manhattan distance."""
-    distances = [Fraction(d) for d in abs(points - query).sum(axis=1)]
+def row_weights(points, query, k, weights, ties, p):
+    """Every row's weight, and its distance for p = 1 or ∞."""
+    distances = [Fraction(d) for d in np.linalg.norm(points - query, p, axis=1)]
     ranked = sorted(range(len(points)), key=distances.__getitem__)
     bound, nearest = distances[ranked[k - 1]], distances[ranked[0]]
     if ties == "first":
@@ -26,9 +26,9 @@ def row_weights(points, query, k, weights, ties):
     return [part / d**power for part, d in zip(parts, distances, strict=True)], distances
 
 
-def vote(points, codes, query, k, weights, ties, classes):
+def vote(points, codes, query, k, weights, ties, classes, p=1):
     """The winner, and each class's share."""
-    parts, distances = row_weights(points, query, k, weights, ties)
+    parts, distances = row_weights(points, query, k, weights, ties, p)
     members = [np.flatnonzero(codes == code) for code in range(classes)]
     votes = [sum(parts[row] for row in rows) for rows in members]
     nearest = [min((distances[row] for row in rows), default=np.inf) for rows in members]
@@ -36,6 +36,6 @@ def vote(points, codes, query, k, weights, ties, classes):
     return winner, [float(v / sum(votes)) for v in votes]
 
 
-def mean(points, values, query, k, weights, ties):
-    parts, _ = row_weights(points, query, k, weights, ties)
+def mean(points, values, query, k, weights, ties, p=1):
+    parts, _ = row_weights(points, query, k, weights, ties, p)
     return float(sum(w * Fraction(v) for w, v in zip(parts, values, strict=True)) / sum(parts))

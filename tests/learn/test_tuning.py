@@ -1,8 +1,10 @@
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from knear.learn import TIES, WEIGHTINGS, Classifier, LeftOut, Regressor, score, validate
+from knear.learn import TIES, WEIGHTINGS, Classifier, LeftOut, Regressor, score, search, validate
 from tests.learn.oracle import grid
 
 KS = [5, 1, 2, 12]
@@ -52,15 +54,41 @@ def test_a_sweep_has_the_bits_of_each_prediction(kind, ties):
     assert_array_equal(model.sweep(queries, KS, SETTINGS), expected)
 
 
-def test_a_large_target_leaves_no_trace_on_its_twin():
-    model = Regressor([[0.0], [0.0]], [1e20, 0.1], ties="share")
-    assert model.predict(None, 1).tolist() == [0.1, 1e20]
+@pytest.mark.parametrize("large", [1e14 / 3, 1e20, 1e200])
+@pytest.mark.parametrize("largest", [0, 1e300])
+def test_a_large_target_leaves_no_trace_on_its_twin(large, largest):
+    points = [[0.0], [0.0], *[[9.0]] * 5000]
+    model = Regressor(points, [large, 1e-3, *[largest] * 5000], ties="share")
+    assert model.predict(LeftOut([0, 1]), 1).tolist() == [1e-3, large]
 
 
-def test_large_sweeps_are_scored_like_small_ones():
-    predictions = np.random.default_rng(0).normal(size=(3, 2, 200_000))
-    truth = predictions[0, 0]
-    assert_allclose(np.array(score(predictions, truth))[:, 2, 1], score(predictions[2, 1], truth))
+@pytest.mark.parametrize("groups", GROUPS)
+def test_what_is_left_of_a_site_is_rounded_once(groups):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=72) * 10.0 ** rng.integers(-40, 40, 72)
+    values[36:] = -values[:36]
+    labels = np.arange(72) if GROUPS[groups] is None else GROUPS[groups]
+    rests = [values[labels != label] for label in labels]
+    model = Regressor(np.zeros((72, 1)), values, ties="share")
+    predictions = model.predict(LeftOut(groups=GROUPS[groups]), 1)
+    assert predictions.tolist() == [math.fsum(rest) / len(rest) for rest in rests]
+
+
+@pytest.mark.parametrize("groups", GROUPS)
+@pytest.mark.parametrize("ties", TIES)
+@pytest.mark.parametrize("kind", [Classifier, Regressor])
+def test_scoring_block_by_block_equals_scoring_at_once(kind, ties, groups, monkeypatch):
+    points, targets = dataset(kind)
+    model, left_out = kind(points, targets, ties=ties), LeftOut(groups=GROUPS[groups])
+    expected = score(model.sweep(left_out, KS, SETTINGS), targets, GROUPS[groups])
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 200)
+    curves = validate(model, left_out, ks=KS, weightings=SETTINGS)
+    assert_allclose((curves.scores, curves.errors), expected)
+
+
+def test_a_constant_target_scores_one_only_if_it_is_met():
+    scores, errors = score(np.array([[0.1, 0.1, 0.1], [0.1, 0.1, 0.2]]), [0.1] * 3)
+    assert (scores.tolist(), errors.tolist()) == ([1, 0], [0, 0])
 
 
 def test_validate_drops_large_ks_and_prefers_the_first_setting():

@@ -10,8 +10,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
 from knear import learn
-from knear.estimators.base import KNeighbors
 from knear.estimators.labels import class_factors, encoded
+from knear.estimators.queries import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
 
 
@@ -139,10 +139,8 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
         if len(labels) != outputs:
             raise ValueError(f"outlier_label has {len(labels)} entries for {outputs} outputs")
         for label, classes in zip(labels, self._classes, strict=True):
-            mixed = classes.dtype != object and isinstance(label, str) != (
-                classes.dtype.kind == "U"
-            )
-            if np.ndim(label) or mixed:
+            alike = isinstance(label, str) == (classes.dtype.kind == "U")
+            if np.ndim(label) or not (alike or classes.dtype == object):
                 raise TypeError(f"outlier_label {label!r} is not a single label like {classes}")
         return labels
 
@@ -151,10 +149,8 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
         alone = predictions < 0
         if not alone.any():
             return labels
-        fill = np.array(
-            self._labels_for(np.atleast_2d(alone.T)[0]), object if labels.dtype == object else None
-        )
-        return np.where(alone, fill, labels)
+        fill = self._labels_for(np.atleast_2d(alone.T)[0])
+        return np.where(alone, np.array(fill, object if labels.dtype == object else None), labels)
 
     def _finished_shares(self, shares: NDArray[np.float64]) -> Any:
         by_output = np.atleast_3d(shares)
@@ -174,8 +170,6 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
             )
         for label, classes in zip(self.outlier_label_, self._classes, strict=True):
             if label not in classes:
-                message = (
-                    f"Outlier label {label} is not in training classes, so it has no probability"
-                )
+                message = f"outlier_label {label} is not in training classes: it has no probability"
                 warnings.warn(message, stacklevel=4)
         return self.outlier_label_

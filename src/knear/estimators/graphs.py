@@ -5,7 +5,8 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.estimators import parameters
-from knear.estimators.base import KNeighbors, Neighbors, RadiusNeighbors
+from knear.estimators.base import Neighbors
+from knear.estimators.queries import KNeighbors, RadiusNeighbors
 from knear.index import Index
 
 

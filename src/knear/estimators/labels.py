@@ -13,12 +13,17 @@ from knear.metrics.lp import Floats
 
 def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each label's place among them."""
+    if labels.dtype.kind in "iu" and labels.size and 0 <= labels.min() <= labels.max() < 1 << 16:
+        small = labels.astype(np.intp, copy=False)
+        present = np.bincount(small) > 0  # counted far faster than sorted
+        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(small)
     objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
     try:
         classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
     except TypeError as error:
         raise ValueError(f"y holds missing labels, or labels of mixed types: {error}") from None
-    check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
+    if labels.dtype.kind not in "biuU":
+        check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
     if objects is None:
         return classes, classes.searchsorted(labels)
     places = {label: place for place, label in enumerate(classes)}

@@ -1,6 +1,5 @@
 """Check an estimator's parameters, and translate them for `Index`."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import DistanceMetric
 
+from knear.engines.threads import thread_count
 from knear.learn import TIES, WEIGHTINGS
 from knear.metrics.embedded import Haversine
 from knear.settings import ALGORITHMS, DEVICES
@@ -86,7 +86,7 @@ def index_options(estimator: Any, points: Any) -> dict[str, Any]:
         algorithm = "pairwise"
     jobs = estimator.n_jobs
     if jobs is not None and jobs < -1:
-        jobs = max(1, (os.cpu_count() or 1) + 1 + jobs)
+        jobs = max(1, thread_count(-1) + 1 + jobs)
     engine = {"algorithm": algorithm, "device": estimator.device, "workers": jobs}
     return {"metric": metric, "metric_params": params, **engine}
 

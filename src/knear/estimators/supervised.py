@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from knear import learn
 from knear.checks import is_sparse
 from knear.estimators import parameters
-from knear.estimators.base import Neighbors, RadiusNeighbors
+from knear.estimators.base import Neighbors
+from knear.estimators.queries import RadiusNeighbors
 from knear.index import Index
 
 
@@ -29,7 +30,7 @@ class Supervised(Neighbors):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's prediction. `None` predicts each training row from all of the others."""
-        question = self._question(X)
+        question = self._question(X)  # first, since an unfitted estimator has no model
         return self._finished(self._model.predict(*question))
 
     def explain(self, x: Any) -> learn.Explanation:
@@ -39,7 +40,8 @@ class Supervised(Neighbors):
         """
         if np.ndim(x) == 1:
             x = x.to_frame().T if hasattr(x, "iloc") else np.reshape(x, (1, -1))
-        why = learn.explain(self._model, *self._question(x))
+        question = self._question(x)
+        why = learn.explain(self._model, *question)
         prediction = self._decoded(np.asarray([why.prediction]))[0]
         return why._replace(prediction=prediction, targets=self._decoded(why.targets))
 

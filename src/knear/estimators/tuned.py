@@ -19,8 +19,8 @@ from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
 from knear.estimators.regressors import KNeighborsRegressor
-from knear.estimators.scoring import Trial
-from knear.learn.tuning import mean_with_error, usable
+from knear.estimators.trial import Trial
+from knear.learn.tuning import usable
 from knear.metrics.lp import Floats
 
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
@@ -61,9 +61,8 @@ class _Tuned(Estimator):
             splits = self._splits(X, targets, groups)
             ks = usable(ks, min(len(train) for train, _ in splits))
             trials = [self._folds(fitted(ps[0]), p, X, targets, splits) for p in ps]
-        results = [
-            [trial.scores(ks, weightings, self.scoring) for trial in each] for each in trials
-        ]
+        rules = [weights or "uniform" for weights in weightings]
+        results = [[trial.scores(ks, rules, self.scoring) for trial in each] for each in trials]
         # From (ps, splits, score or error, ks, weightings) to settings in grid order.
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
         observations = len(targets) if groups is None else len(np.unique(groups))
@@ -73,13 +72,12 @@ class _Tuned(Estimator):
 
     def _choices(self, name: str) -> list[Any]:
         given = getattr(self, name)
-        choices = (
-            list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        )
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        choices = list(given) if several else [given]
         if not choices:
             raise ValueError(f"{name} must offer at least one value")
         for choice in choices:
-            if choice is not None or name != "p":  # most metrics have no p
+            if choice is not None or name == "n_neighbors":  # no p for most metrics, or no weights
                 parameters.check(name, choice)
         return choices
 
@@ -110,7 +108,8 @@ class _Tuned(Estimator):
         self.n_splits_ = scores.shape[1]
         mean, spread = scores.mean(axis=1), errors * np.sqrt(observations - 1)
         if self.cv is not None:
-            spread, errors = scores.std(axis=1), mean_with_error(scores)[1]
+            spread = scores.std(axis=1)
+            errors = spread / np.sqrt(max(1, self.n_splits_ - 1))
         if np.isnan(mean).all():
             raise ValueError("every score is NaN: the folds may be too small for this scoring")
         ranks = rankdata(np.where(np.isnan(mean), np.inf, -mean), "min").astype(np.int32)

@@ -14,14 +14,18 @@ array([0, 1])
 `Poll` and `SharedPoll` vote on neighbours that were found elsewhere.
 """
 
+from knear.learn.classifier import Classifier
 from knear.learn.explain import Explanation, explain
 from knear.learn.leave_out import LeftOut
-from knear.learn.models import Classifier, Model, Regressor
-from knear.learn.poll import Poll, Tally
+from knear.learn.model import Model
+from knear.learn.poll import Poll
+from knear.learn.regressor import Regressor
 from knear.learn.samples import TIES
+from knear.learn.scoring import score
 from knear.learn.search import Radius
 from knear.learn.shared_poll import SharedPoll
-from knear.learn.tuning import Choice, Scores, score, validate
+from knear.learn.tally import Tally
+from knear.learn.tuning import Choice, Scores, validate
 from knear.learn.weights import WEIGHTINGS, Weighting
 
 __all__ = [

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from knear.checks import is_sparse
 from knear.engines.protocol import Ids
-from knear.learn.models import Classifier, Model
+from knear.learn.classifier import Classifier
+from knear.learn.model import Model
 from knear.learn.samples import as_rows
 from knear.learn.search import Radius
+from knear.learn.sites import Sites
 from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
@@ -41,30 +43,36 @@ def explain(
     query = as_rows(query if np.ndim(query) == 2 else [query], "query")
     if query.shape[0] != 1:
         raise ValueError(f"explain takes one row, not {query.shape[0]}")
-    found = model.search(query, k).kept()
-    if not found.blocks:
+    block = next(iter(model.search(query, k, every_site=True).blocks), None)
+    if block is None:
         raise ValueError("the query has no neighbour within the radius")
-    (block,) = found.blocks
-    shares, sites = block.poll.row_weights(weights)[0], block.sites[0]
-    (places,) = block.poll.voters()[0].nonzero()
+    distances, sites = block.distances.ravel(), block.sites.ravel()
+    places = np.flatnonzero(block.poll.row_weights("uniform"))  # of the sites that take part
     rows = sites[places]
-    if model.sites:
-        members = [model.sites.rows(site) for site in rows]
-        places, rows = places.repeat(list(map(len, members))), np.concatenate(members)
-        order = np.lexsort((rows, block.distances[0, places]))
-        places, rows = places[order], rows[order]
+    if model.merged:
+        rows, places = _members(model.sites, sites, places)
+        order = np.lexsort((rows, distances[places]))
+        rows, places = rows[order], places[order]
     targets = model.targets[:, rows]
-    votes = np.tile(shares[places], (len(targets), 1))
+    votes = np.tile(block.poll.row_weights(weights).take(places), (len(targets), 1))
     if isinstance(model, Classifier) and model.class_weights is not None:
         votes *= np.take_along_axis(model.class_weights, targets, axis=1)
     return Explanation(
-        model.predict(found, k, weights)[0],
+        model.predict(query, k, weights)[0],
         rows,
-        block.distances[0, places],
+        distances[places],
         model.by_output(targets),
         model.by_output(votes / votes.sum(axis=1, keepdims=True)),
         _feature_shares(model, sites[places], query),
     )
+
+
+def _members(merged: Sites, sites: Ids, places: Ids) -> tuple[Ids, Ids]:
+    """The rows at `sites[places]`, and each one's place."""
+    place_of_site = np.full(len(merged.counts), -1)
+    place_of_site[sites[places]] = places
+    rows = np.flatnonzero((place_of_site >= 0).take(merged.of_row))
+    return rows, place_of_site[merged.of_row[rows]]
 
 
 def _feature_shares(model: Model, ids: Ids, query: Any) -> Floats | None:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids
-from knear.learn.sites import Sites, split_totals
+from knear.learn.exact_sums import digit_totals, digits, rounded
+from knear.learn.sites import Sites, are_values
 
 
 class LeftOut(NamedTuple):
@@ -40,24 +41,23 @@ class LeftOut(NamedTuple):
 
 
 class Omission:
-    """What each query's group contributes to each site, to be taken back out of it."""
+    """Sites as each query sees them: without the rows of its own group.
+
+    A *part* is the rows that one group has at one site. Without groups, row r is part r.
+    """
 
     def __init__(self, left_out: LeftOut, sites: Sites, targets: NDArray[Any]) -> None:
-        size, site = len(sites.order), sites.site_of_each_row()
-        rows, groups = left_out.queried(size), left_out.group_codes(size)
-        self.homes = site[rows]  # each query's own site
-        self._site_counts = sites.counts()
+        self._sites, self._size = sites, len(sites.of_row)
+        rows, groups = left_out.queried(self._size), left_out.group_codes(self._size)
+        self.homes = sites.of_row[rows]  # each query's own site
         self._alone = left_out.groups is None
         self._groups, self._group_sizes = groups[rows], np.bincount(groups)
-        # A part is the rows that one group has at one site. Alone, row r is part r.
-        self._keys, part = np.unique(groups * size + site, return_inverse=True)
-        self._counts = np.bincount(part)
-        self._other_sums = [  # for each output and part, the sum of the rest of its site
-            np.add(*(split_totals(site, values)[:, self._keys % size] - split_totals(part, values)))
-            for values in targets
-            if values.dtype.kind == "f"
+        self._keys, parts = np.unique(groups * self._size + sites.of_row, return_inverse=True)
+        self._part_counts = np.bincount(parts)
+        self._sums = [  # for each output, by site and by part
+            (digit_totals(sites.of_row, values), digit_totals(parts, values))
+            for values in (map(digits, targets) if are_values(targets) else ())
         ]
-        self._size = size
 
     def batches(self) -> Iterator[tuple[Ids, NDArray[np.bool_] | None]]:
         """Queries to search together, with a mask of the sites worth finding.
@@ -69,15 +69,13 @@ class Omission:
         yield np.flatnonzero(~large[self._groups]), None
         for group in np.flatnonzero(large):
             parts = slice(*self._keys.searchsorted([group * self._size, (group + 1) * self._size]))
-            others = self._site_counts.copy()
-            others[self._keys[parts] % self._size] -= self._counts[parts]
+            others = self._sites.counts[:-1].copy()
+            others[self._keys[parts] % self._size] -= self._part_counts[parts]
             yield np.flatnonzero(self._groups == group), others > 0
 
-    def subtract(self, rows: Ids, sites: Ids, counts: Any, targets: NDArray[Any]) -> Ids:
-        """The counts of the `sites` found for queries `rows`, less their groups' parts.
-
-        Sums of values in `targets` lose those parts in place.
-        """
+    def read(self, rows: Ids, sites: Ids) -> tuple[Ids, NDArray[Any]]:
+        """`Sites.read` for the sites that queries `rows` have found."""
+        counts, targets = self._sites.read(sites)
         if self._alone:
             cells = np.flatnonzero(sites == self.homes[rows, None])
             parts = self._groups[rows[cells // sites.shape[1]]]
@@ -86,8 +84,8 @@ class Omission:
             parts = self._keys.searchsorted(keys)
             cells = np.flatnonzero((self._keys.take(parts, mode="clip") == keys) & (counts > 0))
             parts = parts.take(cells)
-        remaining: Ids = counts.astype(np.int64, copy=False)
-        remaining.ravel()[cells] -= self._counts[parts]
-        for output, sums in enumerate(self._other_sums):
-            targets[output].ravel()[cells] = sums[parts]
-        return remaining
+        counts.ravel()[cells] -= self._part_counts[parts]
+        for output, (by_site, by_part) in enumerate(self._sums):
+            rest = by_site.take(sites.take(cells), axis=1) - by_part.take(parts, axis=1)
+            targets[output].ravel()[cells] = rounded(rest)
+        return counts, targets

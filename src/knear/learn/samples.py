@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from knear import checks
 from knear.index import Index
 from knear.learn.sites import Sites
+from knear.metrics.lp import Floats
 from knear.settings import Settings, checked
 
 TIES = ("first", "share")
@@ -18,7 +19,7 @@ TIES = ("first", "share")
 class Samples:
     """Targets are (outputs, rows): integers for classes, floats for values.
 
-    `index` holds one point for each site. A site is a row, unless shared ties have merged rows.
+    `index` holds one point for each site. A site is a row, unless shared ties have `merged` rows.
     """
 
     def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
@@ -30,21 +31,17 @@ class Samples:
             raise ValueError(f"there are {targets.shape[1]} targets for {self.size} points")
         metric = options.get("metric")
         dense = isinstance(points, np.ndarray) and metric != "precomputed"
-        merges = ties == "share" and dense and self.size > 0
-        if merges and metric != "nan_euclidean":
+        self.merged = ties == "share" and dense and self.size > 0
+        if self.merged and metric != "nan_euclidean":
             checks.finite(points, "points")  # while an error can still name the caller's row
         # These metrics take their spreads from all of the rows, and must round alike in any order.
-        sorts = merges and metric in ("mahalanobis", "seuclidean")
+        sorts = self.merged and metric in ("mahalanobis", "seuclidean")
         self.settings = _settings(points[np.lexsort(points.T)] if sorts else points, options)
         self.ties, self.targets, self._given = ties, targets, options
-        self.sites: Sites | None = None
-        if merges:
+        if self.merged:
             self.sites = Sites.of_equal_rows(points, targets)
-            points, targets = points.take(self.sites.first_rows(), 0), self.sites.targets(targets)
+            points = points.take(self.sites.first_rows, axis=0)
         self.index = Index(points, **self.options)
-        self.site_targets = targets
-        # The last count is for the padding that marks a missing neighbour.
-        self.site_counts = np.append(self.sites.counts(), 0) if self.sites else None
 
     def with_p(self, p: float) -> Self:
         """The same samples under another p, with no rebuild."""
@@ -68,9 +65,17 @@ class Samples:
     @cached_property
     def row_index(self) -> Index:
         """An index whose ids are row numbers, built on first use if rows were merged."""
-        if self.sites is None:
-            return self.index
-        return Index(self.points[self.sites.site_of_each_row()], **self.options)
+        return Index(self.points[self.sites.of_row], **self.options) if self.merged else self.index
+
+    @cached_property
+    def sites(self) -> Sites:
+        return Sites.of_single_rows(self.targets)
+
+    @cached_property
+    def box(self) -> Floats:
+        """The lowest and the highest coordinate in each column of dense points."""
+        points = checks.table(self.points, "points")
+        return np.array([points.min(axis=0), points.max(axis=0)], np.float64)
 
 
 def as_rows(points: Any, name: str) -> Any:

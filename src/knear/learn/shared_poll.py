@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids
-from knear.learn.poll import Codes, Poll, totals
+from knear.learn.flat import Codes, changes, since_row_began, table_of, totals
+from knear.learn.poll import Poll
 from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
@@ -22,9 +22,9 @@ class Ballots(NamedTuple):
     levels: Ids
     cells: Ids
     amounts: Floats
-    end: Codes
+    end: Codes  # the k from which the whole amount counts
     ties: Ids  # the ballots of levels with more than one row
-    tie_starts: Codes
+    tie_starts: Codes  # the k above which some of it does
 
 
 class SharedPoll(Poll):
@@ -51,17 +51,13 @@ class SharedPoll(Poll):
         firsts = np.flatnonzero(opens)
         self._query, self._distance = queries.take(firsts), distances.take(firsts)
         self._size = totals(self._level, self._counts)
-        passed = self._size.cumsum() - self._size
-        nearer = passed - passed.compress(changes(self._query)).take(self._query)
+        nearer = since_row_began(self._size.cumsum() - self._size, self._query)
         # A level holds ranks start to end - 1. Capped, they fit a type that compares quickly.
         self._start = np.minimum(nearer, k).astype(np.min_scalar_type(k + 1))
         self._end = np.minimum(nearer + self._size, k + 1).astype(self._start.dtype)
 
-    def voters(self) -> NDArray[np.bool_]:
-        return self.row_weights("uniform") > 0
-
     def row_weights(self, weights: Weighting) -> Floats:
-        table, _ = next(self._stages([self.k], [weights]))
+        table, _ = next(self._stages([self.k], weights))
         by_level = self._seats() / self._size
         if table is not None:
             by_level *= self._level_weights(table)
@@ -83,7 +79,7 @@ class SharedPoll(Poll):
         weights: Floats = table.take(self._query * width + ranks)
         return weights
 
-    def _ballots(self, codes: Codes, classes: int) -> tuple[Any, int, Codes | None]:
+    def _ballots(self, codes: Codes, classes: int) -> tuple[Any, Codes | None]:
         keys = self._level * classes + codes.take(self._kept)
         order = keys.argsort(kind="stable")  # the fastest kind for keys that are nearly in order
         keys = keys.take(order)
@@ -94,11 +90,8 @@ class SharedPoll(Poll):
         queries, codes = self._query.take(levels), keys - levels * classes
         # Columns in order of first appearance put the class with the nearest member first.
         columns = _order_of_appearance(queries, codes, self.queries, classes)
-        width = int(columns.max(initial=0)) + 1
-        cells = queries * width + columns
-        labels = np.zeros((self.queries, width), np.int64)
-        labels.ravel()[cells] = codes
-        return self._in_turn(levels, cells, amounts), width, labels
+        labels = table_of(codes, queries, columns, self.queries)
+        return self._in_turn(levels, queries * labels.shape[1] + columns, amounts), labels
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
         counts = self._in_turn(np.arange(len(self._size)), self._query, self._size)
@@ -133,19 +126,11 @@ class SharedPoll(Poll):
             yield running
 
 
-def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Marks the first value, and each that differs from the one before."""
-    marks = np.ones(len(values), np.bool_)
-    np.not_equal(values[1:], values[:-1], out=marks[1:])
-    return marks
-
-
 def _order_of_appearance(queries: Ids, codes: Codes, count: int, classes: int) -> Ids:
     """For each ballot, how many classes its query met before it first met this one."""
     places, pairs = np.arange(len(codes)), queries * classes + codes
     earliest = np.full(count * classes, len(codes))
     np.minimum.at(earliest, pairs, places)
     first = earliest.take(pairs)
-    met = (first == places).cumsum()
-    columns: Ids = met.take(first) - met.compress(changes(queries)).take(queries)
+    columns: Ids = since_row_began((first == places).cumsum().take(first), queries)
     return columns

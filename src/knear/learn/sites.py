@@ -6,82 +6,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Points
-from knear.learn.poll import totals
-from knear.learn.shared_poll import changes
-from knear.metrics.lp import Floats
+from knear.learn.exact_sums import digit_totals, digits, rounded
+from knear.learn.flat import changes
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 
 class Sites(NamedTuple):
-    """Site s stands for the rows `order[offsets[s]:offsets[s + 1]]`."""
+    """Each site's rows, and what they bring to a vote."""
 
-    order: Ids
-    offsets: Ids
+    of_row: Ids
+    first_rows: Ids  # a row of each site
+    counts: Ids  # how many rows each has; then a 0, for the padding that marks no neighbour
+    targets: NDArray[Any]  # (outputs, sites): the rows' class, or the sum of their values
 
     @classmethod
     def of_equal_rows(cls, points: Points, targets: NDArray[Any]) -> "Sites":
         """One site for each distinct point and, if the targets are classes, each class at it.
 
-        Sites are ordered by a hash of the coordinates and a site's rows by their targets, so that
-        sums do not depend on the order of the rows. A clash of hashes at worst splits a site.
+        Sites are ordered by a hash, so that sums over them do not depend on the order of the rows.
+        A clash of hashes at worst splits a site.
         """
-        keys = _hashes(points)
-        if targets.dtype.kind == "f":
-            order = np.lexsort((*targets, keys))
+        # Half words, because a product carries bits only upward and round numbers have no low ones.
+        bits = np.ascontiguousarray(points).view(np.uint32)
+        if not are_values(targets):
+            bits = np.hstack([bits, targets.T.astype(np.uint32)])
+        hashes = np.einsum("ij,j", bits, np.full(bits.shape[1], _ODD).cumprod())
+        order = hashes.argsort()
+        opens = changes(hashes.take(order))
+        (repeats,) = (~opens).nonzero()
+        clashes = bits.take(order[repeats], axis=0) != bits.take(order[repeats - 1], axis=0)
+        opens[repeats[np.flatnonzero(clashes) // bits.shape[1]]] = True
+
+        of_row, first_rows = np.empty_like(order), order.compress(opens)
+        of_row[order] = opens.cumsum() - 1
+        counts = np.diff(np.flatnonzero(opens), append=[len(order)] * 2)
+        if are_values(targets):
+            merged = np.array([rounded(digit_totals(of_row, digits(row))) for row in targets])
         else:
-            for codes in targets:
-                keys *= _ODD
-                keys += codes.view(np.uint64)
-            order = keys.argsort()
-        opens = changes(keys.take(order))
-        for columns in [points] if targets.dtype.kind == "f" else [points, targets.T]:
-            ordered = columns.take(order, axis=0)
-            opens[1 + np.flatnonzero(ordered[1:] != ordered[:-1]) // columns.shape[1]] = True
-        return cls(order, np.append(np.flatnonzero(opens), len(order)))
+            merged = targets.take(first_rows, axis=1)
+        return cls(of_row, first_rows, counts, merged)
 
     @classmethod
-    def of_single_rows(cls, rows: int) -> "Sites":
-        return cls(np.arange(rows), np.arange(rows + 1))
+    def of_single_rows(cls, targets: NDArray[Any]) -> "Sites":
+        rows = np.arange(targets.shape[1])
+        return cls(rows, rows, np.append(np.ones_like(rows), 0), targets)
 
-    def counts(self) -> Ids:
-        return np.diff(self.offsets)
-
-    def first_rows(self) -> Ids:
-        return self.order.take(self.offsets[:-1])
-
-    def rows(self, site: int) -> Ids:
-        return self.order[self.offsets[site] : self.offsets[site + 1]]
-
-    def site_of_each_row(self) -> Ids:
-        sites = np.empty_like(self.order)
-        sites[self.order] = self._site_of_each_place()
-        return sites
-
-    def targets(self, targets: NDArray[Any]) -> NDArray[Any]:
-        """Each site's class, or the sum of its values, for each output."""
-        if targets.dtype.kind != "f":
-            return targets.take(self.first_rows(), axis=1)
-        sites = self._site_of_each_place()
-        return np.array([np.add(*split_totals(sites, row.take(self.order))) for row in targets])
-
-    def _site_of_each_place(self) -> Ids:
-        return np.arange(len(self.offsets) - 1).repeat(self.counts())
+    def read(self, sites: Ids) -> tuple[Ids, NDArray[Any]]:
+        """Copies of the counts and the targets of `sites`, which may hold padding."""
+        return self.counts.take(sites), self.targets.take(sites, axis=1, mode="clip")
 
 
-def split_totals(cells: Ids, values: Floats) -> Floats:
-    """Sums by cell in two parts, of the values' high bits and of their low bits.
-
-    Unless the values span some ten orders of magnitude, neither part is rounded. Taking rows
-    back out of a sum then gives the same bits as never adding them.
-    """
-    unit = np.frexp(abs(values).max())[1] + len(values).bit_length() - 52
-    high = np.ldexp(np.rint(np.ldexp(values, -unit)), unit)
-    return np.array([totals(cells, high), totals(cells, values - high)])
-
-
-def _hashes(rows: NDArray[Any]) -> NDArray[np.uint64]:
-    # Half words, because a product carries bits only upward and round numbers have no low ones.
-    halves = np.ascontiguousarray(rows).view(np.uint32)
-    hashes: NDArray[np.uint64] = np.einsum("ij,j", halves, np.full(halves.shape[1], _ODD).cumprod())
-    return hashes
+def are_values(targets: NDArray[Any]) -> bool:
+    """Whether these are values to average, as opposed to codes of classes."""
+    return targets.dtype.kind == "f"

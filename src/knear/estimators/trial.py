@@ -34,8 +34,8 @@ class Trial(NamedTuple):
         queries = self.left_out or self.estimator._queries(self.X)
         usual = "accuracy" if is_classifier(self.estimator) else "r2"
         if scoring in (None, usual) and self.y.ndim == 1 and len(self.y) > 1:
-            predictions = model.sweep(queries, ks, weightings)
-            return learn.score(predictions, self._truth(), self.left_out and self.left_out.groups)
+            curves = learn.validate(model, queries, self._truth(), ks=ks, weightings=weightings)
+            return curves.scores, curves.errors
         found = model.search(queries, max(ks)).kept()
         scorer, parts = check_scoring(self.estimator, scoring), self._jackknife()
         results = np.array(
@@ -48,7 +48,7 @@ class Trial(NamedTuple):
     def _truth(self) -> NDArray[Any]:
         """`y` in the model's terms: -1 for a class that it has not seen."""
         if not is_classifier(self.estimator):
-            return self.y.astype(np.float64)
+            return self.y
         classes = self.estimator.classes_
         codes = classes.searchsorted(self.y)
         return np.where(classes.take(codes, mode="clip") == self.y, codes, -1)
@@ -58,8 +58,12 @@ class Trial(NamedTuple):
         if self.left_out is None:
             return []
         part = self.left_out.group_codes(len(self.y)) % JACKKNIFE_PARTS
-        kept = [np.flatnonzero(part != omitted) for omitted in np.unique(part)]
-        return [(take_rows(self.X, rows), rows) for rows in kept]
+        # With the parts laid out twice over, all but one of them is a slice and needs no copy.
+        rows, sizes = np.tile(part.argsort(kind="stable"), 2), np.bincount(part)
+        twice = take_rows(self.X, rows)
+        starts = sizes.cumsum()
+        kept = map(slice, starts.tolist(), (starts + len(part) - sizes).tolist())
+        return [(take_rows(twice, span), rows[span]) for span in kept]
 
     def _scored(
         self, scorer: Any, found: Any, k: int, weights: learn.Weighting, parts: list[Any]

@@ -1,0 +1,107 @@
+"""What classifiers and regressors share: finding the voters, and collecting the results."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.learn.leave_out import LeftOut
+from knear.learn.samples import Samples, as_rows
+from knear.learn.search import Block, Found, Radius, exactly, require_k, within
+from knear.learn.weights import Weighting
+from knear.learn.widening import Widening
+
+
+class Model(Samples, ABC):
+    """What `Classifier` and `Regressor` share.
+
+    Wherever a method takes `queries`, they are points, or `LeftOut(...)` for the model's own rows,
+    or None for `LeftOut()`, or the result of a `search` at no smaller a k. Targets of shape
+    (rows, outputs) give results a last axis of outputs.
+    """
+
+    _no_answer: float
+    _compact_type: Any
+
+    def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
+        if targets.ndim not in (1, 2):
+            raise ValueError(f"targets must have one or two axes, not shape {targets.shape}")
+        self._flat = targets.ndim == 1
+        super().__init__(points, np.array(targets.T, order="C", ndmin=2), ties, **options)
+
+    def search(self, queries: Any, k: int | Radius, *, every_site: bool = False) -> Found:
+        """The voters on `queries`. Only with `every_site` is each of them sure to be named."""
+        if isinstance(queries, Found):
+            return queries
+        queries, exclude, widens = as_queries(queries), None, self.ties == "share"
+        if isinstance(queries, LeftOut):
+            exclude, widens = queries.queried(self.size), widens or queries.groups is not None
+            count, available = len(exclude), queries.fewest_kept(self.size)
+        else:
+            count, available = queries.shape[0], self.size
+        if not isinstance(k, Radius):
+            require_k(k, available)
+        if widens:
+            if isinstance(k, Radius):
+                raise ValueError('a radius works with ties="first" and without groups')
+            return Found(count, Widening(self, queries, k, every_site).blocks())
+        points = queries if exclude is None else self.points[exclude]
+        if isinstance(k, Radius):
+            return Found(count, within(self, points, k.distance, exclude))
+        return Found(count, exactly(self, points, k, exclude))
+
+    def predict(
+        self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
+    ) -> NDArray[Any]:
+        """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
+        count, blocks = self.search(queries, k)
+        answer = np.empty((len(self.targets), count), self.targets.dtype)
+        if isinstance(k, Radius):
+            answer.fill(self._no_answer)
+        for block in blocks:
+            for output in range(len(answer)):
+                each = self._predictions(block, output, block.ks_for(k), [weights])
+                answer[output, block.rows] = next(each)
+        return self.by_output(answer)
+
+    def sweep(
+        self, queries: Any, ks: Iterable[int], weightings: Sequence[Weighting]
+    ) -> NDArray[Any]:
+        """`predict` for every setting, from one search: (ks, weightings, queries)."""
+        ks = list(ks)
+        for k in ks:
+            require_k(k, self.size)
+        ascending = sorted(set(map(int, ks)))
+        count, blocks = self.search(queries, ascending[-1])
+        shape = len(self.targets), len(ks), len(weightings), count
+        answer = np.empty(shape, self._compact_type)
+        places = [
+            (np.flatnonzero(np.equal(ks, k)).tolist(), column)  # a k may be asked for twice
+            for column in range(len(weightings))
+            for k in ascending
+        ]
+        for block in blocks:
+            for output, settings in enumerate(answer):
+                each = self._predictions(block, output, ascending, weightings)
+                for (rows, column), predictions in zip(places, each, strict=True):
+                    for row in rows:
+                        settings[row, column][block.rows] = predictions
+        return self.by_output(answer)
+
+    def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
+        """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
+        return results[0] if self._flat else np.moveaxis(results, 0, -1)
+
+    @abstractmethod
+    def _predictions(
+        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[NDArray[Any]]: ...
+
+
+def as_queries(queries: Any) -> Any:
+    """Points or `LeftOut`, which None stands for."""
+    if queries is None:
+        return LeftOut()
+    return queries if isinstance(queries, LeftOut) else as_rows(queries, "queries")

@@ -1,0 +1,59 @@
+"""Binary columns under p = ∞, where nearly every row ties at distance 1."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from knear.learn import WEIGHTINGS, Classifier, LeftOut, Regressor, explain, search
+from tests.learn import oracle
+
+rng = np.random.default_rng(0)
+POINTS = np.c_[rng.integers(0, 2, (60, 4)), rng.integers(0, 5, 60) / 4]
+QUERIES = np.r_[POINTS[:10], rng.integers(-1, 4, (20, 5)) / 2]
+TARGETS = {Classifier: rng.integers(0, 4, (60, 2)), Regressor: rng.normal(size=(60, 2))}
+SHARED = {"ties": "share", "p": np.inf}
+
+
+@pytest.mark.parametrize("weights", WEIGHTINGS)
+@pytest.mark.parametrize("k", [1, 5, 60])
+def test_votes_and_means_match_exact_fractions(k, weights, monkeypatch):
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 100)
+    codes, values = (targets[:, 0] for targets in TARGETS.values())
+    votes = [oracle.vote(POINTS, codes, q, k, weights, "share", 4, np.inf) for q in QUERIES]
+    winners, shares = zip(*votes, strict=True)
+    model = Classifier(POINTS, codes, **SHARED)
+    assert_array_equal(model.predict(QUERIES, k, weights), winners)
+    assert_allclose(model.probabilities(QUERIES, k, weights), shares)
+    assert_allclose(
+        Regressor(POINTS, values, **SHARED).predict(QUERIES, k, weights),
+        [oracle.mean(POINTS, values, q, k, weights, "share", np.inf) for q in QUERIES],
+    )
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(60) // 2, np.arange(60) % 2])
+@pytest.mark.parametrize("kind", TARGETS)
+def test_leaving_out_equals_refitting_in_any_order(kind, groups):
+    targets, ks, options = TARGETS[kind], [1, 4, 20], {"feature_weights": [0.3] * 5, **SHARED}
+    swept = kind(POINTS, targets, **options).sweep(LeftOut(groups=groups), ks, WEIGHTINGS)
+    labels = np.arange(60) if groups is None else groups
+    for label in np.unique(labels):
+        kept = np.flatnonzero(labels != label)[::-1]
+        refit = kind(POINTS[kept], targets[kept], **options)
+        expected = [[refit.predict(POINTS[labels == label], k, w) for w in WEIGHTINGS] for k in ks]
+        assert_array_equal(swept[:, :, labels == label], expected)
+
+
+def test_the_rim_is_counted_but_not_searched():
+    points = np.random.default_rng(0).integers(0, 2, (3000, 30))
+    model = Classifier(points, np.arange(3000) % 3 == 0, feature_weights=[0.1] * 30, **SHARED)
+    for queries in points[:50], LeftOut(range(50)):
+        assert max(block.sites.shape[1] for block in model.search(queries, 5).blocks) <= 10
+    assert_allclose(model.probabilities(LeftOut([0]), 5), [[2000 / 2999, 999 / 2999]])
+
+
+def test_an_explanation_lists_the_rim():
+    model = Regressor(POINTS, TARGETS[Regressor][:, 0], **SHARED)
+    why = explain(model, POINTS[0], 20)
+    assert sorted(why.rows) == list(range(60))
+    assert_allclose(why.targets @ why.vote_shares, why.prediction)
+    assert why.prediction == model.predict(POINTS[:1], 20)
