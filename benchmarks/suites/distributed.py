@@ -1,62 +1,29 @@
 """`knear.distributed` on local clusters of one-thread workers, with uniform 3-D points."""
 
 import time
-from contextlib import contextmanager
 from functools import partial
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.callbacks import Callback
-from distributed import Client, LocalCluster, wait
 from scipy.spatial import cKDTree
 
 import knear
+from benchmarks.clusters import CHECKED_ROWS, cluster, finish, first_rows
 from benchmarks.race import Options, duration, race
 from knear.distributed import Index
 
 K, SHARDS, POINTS = 10, 16, 5_000_000
 MEMORY_LIMIT = 600_000_000
-CHECKED_ROWS = 200
-LOOPBACK = "127.0.0.1"
 
 
 def uniform(rows, seed, chunk=250_000):
     return da.random.default_rng(seed).random((rows, 3), chunks=(chunk, 3))
 
 
-@contextmanager
-def cluster(workers, memory_limit="6GB"):
-    with (
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            memory_limit=memory_limit,
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=40,
-        ) as local,
-        Client(local) as client,
-    ):
-        yield client
-
-
-def finish(*arrays):
-    """Compute the arrays and leave them on the workers."""
-    held = dask.persist(*arrays)
-    for future in wait(held).done:
-        if future.status != "finished":
-            future.result()
-    return held
-
-
 def answered(index, queries):
     return finish(*index.nearest(queries, K))
-
-
-def first_rows(answer):
-    return dask.compute(*(array[:CHECKED_ROWS] for array in answer))
 
 
 def check(found, points, queries):

@@ -8,7 +8,7 @@ from dask.callbacks import Callback
 from numpy.testing import assert_array_equal
 
 import knear
-from knear.distributed import Index, shuffle
+from knear.distributed import Index, build
 from knear.distributed.capacity import Capacity
 
 
@@ -144,7 +144,7 @@ def test_max_distance_and_exclude(shards):
 
 
 def test_a_shuffle_in_several_stages(monkeypatch):
-    monkeypatch.setattr(shuffle, "LEVELS_PER_STAGE", 1)
+    monkeypatch.setattr(build, "LEVELS_PER_STAGE", 1)
     assert_agrees(grid(300), grid(40, 1), shards=11)
 
 

@@ -1,22 +1,41 @@
-"""Write task graphs, and deal the rows of one task's result out to several others."""
+"""Write task graphs. Each layer of one costs a round trip to the scheduler, so they are shallow."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 from uuid import uuid4
 
 import dask.array as da
-import numpy as np
+from dask import compute, persist
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, Task, TaskRef
-from numpy.typing import NDArray
+from dask.task_spec import Task, TaskRef
+from dask.utils import key_split
+from distributed import futures_of
 
-from knear.engines.protocol import Ids
+from knear.distributed.deal import Deal
 from knear.engines.ragged import batches
 
 Ref = Any  # stands for a task's result
-Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple whose arrays share their rows
 FAN_IN = 4
+
+
+def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
+    """A call that runs inside whichever task takes it as an argument."""
+    return Task(None, function, *arguments)
+
+
+def fetched(array: Any) -> tuple[Any, ...]:
+    """Each chunk, computed and brought here."""
+    return tuple(compute(*array.to_delayed()))
+
+
+def held(array: Any) -> Any:
+    """The array, computed and left on the workers. A task's error is raised here."""
+    (array,) = persist(array)
+    for future in futures_of(array):
+        if future.exception():
+            future.result()
+    return array
 
 
 class Graph:
@@ -40,48 +59,17 @@ class Graph:
         # Dask would take them for roots, which it runs anywhere.
         return self.add(f"split-shuffle-{number}", Deal.hand, deal, number)
 
-    def reduced(self, name: str, combine: Callable[..., Any], parts: Sequence[Ref]) -> Ref:
-        """Combine a few parts at a time, so that no task holds them all."""
-        while len(parts) > 1:
+    def fewer(self, name: str, combine: Callable[..., Any], parts: Sequence[Ref]) -> Sequence[Ref]:
+        """Combine a few parts at a time until a few are left, so that no task holds them all."""
+        while len(parts) > FAN_IN:
             parts = [self.add(name, combine, *parts[few]) for few in batches(len(parts), FAN_IN)]
-        return parts[0]
+        return parts
 
-    def array(self, name: str, results: Sequence[Ref], lengths: Sequence[int] = ()) -> Any:
-        """A Dask array whose chunks are `results`, whatever their type."""
-        name = f"{name}-{uuid4().hex}"
-        ends = {(name, i): Alias((name, i), result.key) for i, result in enumerate(results)}
-        graph = HighLevelGraph.from_collections(name, self._tasks | ends, self._inputs)
+    def array(self, results: Sequence[Ref], lengths: Sequence[int] = ()) -> Any:
+        """A Dask array whose chunks are `results`, whatever their type. No task may use those."""
+        name = f"{key_split(results[0].key)}-{uuid4().hex}"
+        for number, result in enumerate(results):
+            key = name, number
+            self._tasks[key] = self._tasks.pop(result.key).substitute({}, key)
+        graph = HighLevelGraph.from_collections(name, self._tasks, self._inputs)
         return da.Array(graph, name, (tuple(lengths) or (1,) * len(results),), dtype=object)
-
-
-class Deal(NamedTuple):
-    """A table and the rows that each hand gets: as bits, since every hand may get them all."""
-
-    table: Any
-    bits: list[NDArray[np.uint8]]
-
-    @classmethod
-    def of(cls, table: tuple[Any, ...], hands: Iterable[Ids]) -> "Deal":
-        bits = []
-        for rows in hands:
-            chosen = np.zeros(len(table[0]), bool)
-            chosen[rows] = True
-            bits.append(np.packbits(chosen))
-        return cls(table, bits)
-
-    def hand(self, number: int) -> Any:
-        return taken(self.table, np.flatnonzero(np.unpackbits(self.bits[number]).view(bool)))
-
-
-def taken(table: Table, rows: Ids) -> Table:
-    """`rows` ascend. Fields that are not arrays stay as they are."""
-    if len(rows) == len(table[0]):
-        return table
-    return type(table)(*(field.take(rows, 0) if np.ndim(field) else field for field in table))
-
-
-def stacked(tables: Sequence[Table]) -> Table:
-    if len(tables) == 1:
-        return tables[0]
-    fields = zip(*tables, strict=True)
-    return type(tables[0])(*(np.concatenate(f) if np.ndim(f[0]) else f[0] for f in fields))

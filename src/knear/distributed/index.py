@@ -11,9 +11,9 @@ import numpy as np
 from dask import is_dask_collection
 
 from knear import checks, memory, spaces
-from knear.distributed import inputs, shuffle
+from knear.distributed import build, inputs
 from knear.distributed.capacity import Capacity
-from knear.distributed.graph import Graph, Ref
+from knear.distributed.graph import Graph, Ref, inline
 from knear.distributed.rounds import Rounds
 from knear.distributed.shard import Queries, bytes_per_point, bytes_per_target
 from knear.engines.protocol import Nearest
@@ -89,9 +89,12 @@ class Index:
             shards = capacity.shards(self.size, row_bytes)
         self.shards = checks.positive_integer(shards, "shards")
         checks.check_shape((self.size // self.shards, self.dimensions), "each shard")
-        self._shards, self._boxes = shuffle.built(
-            points, targets, self._settings, self.shards, capacity.rows_per_task(row_bytes)
-        )
+        if self.shards == 1:
+            self._shards, self._boxes = build.whole(points, targets, self._settings), None
+        else:
+            self._shards, self._boxes = build.sharded(
+                points, targets, self._settings, self.shards, capacity.rows_per_task(row_bytes)
+            )
 
     def nearest(
         self, queries: Any = None, k: int = 1, *, max_distance: Any = math.inf, exclude: Any = None
@@ -169,8 +172,8 @@ class Index:
         rounds = Rounds(graph, graph.chunks(self._shards), self._boxes, self.size)
         read = partial(_read, settings=self._settings, total=self.size, name=name)
         parts = zip(graph.chunks(blocks), inputs.starts(blocks), radii, excluded, strict=True)
-        answers = [ask(rounds, graph.add("knear-read", read, *part)) for part in parts]
-        return Answers(graph.array("knear-found", answers, blocks.chunks[0]), queries.chunks[0])
+        answers = [ask(rounds, inline(read, *part)) for part in parts]
+        return Answers(graph.array(answers, blocks.chunks[0]), queries.chunks[0])
 
     def _checked(self, queries: Any) -> Any:
         if not is_dask_collection(queries):

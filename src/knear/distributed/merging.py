@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from knear.distributed.graph import taken
+from knear.distributed.deal import taken
 from knear.distributed.shard import Counted, Found
 from knear.engines.protocol import Ids
 

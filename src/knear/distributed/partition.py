@@ -9,6 +9,8 @@ from knear.engines.protocol import Ids, Points
 from knear.metrics.lp import Floats, Lp
 from knear.settings import Settings
 
+ROWS_TO_JUDGE_SPREAD = 512
+
 
 def lp_of(settings: Settings) -> Lp | None:
     """The distance, if boxes can bound it."""
@@ -82,7 +84,8 @@ def _cut(sample: Points, ids: Ids, rank: int, scales: Floats | None) -> Cut:
     """Leaves `rank` rows below it. `ids` ascend."""
     if scales is None or not len(ids):
         return Cut(None, 0.0, int(ids[rank]) if len(ids) else 0)
-    low, high = np.quantile(sample, np.array([0.05, 0.95]), axis=0)  # outliers have no say
+    few = sample[:: 1 + len(sample) // ROWS_TO_JUDGE_SPREAD]
+    low, high = np.quantile(few, np.array([0.05, 0.95]), axis=0)  # outliers have no say
     with np.errstate(over="ignore"):
         axis = int(np.argmax((high - low) * scales))
     row = sample[:, axis].argsort(kind="stable")[rank]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.distributed.boxes import Boxes, Reach
-from knear.distributed.graph import Deal, Graph, Ref, stacked
+from knear.distributed.deal import Deal, stacked
+from knear.distributed.graph import Graph, Ref
 from knear.distributed.merging import added, merged
 from knear.distributed.partition import Partition
 from knear.distributed.shard import Counted, Found, Queries, Shard
@@ -14,34 +15,32 @@ from knear.distributed.shard import Counted, Found, Queries, Shard
 class Rounds(NamedTuple):
     graph: Graph
     shards: list[Ref]
-    boxes: Boxes
+    boxes: Boxes | None  # None if there is one shard
     total: int
 
     def nearest(self, queries: Ref, k: int) -> Ref:
         """Each query asks its home shard, and then those that its k-th distance reaches."""
         add = self.graph.add
-        if len(self.shards) == 1:
+        if self.boxes is None:
             return add("knear-nearest", Shard.nearest, self.shards[0], queries, k)
         homeward = add("knear-route", _homeward, self.boxes.partition, queries)
         first = [add("knear-nearest", Shard.nearest, *visit, k) for visit in self._visits(homeward)]
-        onward = add("knear-reach", _onward, self.boxes, queries, *first)
+        onward = add("knear-reach", _onward, self.boxes, homeward, *first)
         second = [
             add("knear-nearer", Shard.any_nearest, *visit, k, self.total)
             for visit in self._visits(onward)
         ]
-        return add(
-            "knear-answer", merged, *first, self.graph.reduced("knear-merge", merged, second)
-        )
+        return add("knear-answer", merged, *first, *self.graph.fewer("knear-merge", merged, second))
 
     def count(self, queries: Ref) -> Ref:
         """The radius is known from the start, so one round does."""
         add = self.graph.add
-        if len(self.shards) == 1:
+        if self.boxes is None:
             return add("knear-count", Shard.count, self.shards[0], queries)
         onward = add("knear-reach", _within_radius, self.boxes, queries)
         counts = [add("knear-count", Shard.count, *visit) for visit in self._visits(onward)]
-        zeros = add("knear-zeros", _zeros, queries)
-        return self.graph.reduced("knear-add", added, [zeros, *counts])
+        zeros = add("knear-zeros", _zeros, onward)
+        return add("knear-answer", added, zeros, *self.graph.fewer("knear-add", added, counts))
 
     def _visits(self, deal: Ref) -> list[tuple[Ref, Ref]]:
         return [(shard, self.graph.hand(deal, number)) for number, shard in enumerate(self.shards)]
@@ -51,7 +50,8 @@ def _homeward(partition: Partition, queries: Queries) -> Deal:
     return Deal.of(queries, partition.divided(queries.points, None))
 
 
-def _onward(boxes: Boxes, queries: Queries, *at_home: Found) -> Deal:
+def _onward(boxes: Boxes, homeward: Deal, *at_home: Found) -> Deal:
+    queries = homeward.table
     radius, rows, reaches = np.full(len(queries.rows), queries.radius), [], []
     for shard, found in enumerate(at_home):
         points, last = queries.points.take(found.rows, 0), found.distances[:, -1]
@@ -72,5 +72,5 @@ def _within_radius(boxes: Boxes, queries: Queries) -> Deal:
     return Deal.of(queries, boxes.visitors(reach))
 
 
-def _zeros(queries: Queries) -> Counted:
-    return Counted(queries.rows, np.zeros_like(queries.rows))
+def _zeros(deal: Deal) -> Counted:
+    return Counted(deal.table.rows, np.zeros_like(deal.table.rows))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.distributed.boxes import Box
-from knear.distributed.graph import stacked, taken
+from knear.distributed.deal import stacked, taken
 from knear.engines.protocol import Ids, Points
 from knear.index import Index
 from knear.metrics.lp import Floats
@@ -55,15 +55,17 @@ def bytes_per_target(targets: Any) -> int:
 
 
 class Shard:
-    def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
-        """`parts` are in id order, so that a tie within the shard goes to the lowest global id."""
+    def __init__(self, settings: Settings, total: int | None, *parts: Rows) -> None:
+        """`parts` are in id order, so that a tie within the shard goes to the lowest global id.
+
+        They are some of `total` points, or all of the points if that is None.
+        """
         ids, points, self._targets = stacked(parts)
         metric, p, weights, boxsize, params, algorithm, device, workers = settings
         self._index = Index(points, metric, p, weights, boxsize, algorithm, device, workers, params)
-        # The extra id translates the padding. A shard that holds every point needs no translation.
-        self._ids = np.append(ids, total) if len(ids) < total else None
         self._bytes = len(ids) * bytes_per_point(points, self._targets)
-        self.box = Box(*_extremes(points), int(ids[0])) if len(ids) else None
+        self._ids = None if total is None else np.append(ids, total)  # the last is for padding
+        self.box = Box(*_extremes(points), int(ids[0])) if total and len(ids) else None
 
     def nearest(self, queries: Queries, k: int) -> Found:
         distances, ids = self._index.nearest(

@@ -1,0 +1,164 @@
+"""Build and query on Dask, each row one change away from 1M uniform 3-D points and 100k queries.
+
+Two one-thread workers hold the points and the queries at the start, and the answers at the end.
+The rivals send one SciPy or scikit-learn model to every worker, or merge one from each chunk.
+"""
+
+import time
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+
+import dask
+import dask.array as da
+import numpy as np
+from scipy.spatial import cKDTree
+
+from benchmarks.clusters import cluster, finish, first_rows
+from benchmarks.race import Options, Table, race
+from benchmarks.suites.wide import FORMS, Work, far_away, heavy_tails, integer_grid, line
+from benchmarks.workloads import clustered
+from knear import distributed
+from knear.engines import patience
+
+BASE = Work(n=10**6, m=10**5)
+WIDE = replace(BASE, n=20_000, m=2000)
+WORKERS = 2
+
+
+def rows():
+    """Each row's label, work and contenders."""
+    changes = {f"{n:,} points": replace(BASE, n=n) for n in (100, 10**4, 10**6, 10**7)}
+    changes |= {f"batch of {m:,}": replace(BASE, m=m) for m in (1, 100, 10**6)}
+    changes |= {"k = 1": replace(BASE, k=1), "k = 1,000": replace(BASE, k=1000, m=5000)}
+    changes |= {"1-D": replace(BASE, d=1)} | {f"{d:,}-D": replace(WIDE, d=d) for d in (20, 1000)}
+    for make in clustered, line, heavy_tails, integer_grid, far_away:
+        changes[make.__name__.replace("_", " ")] = replace(BASE, make=make)
+    changes |= {name: replace(BASE, form=FORMS[name]) for name in ("float32", "int64")}
+    changes |= {f"p = {p}": replace(BASE, p=p) for p in (1, 3, np.inf)}
+    yield from ((label, work, searches) for label, work in changes.items())
+    yield "8 shards", BASE, partial(searches, shards=8)
+    yield "8 shards, 100-D", replace(WIDE, d=100, n=10**5), partial(searches, shards=8)
+    yield "classifier", BASE, partial(predictions, "KNeighborsClassifier", np.int64)
+    yield "regressor", BASE, partial(predictions, "KNeighborsRegressor", np.float64)
+
+
+def run(options: Options) -> None:
+    table = Table("Dask: build and query")
+    with cluster(WORKERS) as client:
+        client.run(patience.expect, np.inf)  # as on workers that have run for a few seconds
+        for label, work, contenders in rows():
+            if options.wants(label):
+                points = spread(client, work.form(work.make(work.n, work.d)))
+                queries = spread(client, work.form(work.make(work.m, work.d, 1)))
+                table.add(label, measure(contenders(work, points, queries)))
+    table.close()
+
+
+def spread(client, array):
+    """A chunk for each worker, which leaves the rivals the least to merge."""
+    parts = np.array_split(array, min(WORKERS, len(array)))
+    chunks = [
+        da.from_delayed(client.scatter(part, [worker], hash=False), part.shape, part.dtype)
+        for part, worker in zip(parts, client.nthreads(), strict=False)
+    ]
+    return finish(da.concatenate(chunks))[0]
+
+
+def measure(contenders) -> dict[str, float]:
+    """Each contender returns lazy arrays. Only the first must agree, as ties fall differently."""
+    calls = {name: lambda lazy=lazy: finish(*lazy()) for name, lazy in contenders.items()}
+    ours, heat = first_rows(calls.pop("knear")())[0], {}
+    for name, call in calls.items():
+        start, answer = time.perf_counter(), call()
+        heat[name] = time.perf_counter() - start
+        np.testing.assert_allclose(first_rows(answer)[0], ours, 1e-6, err_msg=name)
+    finalists = {name: calls[name] for name in heat if heat[name] < min(heat.values()) * 1.2 + 0.2}
+    return race({"knear": lambda: finish(*contenders["knear"]()), **finalists})
+
+
+def searches(work: Work, points, queries, shards=None):
+    """Points that need shards fit no worker, which rules out a single model."""
+    build = partial(Tree if work.d <= 10 else Scan, k=work.k, p=work.p)
+    library = "SciPy" if work.d <= 10 else "scikit-learn"
+    contenders = {
+        "knear": lambda: distributed.Index(points, p=work.p, shards=shards).nearest(queries, work.k)
+    }
+    if shards is None:
+        contenders[f"{library}, one model"] = partial(one_model, build, points, queries, work.k)
+    chunks = points.rechunk((work.n // (shards or WORKERS), -1), method="tasks")
+    contenders[f"{library} per chunk"] = partial(
+        model_per_chunk, build, *finish(chunks), queries, work.k
+    )
+    return contenders
+
+
+class Tree:
+    def __init__(self, points, k, p):
+        self.tree, self.k, self.p = cKDTree(points, balanced_tree=False), k, p
+
+    def __call__(self, queries):
+        return [a.reshape(-1, self.k) for a in self.tree.query(queries, self.k, p=self.p)]
+
+    def __sizeof__(self):
+        return 2 * self.tree.data.nbytes
+
+
+class Scan:
+    def __init__(self, points, k, p):
+        from sklearn.neighbors import NearestNeighbors
+
+        self.model = NearestNeighbors(n_neighbors=k, p=p, algorithm="brute").fit(points)
+        self.bytes = points.nbytes
+
+    def __call__(self, queries):
+        return self.model.kneighbors(queries)
+
+    def __sizeof__(self):
+        return self.bytes
+
+
+def ask(queries, model):
+    return model(queries)
+
+
+def both(pairs, k):
+    """Distances and ids, from an array whose chunks are really pairs of them."""
+    return [
+        pairs.map_blocks(itemgetter(i), chunks=(pairs.chunks[0], k), meta=np.empty((0, 0), dtype))
+        for i, dtype in enumerate((np.float64, np.int64))
+    ]
+
+
+def one_model(build, points, queries, k):
+    return both(queries.map_blocks(ask, dask.delayed(build)(points), meta=queries._meta), k)
+
+
+def model_per_chunk(build, points, queries, k):
+    models = map(dask.delayed(build), points.to_delayed().ravel())
+    answers = [queries.map_blocks(ask, model, meta=queries._meta) for model in models]
+    starts = np.cumsum([0, *points.chunks[0][:-1]])
+    return both(da.map_blocks(partial(best_of, starts), *answers, meta=queries._meta), k)
+
+
+def best_of(starts, *answers):
+    distances = np.hstack([found for found, _ in answers])
+    ids = np.hstack([ids + start for (_, ids), start in zip(answers, starts, strict=True)])
+    order = distances.argsort(axis=1)[:, : distances.shape[1] // len(answers)]
+    return np.take_along_axis(distances, order, 1), np.take_along_axis(ids, order, 1)
+
+
+def predictions(estimator: str, dtype, work: Work, points, queries):
+    from sklearn import neighbors
+
+    (targets,) = finish((5 * points[:, 0] * points[:, 1]).astype(dtype))
+    ours, theirs = getattr(distributed, estimator), getattr(neighbors, estimator)
+
+    def one_estimator():
+        model = dask.delayed(theirs(work.k)).fit(points, targets)
+        return [queries.map_blocks(ask, model.predict, drop_axis=1, meta=targets._meta)]
+
+    return {
+        "knear": lambda: [ours(work.k).fit(points, targets).predict(queries)],
+        "scikit-learn, one model": one_estimator,
+    }
