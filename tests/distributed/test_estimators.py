@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 import knear
 from knear.distributed import KNeighborsClassifier, KNeighborsRegressor
+from knear.distributed.capacity import Capacity
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.integers(0, 6, (240, 3)).astype(float), RANDOM.integers(0, 12, (60, 3)) / 2
@@ -55,13 +56,37 @@ def test_the_regressor_equals_that_of_one_machine(shards, y):
     assert model.score(NEW, y[:60]) == pytest.approx(single.score(NEW, y[:60]))
 
 
-def test_frames_with_text_labels():
-    frame = dd.from_pandas(pandas.DataFrame(X, columns=list("abc")).assign(kind=LABELS), 3)
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
+@pytest.mark.parametrize("kind", [LABELS, pandas.Categorical(LABELS, ["cat", "7", "007", "dog"])])
+def test_frames_with_text_labels(kind):
+    frame = dd.from_pandas(pandas.DataFrame(X, columns=list("abc")).assign(kind=kind), 3)
     model = clone(KNeighborsClassifier(shards=2)).fit(frame[["a", "b", "c"]], frame["kind"])
     expected = knear.KNeighborsClassifier().fit(X, LABELS).predict(X)
     assert model.predict(frame[["a", "b", "c"]]).compute().tolist() == expected.tolist()
     with pytest.raises(ValueError, match="but fit was given"):
         model.predict(frame[["b", "a", "c"]])
+
+
+def test_the_rows_of_a_shuffled_frame_keep_their_targets():
+    values = np.arange(4000.0)
+    frame = dd.from_pandas(pandas.DataFrame({"x": values, "y": values}), 16).shuffle("x")
+    with dask.config.set(scheduler="threads"):
+        model = KNeighborsRegressor(1).fit(frame[["x"]], frame["y"])
+        assert_array_equal(model.predict(values[:, None]), values)
+        assert model.score(frame[["x"]], frame["y"]) == 1
+
+
+def test_a_long_chunk_votes_in_parts_that_a_worker_can_hold(monkeypatch):
+    def equally(distances):
+        sizes.append(len(distances))
+        return np.ones_like(distances)
+
+    monkeypatch.setattr(Capacity, "current", lambda: Capacity(1, 200_000, 1))
+    sizes, model = [], KNeighborsRegressor(40, weights=equally).fit(X, VALUES[:, 0])
+    predictions = model.predict(chunked(NEW))
+    assert (model._index.shards, predictions.chunks) == (1, ((25, 0, 35),))
+    assert_array_equal(predictions, knear.KNeighborsRegressor(40).fit(X, VALUES[:, 0]).predict(NEW))
+    assert max(sizes) == 12
 
 
 def with_gap(y, gap):

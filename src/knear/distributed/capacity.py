@@ -6,7 +6,7 @@ from distributed import get_client
 from distributed.system import MEMORY_LIMIT
 
 from knear import checks
-from knear.engines.threads import thread_count
+from knear.engines.threads import slices, thread_count
 
 # Building an index holds its points three times over, and merging answers holds them about ten
 # times. Dask starts to spill at 60% of a worker's memory.
@@ -43,7 +43,15 @@ class Capacity(NamedTuple):
             return 1
         return -(-points // (self.rows_per_task(row_bytes) * self.workers)) * self.workers
 
-    def blocks(self, queries: int, row_bytes: int, shards: int) -> int:
-        """Few, because each block costs a few tasks for every shard."""
-        needed = -(-queries // self.rows_per_task(row_bytes))
-        return max(1, needed, min(OVERLAPPING_BLOCKS, queries // shards // SMALLEST_VISIT))
+    def blocks(self, chunks: tuple[int, ...], row_bytes: int, shards: int) -> tuple[int, ...]:
+        """The lengths of the blocks in which to answer queries that come in `chunks`."""
+        longest, queries = self.rows_per_task(row_bytes), sum(chunks)
+        if shards == 1:
+            return tuple(part for chunk in chunks for part in _split(chunk, -(-chunk // longest)))
+        # Few, because each block costs a few tasks for every shard.
+        overlapping = min(OVERLAPPING_BLOCKS, queries // shards // SMALLEST_VISIT)
+        return _split(queries, max(-(-queries // longest), overlapping))
+
+
+def _split(rows: int, parts: int) -> tuple[int, ...]:
+    return tuple(part.stop - part.start for part in slices(rows, max(1, parts)))

@@ -17,7 +17,6 @@ from knear.distributed.graph import Graph, Ref, inline
 from knear.distributed.rounds import Rounds
 from knear.distributed.shard import Queries, bytes_per_point, bytes_per_target
 from knear.engines.protocol import Nearest
-from knear.engines.threads import slices
 from knear.settings import Settings, checked
 
 
@@ -72,7 +71,8 @@ class Index:
         targets: Any = None,
     ) -> None:
         self._points = points = inputs.lazy(points, "points")
-        checks.check_shape(points.shape if points.ndim != 2 else (1, points.shape[1]), "points")
+        # Any number of rows will do: their limit applies to each shard.
+        checks.check_shape((1, points.shape[1]) if points.ndim == 2 else points.shape, "points")
         self.size, self.dimensions = map(int, points.shape)
         if metric == "precomputed":
             raise ValueError("metric 'precomputed' needs no index: each row holds its own answer")
@@ -184,13 +184,11 @@ class Index:
         return queries
 
     def _in_blocks(self, queries: Any, answer_bytes: int) -> Any:
-        if self.shards == 1:
+        if self.shards == 1 and not self._target_bytes:  # nothing is held but the answer itself
             return queries
         row_bytes = answer_bytes + 8 * self.dimensions + 24  # and a place, a radius and an id
-        count = Capacity.current().blocks(len(queries), row_bytes, self.shards)
-        return inputs.rechunked(
-            queries, tuple(s.stop - s.start for s in slices(len(queries), count))
-        )
+        lengths = Capacity.current().blocks(queries.chunks[0], row_bytes, self.shards)
+        return inputs.rechunked(queries, lengths)
 
 
 def _read(

@@ -7,7 +7,8 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask import is_dask_collection
+from dask import config, is_dask_collection
+from dask.utils import get_default_shuffle_method
 
 from knear import checks, spaces
 from knear.metrics.lp import Floats
@@ -19,13 +20,20 @@ ROWS_PER_CHUNK = 1 << 18  # of data that is not in chunks yet
 def lazy(values: Any, name: str) -> Any:
     """A Dask array with chunks of whole rows. Unknown lengths cost one pass to find."""
     if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array()
+        values = _in_fixed_order(values)
     if not is_dask_collection(values):
         array = np.atleast_1d(checks.as_array(values, name))
         return da.from_array(array, (ROWS_PER_CHUNK, *array.shape[1:]), name=False)
     if np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()
     return values.rechunk(dict.fromkeys(range(1, values.ndim), -1), method="tasks")
+
+
+def _in_fixed_order(frame: Any) -> Any:
+    """Dask's shuffle through disk orders rows anew each time, which would part X from its y."""
+    method = get_default_shuffle_method()
+    with config.set({"dataframe.shuffle.method": "tasks" if method == "disk" else method}):
+        return frame.to_dask_array()
 
 
 def in_step(values: Any, rows: Any, name: str, each: str) -> Any:

@@ -8,13 +8,14 @@ import numpy as np
 from knear.engines.protocol import Ids, Points
 from knear.metrics.lp import Floats, Lp
 from knear.settings import Settings
+from knear.spaces import is_lp
 
 ROWS_TO_JUDGE_SPREAD = 512
 
 
 def lp_of(settings: Settings) -> Lp | None:
     """The distance, if boxes can bound it."""
-    return settings.lp if settings.metric == "minkowski" and not settings.is_pairwise else None
+    return settings.lp if is_lp(settings) else None
 
 
 def halves(node: range) -> tuple[range, range]:
