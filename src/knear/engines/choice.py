@@ -8,7 +8,8 @@ from knear.engines import costs
 from knear.engines.compiled import CompiledEngine
 from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Request
-from knear.engines.scan import TILE, ScanEngine, screens_for
+from knear.engines.scan import ScanEngine
+from knear.engines.sieve import TILE, screens_for
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.dots import HAS_MANY_REGISTERS

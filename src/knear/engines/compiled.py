@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from knear.engines import survey
 from knear.engines.protocol import Ids, Nearest, Request, Searcher, Within
 from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
@@ -32,6 +33,7 @@ def batch_of(request: Request, excluded: Ids | None = None) -> Batch:
 
 class CompiledEngine(ABC):
     def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
+        survey.use_kernel()
         norm, weights, boxsize = metric
         if weights is None and (type(norm) is not Euclidean or boxsize is not None):
             # Multiplying by one changes no bit, and saves compiling an unweighted variant.

@@ -28,5 +28,5 @@ class DirectEngine(CompiledEngine):
 
     def _measure(self, request: Request, collector: Collector) -> None:
         batch = batch_of(request, request.exclude)
-        arguments = self._points, self.size, self.metric, batch, collector
-        measure_all.entry((self.kind, type(collector)), arguments)(*arguments)
+        kind = self.kind, type(collector)
+        measure_all.run(kind, self._points, self.size, self.metric, batch, collector)

@@ -14,6 +14,17 @@ HAS_BYTE_DOTS = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
 HAS_MANY_REGISTERS = "+avx512f" in _FEATURES
 
 
+@primitive(
+    lambda codes, bits: VectorType(types.int32, codes.lanes * bits.literal_value // 32),
+    VectorType,
+    types.IntegerLiteral,
+)
+def as_words(emit: Emitter, codes: Any, _bits: Any) -> Any:
+    """The low bits of each integer, packed."""
+    narrow = ir.VectorType(ir.IntType(emit.types[1].literal_value), codes.type.count)
+    return emit.ir.bitcast(emit.ir.trunc(codes, narrow), emit.context.get_value_type(emit.result))
+
+
 @primitive(like_first, VectorType, VectorType, types.Integer, types.IntegerLiteral)
 def add_dots(emit: Emitter, total: Any, points: Any, query: Any, _bits: Any) -> Any:
     """Exact, modulo 2**32. Of 8-bit codes the points' are unsigned; all others are signed."""

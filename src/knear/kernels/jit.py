@@ -76,14 +76,14 @@ def _returning(method: Callable[..., Any]) -> Callable[..., Any]:
     return functools.wraps(method)(lambda *_: method)
 
 
-def _variant(value: Any) -> Any:
+def variant_of(value: Any) -> Any:
     """Equal for two arguments exactly when `_numba_type` is, and far quicker."""
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
         assert value.ndim <= MAX_RANK
         return value.dtype
     if isinstance(value, tuple):
-        return type(value), *map(_variant, value)
+        return type(value), *map(variant_of, value)
     return value if isinstance(value, Fixed) else type(value)
 
 
@@ -107,6 +107,9 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled_for(*arguments)(*arguments)
 
+    def run(self, kind: object, *arguments: Any) -> Any:
+        return self.entry(kind, arguments)(*arguments)
+
     def entry(self, kind: object, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         """`compiled_for`, far quicker: the caller vouches that `kind` decides every type."""
         return self._by_kind.get(kind) or self._by_kind.setdefault(
@@ -115,7 +118,7 @@ class Kernel:
 
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code's entry point, which trusts its arguments to have these types."""
-        variant = _variant(arguments)
+        variant = variant_of(arguments)
         if entry := self._entries.get(variant):
             return entry
         if variant in self._uncached and not may_compile.get():

@@ -177,10 +177,11 @@ def measure(
     batch: Batch,
     lists: Shortlists,
     collector: Collector,
+    rows: Span,
     first: int,
     last: int,
 ) -> None:
-    """Give the collector the exact folds of each shortlist."""
+    """Give the collector the exact folds of each shortlist. List i answers its row `rows[i]`."""
     dimensions = len(points) // size
     for row in range(first, last):
         query, held = after(batch.queries, row * dimensions), lists.held[row]
@@ -190,4 +191,4 @@ def measure(
             ids = only(listed, load(lists.ids, row * (lists.capacity + 2 * LEAF) + at, LANES), 0)
             folds = row_folds(points, dimensions, metric, query, ids)
             reach = collector.take(metric.norm, reach, only(listed, folds, np.inf), ids)
-        collector.report(metric.norm, reach, row)
+        collector.report(metric.norm, reach, rows[row])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.kernels.dots import add_dots
+from knear.kernels.dots import add_dots, as_words
 from knear.kernels.jit import inline, record
 from knear.kernels.span import Span
 from knear.kernels.tree import LEAF
@@ -23,7 +23,6 @@ from knear.kernels.vector import (
     multiply_add,
     reinterpret,
     splat,
-    store,
     summed,
 )
 from knear.metrics.lp import Norm
@@ -55,6 +54,7 @@ class DotScreen(NamedTuple):
 
     code_bits: int
     words: int
+    longest: float = np.inf  # no coded point is longer; unknown while the points are coded
 
     def encode(self, row: Span, codes: Codes, slot: int, words: Span, is_point: bool) -> None:
         peaks = squares = splat(0.0, LANES)
@@ -66,24 +66,28 @@ class DotScreen(NamedTuple):
         step = np.float32(max(largest(peaks) / top, length / _LONGEST_CODE, TINY))
         inverse = 1 / np.float64(step) if length < HUGE else 0.0
         squares = errors = sums = splat(0.0, LANES)
+        offset = 128 * (is_point and self.code_bits == 8)
         for at in range(0, len(row), LANES):
             values = load(row, at, LANES)
-            code = values * inverse + _ROUNDER - _ROUNDER
+            shifted = values * inverse + _ROUNDER  # the nearest integer is in its low bits
+            code = shifted - _ROUNDER
             lost = values - code * step
             squares, errors, sums = squares + code * code, errors + lost * lost, sums + code
-            store(row, at, code)
+            packed = as_words(reinterpret(shifted, np.int64) + offset, self.code_bits)
+            first = at * self.code_bits >> 5
+            for word in range(len(packed)):
+                if first + word < self.words:
+                    words[(first + word) * codes.lanes] = packed[word]
+        square, error = summed(squares) * step * step, np.sqrt(summed(errors))
+        if length > 4 * self.longest:
+            # A distant query's code is coarser than the points' whole spread. With its true length,
+            # only q·x errs, by error × |x|, and the distance by twice that over |q − x| at most.
+            square, error = length * length, 2 * error * self.longest / (length - self.longest)
         usable = length < HUGE
         codes.steps[slot] = step if usable else 0.0
-        codes.squares[slot] = summed(squares) * step * step if usable else 0.0
-        codes.errors[slot] = np.sqrt(summed(errors)) * (1 + ROUNDING) + TINY if usable else np.inf
+        codes.squares[slot] = square if usable else 0.0
+        codes.errors[slot] = error * (1 + ROUNDING) + TINY if usable else np.inf
         codes.sums[slot] = int(summed(sums))
-        per_word, offset = 32 // self.code_bits, 128 * (is_point and self.code_bits == 8)
-        for at in range(self.words):
-            word = 0
-            for part in range(per_word):
-                code = (int(row[at * per_word + part]) + offset) & (2 * top + 1)
-                word |= code << (part * self.code_bits)
-            words[at * codes.lanes] = word
 
     def start(self, queries: Codes, query: int) -> Vector:
         """Takes out what adding 128 to a point's bytes puts in."""

@@ -8,7 +8,7 @@ from torch import Tensor
 from knear.engines.gpu import card
 from knear.engines.gpu.screens import DEPTH
 from knear.engines.ragged import batches
-from knear.engines.scan import FRAME_SAMPLE, frame_for
+from knear.engines.sieve import FRAME_SAMPLE, frame_for
 from knear.kernels.screens import HUGE, ROUNDING, TINY
 from knear.metrics.lp import Lp
 

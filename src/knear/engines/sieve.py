@@ -1,0 +1,121 @@
+"""The points coded for one screen, and the shortlists that it leaves for a block of queries."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from knear.engines import threads
+from knear.engines.layout import aligned
+from knear.engines.protocol import Points
+from knear.kernels import dots, scan
+from knear.kernels.jit import Fixed, variant_of
+from knear.kernels.screens import HUGE, ROUNDING, TINY, Codes, DotScreen, FloatScreen, Screen
+from knear.kernels.traversal import Batch
+from knear.kernels.tree import LEAF, SPARE_ID
+from knear.kernels.vector import LANES
+from knear.metrics.lp import Euclidean, Lp, Power
+
+TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
+WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
+CELLS_PER_JOB = 1 << 19
+FRAME_SAMPLE = 63
+
+
+class Sieve:
+    def __init__(self, points: Points, metric: Lp, screen: Screen, workers: int | None) -> None:
+        """`points` is C-contiguous, and `workers` code it."""
+        self.screen, self._size = screen, len(points)
+        self._kind = variant_of(screen)
+        self._centre, self._scales, self._unit = frame_for(points, metric)
+        slots = _scattered_slots(self._size)
+        self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
+        self._ids[slots] = np.arange(self._size)
+        self._codes = _empty_codes(screen, self._size, LEAF)
+        jobs = threads.slices(self._size, points.size // CELLS_PER_JOB)
+        threads.run(
+            lambda rows: self._encode(points[rows], slots[rows], self._codes, True),
+            jobs,
+            threads.useful(workers, len(jobs)),
+        )
+        if isinstance(screen, DotScreen):
+            longest = math.sqrt(self._codes.squares.max()) * (1 + ROUNDING) + TINY
+            self.screen = screen._replace(longest=longest)
+
+    def fill(self, batch: Batch, room: scan.Shortlists) -> Iterator[object]:
+        """Write each query's shortlist, yielding now and then."""
+        queries = len(batch.queries)
+        codes = _empty_codes(self.screen, queries, Fixed(TILE))
+        self._encode(batch.queries, np.arange(queries), codes._replace(lanes=TILE), False)
+        lists = room._replace(held=room.held[: len(codes.steps)])
+        lists.held[:queries], lists.held[queries:] = 0, scan.OVERFLOWED
+        lists.radii[queries:] = -np.inf
+        with np.errstate(over="ignore"):
+            lists.radii[:queries] = batch.radii / self._unit * (1 + ROUNDING)
+        lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
+        words = len(lists.held) * self._size * self.screen.words
+        for some in threads.slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
+            arguments = self.screen, self._codes, self._ids, codes, batch, lists
+            yield scan.screen_leaves.run(self._kind, *arguments, some.start, some.stop)
+        scan.thin_all.run(None, lists)
+
+    def _encode(self, rows: Points, slots: Any, codes: Codes, is_point: bool) -> None:
+        row = np.zeros(-(-rows.shape[1] // LANES) * LANES)
+        frame = scan.Frame(self._centre, self._scales, row)
+        scan.encode.run((self._kind, rows.dtype), self.screen, frame, rows, slots, codes, is_point)
+
+
+def shortlists(queries: int, k: int, capacity: int) -> scan.Shortlists:
+    tiled = -(-queries // TILE) * TILE
+    radii, (held, limits) = np.empty(tiled, np.float32), np.empty((2, tiled), np.int64)
+    ids = np.empty((queries, capacity + 2 * LEAF), np.int32)
+    lower, upper = np.empty((2, *ids.shape), np.float32)
+    spare = np.empty(ids.shape[1], np.float32)
+    return scan.Shortlists(k, capacity, radii, held, limits, ids, lower, upper, spare)
+
+
+def screens_for(metric: Lp, dimensions: int) -> list[Screen]:
+    """Those that can serve, fastest first."""
+    if type(metric.norm) is Euclidean:
+        widths = (8, 16) if dots.HAS_BYTE_DOTS else (16,)
+        return [DotScreen(Fixed(bits), -(-dimensions * bits // 32)) for bits in widths]
+    norm = metric.norm
+    zero = np.float64(0) if type(norm) is Power else np.float32(0)
+    least, most = np.finfo(zero).tiny * dimensions, np.finfo(zero).max / 2
+    underflow, overflow = float(norm.finish(least)), min(float(norm.finish(most)), HUGE)
+    rounding = ROUNDING + dimensions * 2.0**-23
+    return [FloatScreen(norm, dimensions, zero, rounding, underflow, overflow)]
+
+
+def frame_for(points: Points, metric: Lp) -> tuple[Any, Any, float]:
+    """A centre, column scales, and the distance that is 1 under them. Outliers move none."""
+    sample = points[:: -(-len(points) // FRAME_SAMPLE)].astype(np.float64)
+    centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    scales = metric.scales(points.shape[1])
+    with np.errstate(over="ignore"):
+        typical = np.sort((abs(sample - centre) * scales).max(axis=1))[len(sample) // 2]
+    unit = float(np.clip(typical or 1, max(1e-100, scales.max() * 1e-300), 1e100))
+    return centre, scales / unit, unit
+
+
+def _scattered_slots(size: int) -> Any:
+    """Leaves in a scrambled order: in sorted data each would beat all those before it."""
+    leaves = -(-size // LEAF)
+    stride = int(leaves * 0.618) + 1
+    while math.gcd(stride, leaves) > 1:
+        stride += 1
+    firsts = np.arange(leaves) * stride % leaves * LEAF
+    return (firsts[:, None] + np.arange(LEAF)).ravel()[:size]
+
+
+def _empty_codes(screen: Screen, rows: int, lanes: int) -> Codes:
+    groups = -(-rows // lanes)
+    words, facts = (
+        aligned((groups, screen.words, lanes), np.int32),
+        aligned((3, groups * lanes), np.float32),
+    )
+    words.fill(0)
+    facts.fill(0)
+    steps, squares, errors = facts
+    return Codes(words, lanes, steps, squares, errors, np.zeros(groups * lanes, np.int32))
