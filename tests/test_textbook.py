@@ -189,3 +189,9 @@ def test_columns_take_their_names_from_a_frame_or_from_their_number():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_timestamps_are_told_in_full():
+    search = Tree([[1_700_000_000_001], [1_700_000_000_005]]).search([1_700_000_000_002])
+    assert "is 1700000000002 < 1700000000005: go left" in str(search.steps[0])
+    assert search.conclusion().startswith("Nearest: (1700000000001) at 1.")

@@ -36,16 +36,20 @@ Point = tuple[float, ...]
 Key = tuple[float, int]  # (coordinate, row): equal coordinates rank by row
 
 
+def numeral(value: float) -> str:
+    """Twelve digits, or all those of a whole number such as a timestamp."""
+    return f"{value:.16g}" if value % 1 == 0 and abs(value) < 1e16 else f"{value:.12g}"
+
+
 def spell(point: Sequence[float]) -> str:
-    return "(" + ",".join(f"{coordinate:.12g}" for coordinate in point) + ")"
+    return f"({','.join(map(numeral, point))})"
 
 
 def column_names(points: Any, names: Sequence[str] | None, count: int) -> list[str]:
     """`names`, or else a data frame's own, or else x, y, z or x1, x2, x3, x4..."""
     if names is None:
-        names = getattr(
-            points, "columns", "xyz"[:count] if count <= 3 else [f"x{i + 1}" for i in range(count)]
-        )
+        letters = "xyz"[:count] if count <= 3 else [f"x{i + 1}" for i in range(count)]
+        names = getattr(points, "columns", letters)
     if len(names) != count:
         raise ValueError(f"names has {len(names)} entries for {count} columns")
     return [str(name) for name in names]
@@ -203,7 +207,7 @@ class Search:
         digits = "" if close else ".4g"  # so that 2 is never told as beyond 2
         point, radius = spell(node.point), f"{self.radius:{digits}}"
         held = f"{len(self._best)} of {self.k} points held"
-        subject = point if kind in ("keep", "discard") else f"The plane {name} = {split:.12g}"
+        subject = point if kind in ("keep", "discard") else f"The plane {name} = {numeral(split)}"
         away = f"{subject} is {distance:{digits}} away"
         match kind:
             case "descend" if node.size == 1:
@@ -211,7 +215,8 @@ class Search:
             case "descend":
                 sign, side = ("<", "left") if own < split else ("≥", "right")
                 move = f"go {side}" if child else f"the {side} is empty, so turn back"
-                return f"At {point} the query's {name} is {own:.12g} {sign} {split:.12g}: {move}."
+                comparison = f"{numeral(own)} {sign} {numeral(split)}"
+                return f"At {point} the query's {name} is {comparison}: {move}."
             case "keep" if len(self._best) < self.k:
                 return f"{away}: keep it, {held}."
             case "keep":

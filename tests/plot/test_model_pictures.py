@@ -72,6 +72,15 @@ def test_six_points_lose_the_k_that_is_too_large():
     assert [panel.get_title("left") for panel in panels] == ["k = 1", "k = 5"]
 
 
+@pytest.mark.parametrize("draw", [plot.regions, plot.regression])
+def test_the_axes_for_a_k_that_is_too_large_says_so(draw):
+    first, spare, last = axes = Figure().subplots(1, 3)
+    assert draw(POINTS[:6], LABELS[:6], (1, 15, 5), axes, resolution=20) == [first, last]
+    assert [ax.get_title("left") for ax in axes] == ["k = 1", "k = 15", "k = 5"]
+    assert [len(ax.images) for ax in axes] == [1, 0, 1]
+    assert texts(spare.texts) == ["Left out: there are 6 points"]
+
+
 def test_many_points_and_classes_are_summarised_and_say_so():
     points = rng.random((25_000, 2))
     [panel] = plot.regions(points, (points[:, 0] * 200).astype(int), k=1, resolution=10)
@@ -168,6 +177,8 @@ def test_the_telling_pair_is_neither_noise_nor_one_column_twice(regression):
         (lambda: plot.regions([(0, 0), (1, np.nan)], "ab"), "row 1"),
         (lambda: plot.regression([0, 1], [0, np.nan]), "finite"),
         (lambda: plot.regions(POINTS[:2], ["a", None]), "none missing"),
+        (lambda: plot.regions(POINTS[:2], [1, np.nan]), "none missing"),
+        (lambda: plot.validation_curve([([1, 2], [0.5, 0.6])], k=3), "k must be one of"),
         (lambda: plot.confusion([1, 2], [1]), "equally long"),
         (lambda: plot.validation_curve(KNeighborsClassifier()), "no cv_results_"),
     ],

@@ -82,6 +82,42 @@ def test_nodes_never_overlap_or_leave_the_figure(rows, columns):
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
+def labels(ax):
+    return [text for text in ax.texts if text.get_text().startswith("(")]
+
+
+@pytest.mark.parametrize("query", [(2, 4.5), (15, 12), (40, 30), (1000, -1000), (5, 1e9)])
+def test_every_point_has_a_label_of_its_own_however_far_the_query(query):
+    figure = plot.overview(A.search(query, k=2))
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in labels(figure.axes[0])]
+    assert len(boxes) == 6
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_labels_that_find_no_room_are_counted_and_the_nearest_is_not_among_them():
+    ax = plot.search(Tree([*((row, 0) for row in range(7)), (9000, 9000)]).search((6.1, 0)))
+    assert len(labels(ax)) == 5
+    assert labels(ax)[0].get_text() == "(6,0)"
+    assert "No room to label 3 of the points" in notes(ax)
+
+
+@pytest.mark.parametrize("p", [1, 2, 3])
+def test_a_far_query_leaves_the_view_to_the_points_and_its_ball_still_parts_them(p):
+    search = A.search((4000, 3000), k=2, p=p)
+    ax = plot.search(search)
+    assert np.ptp(ax.get_xlim()) < 12
+    assert "The arrow points to the query, (4000,3000)" in notes(ax)
+    [ball] = ax.findobj(Polygon)
+    toward = np.array([0.01, 0.01])
+    assert ball.get_path().contains_points(search.points + toward).tolist() == [True, True]
+    assert ball.get_path().contains_points(search.points - toward).tolist() == [True, False]
+
+
+def test_a_search_for_the_largest_k_is_drawn():
+    assert plot.search(uniform(1100).search((0.5, 0.5), k=1000)).findobj(Polygon)
+
+
 def test_a_big_tree_gets_its_top_levels_and_says_so():
     space, diagram = plot.overview(uniform(30_000)).axes
     assert len(parts(space, "plane")) == 255

@@ -8,9 +8,10 @@ import numpy as np
 
 from knear.metrics.lp import Floats
 from knear.plot.style import padded
-from knear.textbook import Node, Point, Search, Tree
+from knear.textbook import LARGEST_K, Node, Point, Search, Tree
 
 MOST_CELLS = 255
+MARGIN = 0.08
 SHAPE = np.array([1.2, 1])  # of a picture with equal scales on both axes
 
 
@@ -50,16 +51,18 @@ def cells_in(view: Floats, tree: Tree) -> tuple[list[Cell], bool]:
 
 
 def view_of(tree: Tree, search: Search | None) -> tuple[Floats, bool]:
-    """The corners of the picture, and whether it is a close-up of the query's surroundings."""
-    extent, close_up = flat(tree.points), False
+    """The corners of the picture, and whether it is a close-up of the nearest points."""
+    view, close_up = padded(flat(tree.points), MARGIN), False
     if search:
-        reach = search.distances[-1]
+        points, reach = flat(tree.points), search.distances[-1]
         if len(tree.names) <= 2 and len(tree.points) > MOST_CELLS:
-            around = tree.search(search.query, search.k + 30, search.p).distances[-1]
-            if close_up := around > 0:
-                extent, reach = extent[:0], around
-        extent = np.vstack([extent, flat(search.query) - reach, flat(search.query) + reach])
-    view = padded(extent, 0.08)
+            around = tree.search(search.query, min(search.k + 30, LARGEST_K), search.p)
+            if close_up := around.distances[-1] > 0:
+                points, reach = flat(around.points), around.distances[-1]
+        ball = flat(search.query) + np.array([[-reach], [reach]])
+        view = padded(np.vstack([points, ball]), MARGIN)
+        if 0 < np.ptp(points, axis=0).max() < reach:  # the whole ball would dwarf the points
+            view = padded(points, 3 * MARGIN)
     size = np.ptp(view, axis=0)
     if len(tree.names) > 1 and size.max() < 4 * size.min():  # else equal scales leave a sliver
         view += np.outer([-0.5, 0.5], (size / SHAPE).max() * SHAPE - size)

@@ -37,7 +37,8 @@ class Grid:
         if resolution < 2:
             raise ValueError(f"resolution must be at least 2, not {resolution}")
         self.names = column_names(points, names, columns)
-        self.ks = usable(np.ravel(k).tolist(), rows)
+        self.asked_ks = np.ravel(k).tolist()
+        self.ks = usable(self.asked_ks, rows)
         self.box = padded(self.points, 0.06)
         edges = np.linspace(self.box[0], self.box[1], resolution + 1)
         self.ticks = ((edges[:-1] + edges[1:]) / 2).T

@@ -5,34 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize, to_rgba_array
-from matplotlib.lines import Line2D
-from matplotlib.markers import MarkerStyle
+from matplotlib.colors import Normalize, to_rgb
 from numpy.typing import NDArray
 
 from knear.learn import Classifier, Regressor
 from knear.plot import style
+from knear.plot.classes import Cloud
 from knear.plot.grid import Grid
-from knear.plot.scores import classes_of
-
-HUES = to_rgba_array(
-    [style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.VERMILION, style.YELLOW]
-)[:, :3]
-COLOURS = np.vstack([HUES, 0.55 * HUES, 0.5 + 0.5 * HUES])
-SIZES = {
-    "o": 1,
-    "^": 1.15,
-    "s": 0.88,
-    "D": 0.88,
-    "v": 1.15,
-    "P": 1.15,
-    "X": 1.15,
-}  # of equal weight
-OUTLINES = {
-    name: (marker := MarkerStyle(name).scaled(size)).get_path().transformed(marker.get_transform())
-    for name, size in SIZES.items()
-}
-MOST_IN_KEY = 14
 
 Ks = int | Sequence[int]
 Panels = Axes | Sequence[Axes] | None
@@ -54,36 +33,16 @@ def regions(
     grid = Grid(points, k, **options)
     if grid.points.shape[1] != 2:
         raise ValueError("decision regions need points with two columns")
-    classes, codes = classes_of(_one_each(labels, grid))
-    colours = COLOURS[np.arange(len(classes)) % len(COLOURS)]
-    tints = np.vstack([0.75 + 0.25 * colours, to_rgba_array(style.MUTED)[:, :3]])
+    cloud = Cloud(grid.points, _one_each(labels, grid))
+    tints = np.vstack([0.75 + 0.25 * cloud.colours, to_rgb(style.MUTED)])  # the last for borders
     tints = np.round(255 * tints).astype(np.uint8)
-    rows, note = style.sample(len(codes))
-    repeats = np.column_stack([grid.points[rows], codes[rows]])  # would only shrink the dots
-    rows = rows[np.sort(np.unique(repeats, axis=0, return_index=True)[1])]
-    (x, y), look = grid.points[rows].T, style.dots(len(rows))
-    shapes = (
-        "".join(SIZES) if not look["rasterized"] else "o"
-    )  # they tell classes apart where colour cannot
-    markers = [shapes[(c + c // len(HUES)) % len(shapes)] for c in range(len(classes))]
-    if len(classes) > len(COLOURS):
-        note += f"\n{len(classes):,} classes share {len(COLOURS)} colours"
-    panels = _panels(grid, ax, note.strip())
-    for panel, winners in zip(panels, grid.predict(Classifier, codes), strict=True):
+    panels = _panels(grid, ax, *cloud.notes)
+    for panel, winners in zip(panels, grid.predict(Classifier, cloud.codes), strict=True):
         border = np.diff(winners, axis=0, prepend=winners[:1]) != 0
         border |= np.diff(winners, axis=1, prepend=winners[:, :1]) != 0
         _paint(panel, grid, tints[np.where(border, -1, winners)])
-        cloud = panel.scatter(x, y, c=colours[codes[rows]], ec=style.INK, **look)
-        if len(shapes) > 1:
-            cloud.set_paths([OUTLINES[markers[code]] for code in codes[rows]])
-
-    named = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:MOST_IN_KEY])
-    marks = [Line2D([], [], ls="", marker=markers[c], color=colours[c], mew=0) for c in named]
-    names = list(classes[named])
-    if len(classes) > len(named):
-        marks.append(Line2D([], [], ls=""))
-        names.append(f"and {len(classes) - len(named):,} more")
-    style.key(panels[-1], marks, names)
+        cloud.draw(panel)
+    cloud.draw_key(panels[-1])
     return panels
 
 
@@ -135,20 +94,23 @@ def _one_each(targets: Any, grid: Grid) -> NDArray[Any]:
     return np.asarray(targets)
 
 
-def _panels(grid: Grid, ax: Panels, note: str) -> list[Axes]:
-    count = len(grid.ks)
-    panels = (
-        style.row_of_axes(count, (3.5 * count + 1.5, 3.7))
-        if ax is None
-        else np.ravel(np.array(ax)).tolist()
-    )
-    if len(panels) != count:
-        raise ValueError(f"ax must hold one axes for each k: {count}, not {len(panels)}")
+def _panels(grid: Grid, ax: Panels, *notes: str) -> list[Axes]:
+    count, asked = len(grid.ks), grid.asked_ks
+    if ax is None:
+        panels = style.row_of_axes(count, (3.5 * count + 1.5, 3.7))
+    elif len(panels := np.ravel(np.array(ax)).tolist()) == len(asked):
+        for panel, k in zip(panels, asked, strict=True):
+            if k not in grid.ks:
+                style.title(panel, f"k = {k}", f"Left out: there are {len(grid.points):,} points")
+                panel.set_axis_off()
+        panels = [panel for panel, k in zip(panels, asked, strict=True) if k in grid.ks]
+    elif len(panels) != count:
+        raise ValueError(f"ax must hold one axes for each k: {len(asked)}, not {len(panels)}")
     for panel, k in zip(panels, grid.ks, strict=True):
         style.axes(panel).set_xlim(*grid.box[:, 0])
         first = panel is panels[0]
         style.label(panel, grid.names[0], grid.names[-1] if first else "")
-        style.title(panel, f"k = {k}", note)
+        style.title(panel, f"k = {k}", *notes)
     return panels
 
 

@@ -13,13 +13,14 @@ from matplotlib.patches import Polygon, Rectangle
 from knear.metrics.lp import Floats
 from knear.plot import style
 from knear.plot.cells import SHAPE, Cell, cells_in, flat, legible, view_of
+from knear.plot.labels import name_points
 from knear.plot.replay import LOOKS, Moment
 from knear.textbook import Search, Tree, spell
 
 QUERY: dict[str, Any] = {"marker": "*", "ms": 14, "mfc": style.INK, "mec": "white", "mew": 0.6}
 BALL: dict[str, Any] = {"fc": (style.ORANGE, 0.16), "ec": style.VERMILION, "lw": 1.3}
+ARROW: dict[str, Any] = {"arrowstyle": "-|>", "color": style.INK, "lw": 2, "mutation_scale": 16}
 MOST_LABELS = 12
-CORNERS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
 
 
 def partition(tree: Tree, ax: Axes | None = None) -> Axes:
@@ -44,14 +45,8 @@ def search(search: Search, ax: Axes | None = None, step: int | None = None) -> A
 
 def dot(state: str, size: float = 8) -> dict[str, Any]:
     look = LOOKS[state]
-    return {
-        "marker": "o",
-        "ms": size,
-        "mec": look.line,
-        "mfc": look.fill,
-        "mew": size / 6,
-        "ls": "",
-    }
+    colours = {"mec": look.line, "mfc": look.fill}
+    return {"marker": "o", "ls": "", "ms": size, "mew": size / 6} | colours
 
 
 class Space:
@@ -77,11 +72,11 @@ class Space:
         if self.dimensions > 2:
             notes.append(f"Only the first 2 of {self.dimensions} columns, and their planes")
         if len(tree.points) <= MOST_LABELS:
-            self._name_points(moment)
+            notes.append(self._name_points(moment))
         heading = "The partition"
         if search:
             heading = f"The search: k = {search.k}, p = {search.p:g}".replace("inf", "∞")
-            ax.plot(*flat(search.query).T, **QUERY, zorder=6, gid="query")
+            notes.append(self._draw_query(search))
             self.overlay(moment)
         style.title(ax, heading, *notes)
 
@@ -119,29 +114,30 @@ class Space:
         self.ax.scatter(*points.T, color=style.FAINT, zorder=0.5, **look)
         return note
 
-    def _name_points(self, moment: Moment) -> None:
-        """Put each label in the corner beside its point where it hides the least."""
-        points = list(dict.fromkeys(point[:2] for point in moment.tree.points))
-        lines = [np.linspace(start, end, 60) for start, end in self.planes]
-        marks = [flat(points)]
-        if search := moment.search:
+    def _name_points(self, moment: Moment) -> str:
+        """The nearest points come first, so that they have a name even where few fit."""
+        search = moment.search
+        points = [*(search.points if search else []), *moment.tree.points]
+        points = list(dict.fromkeys(point[:2] for point in points))
+        lines = [np.empty((0, 2)), *(np.linspace(start, end, 60) for start, end in self.planes)]
+        marks = flat(points)
+        names = dict(zip(map(spell, legible(points)), marks, strict=True))
+        if search:
             lines.append(self._ball(search, search.distances[-1]))
-            marks.append(flat(search.query))
-        size = np.ptp(self.view, axis=0)
-        obstacles = np.vstack([*lines, *marks * 30])  # better to cross a line than to hide a mark
-        gap = size * (0.012, 0.014 if self.dimensions > 1 else 0.05)
-        for place, text in zip(flat(points), map(spell, legible(points)), strict=True):
-            half = gap * (0.65 * len(text), 1.6)
-            centres = place + CORNERS * (gap + half)
-            hidden = (abs(centres[:, None] - obstacles) < half + gap / 2).all(axis=2).sum(axis=1)
-            outside = (abs(centres - self.view.mean(axis=0)) + half > size / 2).any(axis=1)
-            best = np.argmin(hidden + 100 * outside)
-            taken = centres[best] + half * np.mgrid[-1:1:15j, -1:1:5j].reshape(2, -1).T
-            obstacles = np.vstack([obstacles, taken])
-            x, y = CORNERS[best]
-            name = self.ax.annotate(text, place, (4 * x, 4 * y), textcoords="offset points")
-            name.set(ha="left" if x > 0 else "right", va="bottom" if y > 0 else "top")
-            name.set(color=style.INK, size=9, zorder=5, in_layout=False)
+            marks = np.vstack([marks, flat(search.query)])
+        left_out = name_points(self.ax, names, marks, np.vstack(lines))
+        return f"No room to label {left_out} of the points" if left_out else ""
+
+    def _draw_query(self, search: Search) -> str:
+        """A star, or an arrow at the edge if the query is out of view."""
+        [query] = flat(search.query)
+        centre, half = self.view.mean(axis=0), np.ptp(self.view, axis=0) / 2
+        if (excess := (abs(query - centre) / half).max()) <= 1:
+            self.ax.plot(*query, **QUERY, zorder=6, gid="query")
+            return ""
+        tail, tip = centre + np.outer([0.85, 1], (query - centre) / excess)
+        self.ax.annotate("", tip, tail, arrowprops=ARROW, annotation_clip=False, zorder=6)
+        return f"The arrow points to the query, {spell(legible([search.query[:2]])[0])}"
 
     def overlay(self, moment: Moment) -> list[Artist]:
         """Draw what moves with each step: the ball, the points held, the distance measured."""
@@ -159,7 +155,11 @@ class Space:
 
     def _ball(self, search: Search, radius: float) -> Floats:
         """The outline of the places within `radius` of the query: a diamond, a disc, a square..."""
-        angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)
+        # A huge ball has few of its evenly spaced corners in view, so more are aimed there.
+        low, high = self.view - flat(search.query)
+        x, y = np.linspace([low, (low[0], high[1])], [high, (high[0], low[1])], 32).T
+        evenly = np.linspace(-np.pi, np.pi, 128, endpoint=False)
+        angles = np.union1d(evenly, np.arctan2(y, x))
         rays = np.column_stack([np.cos(angles), np.sin(angles)])
         rays /= abs(rays).max(axis=1, keepdims=True)  # so that no power of a ray underflows
         if self.dimensions == 1:  # an interval, drawn as a band

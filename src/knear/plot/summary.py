@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from knear.plot import predictions, scores
+from knear.plot import mistakes, predictions
 from knear.plot.markup import Html, page, svg, tag
-from knear.plot.scores import Curve
+from knear.plot.scores import Curve, validation_curve
 from knear.plot.telling import telling_columns
 
 
@@ -56,32 +56,23 @@ def report(
     >>> "<h1>Fruit</h1>" in html
     True
     """
-    body = [
-        tag(
-            "dl",
-            *(
-                tag("div", tag("dt", name), tag("dd", _isolated(value)))
-                for name, value in facts.items()
-            ),
-        ),
-        tag("h2", "Columns"),
-        _columns("Used", used),
-        _columns("Dropped", dropped),
-    ]
+    terms = (tag("div", tag("dt", name), tag("dd", _isolated(x))) for name, x in facts.items())
+    body = [tag("dl", *terms), tag("h2", "Columns")]
+    body += [_columns("Used", used), _columns("Dropped", dropped)]
     if len(curves[0].k) > 1:  # else k was pinned
         reading = (
             "A small k follows noise, and a large k blurs real differences. These scores guided "
             "the choice, so the highest of them tends to be optimistic."
         )
-        drawn = scores.validation_curve(curves, _axes(9, 3.8), k=k, score=score)
+        drawn = validation_curve(curves, _axes(9, 3.8), k=k, score=score)
         body += _section("The choice of k", reading, drawn)
     if regression:
         reading = "Each dot is a held-out row. A curve or a funnel shows where the model is weak."
-        drawn = scores.residuals(actual, predicted, _axes(9, 3.8), target=target)
+        drawn = mistakes.residuals(actual, predicted, _axes(9, 3.8), target=target)
     else:
         reading = "Held-out rows, by actual and predicted class. Off the diagonal are the mistakes."
-        size = scores.confusion_size(np.union1d(actual, predicted))
-        drawn = scores.confusion(actual, predicted, _axes(*size))
+        size = mistakes.confusion_size(np.union1d(actual, predicted))
+        drawn = mistakes.confusion(actual, predicted, _axes(*size))
     body += _section("The errors", reading, drawn)
     body += _landscape(columns, np.asarray(targets), target, regression, k, p=p, weights=weights)
     return page(title, *body)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.learn import Classifier, Regressor, validate
+from knear.plot.classes import classes_of
 from knear.plot.style import sample
 
 SHORTLIST = 6
@@ -22,11 +23,7 @@ def telling_columns(
     The best two alone often say the same thing twice. There are fewer if fewer columns vary.
     """
     rows = sample(len(targets), 5000)[0]
-    goal = (
-        targets[rows].astype(float)
-        if regression
-        else np.unique(targets[rows], return_inverse=True)[1]
-    )
+    goal = targets[rows].astype(float) if regression else classes_of(targets[rows])[1]
     standard = {}
     for name, column in columns.items():
         values = np.asarray(column, float)[rows]
