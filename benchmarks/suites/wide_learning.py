@@ -36,7 +36,7 @@ class Work:
     def data(self):
         """Points, targets and queries. A target is a noisy rank along one of the columns."""
         points = self.make(self.n, self.d)
-        ranks = points[:, : self.outputs].argsort(axis=0).argsort(axis=0) / self.n
+        ranks = points[:, np.arange(self.outputs) % self.d].argsort(axis=0).argsort(axis=0) / self.n
         targets = (ranks + uniform(*ranks.shape, seed=2) / 100).squeeze()
         if "Classifier" in self.kind:
             targets = (targets * self.classes).astype(int) % self.classes
@@ -58,7 +58,7 @@ def predictions():
     yield "1,000 classes, probabilities", Work(classes=1000, method="predict_proba")
     yield "string labels", Work(named=True)
     yield "3 outputs", Work(outputs=3)
-    yield "3 outputs, regressor", Work(REGRESSOR, outputs=3)
+    yield "100 outputs, regressor", Work(REGRESSOR, outputs=100)
     yield 'weights="distance"', Work(params={"weights": "distance"})
     yield 'ties="share"', Work(REGRESSOR, own_params={"ties": "share"})
     for make in clustered, integer_grid, heavy_tails, far_away:
@@ -108,9 +108,10 @@ def measure(work: Work, contenders) -> dict[str, float]:
     answers = {}
 
     def job(who):
+        answers[who] = None  # or the next would need fresh memory
         answers[who] = getattr(contenders[who].fit(points, targets), work.method)(queries)
 
-    times = race({who: partial(job, who) for who in contenders}, seconds=0.1)
+    times = race({who: partial(job, who) for who in contenders}, seconds=0.3)
     ours, theirs, *_ = (a.data if work.method == "transform" else a for a in answers.values())
     if work.make is integer_grid:  # the libraries choose differently among rows that tie for k-th
         distances, _ = contenders["knear"].kneighbors(queries, 6)

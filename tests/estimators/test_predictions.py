@@ -187,6 +187,9 @@ def test_a_row_that_is_not_finite_is_named(form, bad):
             model.fit(spoilt, VALUES)
         with pytest.raises(ValueError, match="row 37"):
             model.fit(form(X), VALUES).predict(spoilt)
+    for model in knear.KNeighborsRegressor(), knear.KNeighborsClassifier():
+        with pytest.raises(ValueError, match="row 37"):
+            model.fit(X, np.where(np.arange(80) == 37, bad, 1))
 
 
 @pytest.mark.filterwarnings("error")

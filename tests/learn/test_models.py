@@ -1,11 +1,12 @@
 import subprocess
 import sys
+from operator import methodcaller
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from knear.learn import TIES, WEIGHTINGS, Classifier, Regressor, search
+from knear.learn import TIES, WEIGHTINGS, Classifier, LeftOut, Radius, Regressor, search
 from tests.learn import oracle
 from tests.learn.oracle import grid
 
@@ -77,6 +78,20 @@ def test_each_output_is_predicted_as_if_alone(kind, ties):
     for queries in grid(30, seed=1), None:
         alone = [kind(points, column, ties=ties).predict(queries, 4) for column in targets.T]
         assert_array_equal(kind(points, targets, ties=ties).predict(queries, 4).T, alone)
+
+
+@each_rule
+@pytest.mark.parametrize("queries", [grid(30, seed=1), None, LeftOut(groups=np.arange(90) // 3)])
+def test_many_outputs_have_the_means_of_each_alone(ties, queries, monkeypatch):
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 200)
+    points, values = grid(90), np.random.default_rng(0).normal(size=(90, 12))
+    model = Regressor(points, values, ties=ties)
+    alone = [Regressor(points, column, ties=ties) for column in values.T]
+    calls = [methodcaller("sweep", queries, [4, 1], [*WEIGHTINGS, np.exp])]
+    for k in [4, Radius(0.5)] if ties == "first" and not isinstance(queries, LeftOut) else [4]:
+        calls += [methodcaller("predict", queries, k, weights) for weights in WEIGHTINGS]
+    for call in calls:
+        assert_allclose(call(model), np.stack(list(map(call, alone)), axis=-1), atol=1e-14)
 
 
 @each_rule

@@ -35,7 +35,7 @@ class Neighbors(Estimator):
     """An estimator that searches the points given to `fit`.
 
     scikit-learn's checks take several times as long as a small search, so they see only the input
-    that needs converting or refusing. NaN and infinity in X are always left to `Index`.
+    that needs converting or refusing. NaN and infinity are refused further on, by row number.
     """
 
     _index: Index
@@ -83,9 +83,8 @@ def _is_plain(X: Any) -> bool:
 
 
 def _suits(y: Any, X: Any) -> bool:
-    if type(y) is not np.ndarray or y.shape[:1] != X.shape[:1] or y.ndim > 2 or not y.size:
-        return False
-    return y.dtype.kind in "biuU" or (y.dtype.kind == "f" and bool(np.isfinite(y).all()))
+    plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "biufU" and y.size > 0
+    return plain and len(y) == len(X)
 
 
 def _check_distances(X: Any) -> None:

@@ -17,6 +17,9 @@ def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         small = labels.astype(np.intp, copy=False)
         present = np.bincount(small) > 0  # counted far faster than sorted
         return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(small)
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        row = np.isfinite(labels).argmin()
+        raise ValueError(f"y row {row} holds {labels[row]}, which is no label")
     objects = labels.tolist() if labels.dtype == object else None  # hashed far faster than sorted
     try:
         classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))

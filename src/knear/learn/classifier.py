@@ -39,7 +39,7 @@ class Classifier(Model):
         class_weights: Any = None,
         **options: Any,
     ) -> None:
-        codes = np.asarray(codes).astype(np.int64, casting="same_kind", copy=False)
+        codes = np.asarray(codes).astype(np.int64, "F", casting="same_kind")
         largest = int(codes.max(initial=0))
         self.classes = largest + 1 if classes is None else classes
         self._compact_type = np.min_scalar_type(-self.classes)
@@ -88,6 +88,7 @@ class Classifier(Model):
         return block.poll.tallies(block.targets[output], self.classes, ks, weightings, factors)
 
     def _predictions(
-        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
-    ) -> Iterator[Codes]:
-        return map(Tally.winners, self._tallies(block, output, ks, weightings))
+        self, block: Block, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[tuple[int, Iterator[Codes]]]:
+        for output in range(len(self.targets)):
+            yield output, map(Tally.winners, self._tallies(block, output, ks, weightings))

@@ -1,6 +1,7 @@
 """Query a model's own rows as if each one, or its whole group, had not been stored."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from knear.engines.protocol import Ids
 from knear.learn.exact_sums import digit_totals, digits, rounded
 from knear.learn.sites import Sites, are_values
+from knear.metrics.lp import Floats
 
 
 class LeftOut(NamedTuple):
@@ -47,17 +49,15 @@ class Omission:
     """
 
     def __init__(self, left_out: LeftOut, sites: Sites, targets: NDArray[Any]) -> None:
-        self._sites, self._size = sites, len(sites.of_row)
+        self._sites, self._targets, self._size = sites, targets, len(sites.of_row)
         rows, groups = left_out.queried(self._size), left_out.group_codes(self._size)
         self.homes = sites.of_row[rows]  # each query's own site
         self._alone = left_out.groups is None
         self._groups, self._group_sizes = groups[rows], np.bincount(groups)
-        self._keys, parts = np.unique(groups * self._size + sites.of_row, return_inverse=True)
-        self._part_counts = np.bincount(parts)
-        self._sums = [  # for each output, by site and by part
-            (digit_totals(sites.of_row, values), digit_totals(parts, values))
-            for values in (map(digits, targets) if are_values(targets) else ())
-        ]
+        keys = groups * self._size + sites.of_row
+        self._keys, self._parts, self._part_counts = np.unique(
+            keys, return_inverse=True, return_counts=True
+        )
 
     def batches(self) -> Iterator[tuple[Ids, NDArray[np.bool_] | None]]:
         """Queries to search together, with a mask of the sites worth finding.
@@ -73,9 +73,23 @@ class Omission:
             others[self._keys[parts] % self._size] -= self._part_counts[parts]
             yield np.flatnonzero(self._groups == group), others > 0
 
+    def counts(self, rows: Ids, sites: Ids) -> Ids:
+        """How many rows are left at the `sites` that queries `rows` have found."""
+        counts = self._sites.counts.take(sites)
+        self._take_out(rows, sites, counts)
+        return counts
+
     def read(self, rows: Ids, sites: Ids) -> tuple[Ids, NDArray[Any]]:
-        """`Sites.read` for the sites that queries `rows` have found."""
+        """Those counts, and the sites' targets."""
         counts, targets = self._sites.read(sites)
+        cells, parts = self._take_out(rows, sites, counts)
+        for output, (by_site, by_part) in enumerate(self._sums):
+            rest = by_site.take(sites.take(cells), axis=1) - by_part.take(parts, axis=1)
+            targets[output].ravel()[cells] = rounded(rest)
+        return counts, targets
+
+    def _take_out(self, rows: Ids, sites: Ids, counts: Ids) -> tuple[Ids, Ids]:
+        """Lowers `counts`. Returns the cells that hold a part of their query's group, and which."""
         if self._alone:
             cells = np.flatnonzero(sites == self.homes[rows, None])
             parts = self._groups[rows[cells // sites.shape[1]]]
@@ -85,7 +99,12 @@ class Omission:
             cells = np.flatnonzero((self._keys.take(parts, mode="clip") == keys) & (counts > 0))
             parts = parts.take(cells)
         counts.ravel()[cells] -= self._part_counts[parts]
-        for output, (by_site, by_part) in enumerate(self._sums):
-            rest = by_site.take(sites.take(cells), axis=1) - by_part.take(parts, axis=1)
-            targets[output].ravel()[cells] = rounded(rest)
-        return counts, targets
+        return cells, parts
+
+    @cached_property
+    def _sums(self) -> list[tuple[Floats, Floats]]:
+        """Each output's exact sums of values, by site and by part."""
+        return [
+            (digit_totals(self._sites.of_row, values), digit_totals(self._parts, values))
+            for values in (map(digits, self._targets) if are_values(self._targets) else ())
+        ]

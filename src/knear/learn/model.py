@@ -26,10 +26,11 @@ class Model(Samples, ABC):
     _compact_type: Any
 
     def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
+        """Keeps `targets` itself."""
         if targets.ndim not in (1, 2):
             raise ValueError(f"targets must have one or two axes, not shape {targets.shape}")
         self._flat = targets.ndim == 1
-        super().__init__(points, np.array(targets.T, order="C", ndmin=2), ties, **options)
+        super().__init__(points, np.atleast_2d(targets.T), ties, **options)
 
     def search(self, queries: Any, k: int | Radius, *, every_site: bool = False) -> Found:
         """The voters on `queries`. Only with `every_site` is each of them sure to be named."""
@@ -57,13 +58,12 @@ class Model(Samples, ABC):
     ) -> NDArray[Any]:
         """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
         count, blocks = self.search(queries, k)
-        answer = np.empty((len(self.targets), count), self.targets.dtype)
+        answer = np.empty_like(self.targets, shape=(len(self.targets), count))
         if isinstance(k, Radius):
             answer.fill(self._no_answer)
         for block in blocks:
-            for output in range(len(answer)):
-                each = self._predictions(block, output, block.ks_for(k), [weights])
-                answer[output, block.rows] = next(each)
+            for outputs, each in self._predictions(block, block.ks_for(k), [weights]):
+                answer[outputs][..., block.rows] = next(each)
         return self.by_output(answer)
 
     def sweep(
@@ -83,11 +83,10 @@ class Model(Samples, ABC):
             for k in ascending
         ]
         for block in blocks:
-            for output, settings in enumerate(answer):
-                each = self._predictions(block, output, ascending, weightings)
+            for outputs, each in self._predictions(block, ascending, weightings):
                 for (rows, column), predictions in zip(places, each, strict=True):
                     for row in rows:
-                        settings[row, column][block.rows] = predictions
+                        answer[outputs, row, column][..., block.rows] = predictions
         return self.by_output(answer)
 
     def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
@@ -96,8 +95,9 @@ class Model(Samples, ABC):
 
     @abstractmethod
     def _predictions(
-        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
-    ) -> Iterator[NDArray[Any]]: ...
+        self, block: Block, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[tuple[int | slice, Iterator[NDArray[Any]]]]:
+        """An output or several at a time, with their predictions at each weighting's `ks`."""
 
 
 def as_queries(queries: Any) -> Any:

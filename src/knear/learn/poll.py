@@ -90,6 +90,22 @@ class Poll:
                     np.divide, numerators, self._voters(stage) if table is None else denominators
                 )
 
+    def means_of_rows(
+        self, values: Floats, ids: Ids, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[Floats]:
+        """`means` of all columns of `values[ids]` at once, by a product that gathers no copy."""
+        from scipy.sparse import csr_array
+
+        for weights in weightings:
+            for table, stage in self._stages(ks, weights, relative=True):
+                table = np.ones(ids.shape) if table is None else table
+                for k, voters in zip(stage, self._voters(stage), strict=True):
+                    offsets = np.append(0, np.full(self.queries, voters).cumsum())
+                    parts = table[:, :k].ravel(), ids[:, :k].ravel(), offsets
+                    means = csr_array(parts, (self.queries, len(values))) @ values
+                    means /= totals(np.arange(self.queries).repeat(voters), parts[0])[:, None]
+                    yield means
+
     def row_weights(self, weights: Weighting) -> Floats:
         """The weight of one row at each neighbour's place, in the shape of `distances`."""
         table, _ = next(self._stages([self.k], weights))

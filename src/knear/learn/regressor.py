@@ -10,6 +10,8 @@ from knear.learn.search import Block
 from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
+_MANY_OUTPUTS = 8  # from here a sparse product, at 40 µs a call, beats a mean for each
+
 
 class Regressor(Model):
     """The weighted mean of the neighbours' values. `options` go to `Index`.
@@ -22,13 +24,20 @@ class Regressor(Model):
     _no_answer, _compact_type = np.nan, np.float64
 
     def __init__(self, points: Any, values: Any, *, ties: str = "first", **options: Any) -> None:
-        values = np.asarray(values, np.float64)
+        values = np.asarray(values)
+        self._together = ties == "first" and values.shape[1:] >= (_MANY_OUTPUTS,)
+        values = np.array(values, np.float64, order="C" if self._together else "F")
         if not np.isfinite(values).all():
             row = np.argwhere(~np.isfinite(values))[0, 0]
             raise ValueError(f"the target of row {row} is not finite")
         super().__init__(points, values, ties, **options)
 
     def _predictions(
-        self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
-    ) -> Iterator[Floats]:
-        return block.poll.means(block.targets[output], ks, weightings)
+        self, block: Block, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[tuple[int | slice, Iterator[Floats]]]:
+        if self._together:
+            means = block.poll.means_of_rows(self.targets.T, block.sites, ks, weightings)
+            yield slice(None), map(np.transpose, means)
+        else:
+            for output in range(len(self.targets)):
+                yield output, block.poll.means(block.targets[output], ks, weightings)

@@ -35,7 +35,7 @@ class Rim:
     def completed(self, voters: Voters, rims: Floats) -> Iterator[Voters]:
         """The voters that are nearer than `rims`, and then one for each pool on the rim."""
         width = voters.sites.shape[1] + len(self._pools.first_rows)
-        for span in spans(self._samples, len(rims), width):
+        for span in spans(len(rims), width, len(voters.targets)):
             yield self._completed(voters.of(span), rims[span, None])
 
     @cached_property

@@ -25,6 +25,16 @@ class Radius(NamedTuple):
     distance: float
 
 
+class _Targets:
+    """`table[:, ids]`, fetched an output at a time."""
+
+    def __init__(self, table: NDArray[Any], ids: Ids) -> None:
+        self._table, self._ids = table, ids
+
+    def __getitem__(self, output: int) -> Any:
+        return self._table[output].take(self._ids)
+
+
 class Block(NamedTuple):
     """The neighbours of some of the queries, in the shape that `poll` takes."""
 
@@ -32,7 +42,7 @@ class Block(NamedTuple):
     poll: Poll
     distances: Floats
     sites: Ids
-    targets: NDArray[Any]  # with a first axis of outputs
+    targets: NDArray[Any] | _Targets  # by output
 
     def alone(self) -> "Found":
         """As if these were the only queries."""
@@ -74,17 +84,17 @@ class Voters(NamedTuple):
 
 def exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None) -> Iterator[Block]:
     """Each query's first k rows."""
-    for rows in spans(samples, queries.shape[0], k):
+    for rows in spans(queries.shape[0], k):
         omitted = None if exclude is None else exclude[rows]
         yield block_of(samples, rows, *nearest(samples, queries, rows, k, exclude=omitted))
 
 
 def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -> Iterator[Block]:
     """Each query's rows within `radius`."""
-    sizes, outputs = np.full(queries.shape[0], samples.size), len(samples.targets)
-    if sizes.sum() * outputs > CELLS_PER_BLOCK:
+    sizes = np.full(queries.shape[0], samples.size)
+    if sizes.sum() > CELLS_PER_BLOCK:
         sizes = samples.index.count(queries, radius)
-    searches = (np.maximum(sizes, 4) * outputs).cumsum() // CELLS_PER_BLOCK
+    searches = np.maximum(sizes, 4).cumsum() // CELLS_PER_BLOCK
     for start, stop in pairwise([*np.flatnonzero(changes(searches)), len(searches)]):
         omitted = None if exclude is None else exclude[start:stop]
         offsets, ids, distances = samples.index.within(queries[start:stop], radius, exclude=omitted)
@@ -94,13 +104,17 @@ def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -
             rows = answered[first : first + _BALLS_PER_BLOCK]
             column = slice(offsets[rows[0]], offsets[rows[-1] + 1]), None
             poll = BallPoll(distances[column], counts[rows])
-            targets = samples.targets.take(ids[column], axis=1)
+            targets = _Targets(samples.targets, ids[column])
             yield Block(start + rows, poll, distances[column], ids[column], targets)
 
 
-def spans(samples: Samples, count: int, width: int) -> Iterator[slice]:
-    """Cuts `count` queries of `width` neighbours each into blocks."""
-    step = max(1, CELLS_PER_BLOCK // (max(width, 4) * len(samples.targets)))
+def spans(count: int, width: int, outputs: int = 1) -> Iterator[slice]:
+    """Cuts `count` queries of `width` neighbours each into blocks.
+
+    `outputs` is how many targets are held for a neighbour. Each output makes its own calls on each
+    block, so there is a limit to how far they shrink it.
+    """
+    step = max(1, CELLS_PER_BLOCK // (max(width, 4) * min(outputs, 64)))
     for start in range(0, count, step):
         yield slice(start, min(start + step, count))
 
@@ -117,10 +131,9 @@ def nearest(samples: Samples, queries: Any, rows: slice | Ids, k: int, **filters
 
 def block_of(samples: Samples, rows: slice | Ids, distances: Floats, ids: Ids) -> Block:
     """The block in which each of these neighbours is a row with one vote."""
-    try:
-        return Block(rows, Poll(distances), distances, ids, samples.targets.take(ids, axis=1))
-    except IndexError:
-        raise too_few_known(ids.shape[1]) from None
+    if samples.size in ids[:, -1]:
+        raise too_few_known(ids.shape[1])
+    return Block(rows, Poll(distances), distances, ids, _Targets(samples.targets, ids))
 
 
 def require_k(k: Any, available: int) -> None:

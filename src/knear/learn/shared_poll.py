@@ -5,6 +5,7 @@ weighed, so neither the order of its rows nor the names of their classes can cha
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,9 +95,12 @@ class SharedPoll(Poll):
         return self._in_turn(levels, queries * labels.shape[1] + columns, amounts), labels
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
-        counts = self._in_turn(np.arange(len(self._size)), self._query, self._size)
-        sums = totals(self._level, values.take(self._kept))
-        return counts._replace(amounts=sums.take(counts.levels)), counts
+        sums, sizes = totals(self._level, values.take(self._kept)), self._sizes_in_turn
+        return sizes._replace(amounts=sums.take(sizes.levels)), sizes
+
+    @cached_property
+    def _sizes_in_turn(self) -> Ballots:
+        return self._in_turn(np.arange(len(self._size)), self._query, self._size)
 
     def _in_turn(self, levels: Ids, cells: Ids, amounts: Floats) -> Ballots:
         end = self._end.take(levels)

@@ -25,26 +25,16 @@ class Sites(NamedTuple):
         """One site for each distinct point and, if the targets are classes, each class at it.
 
         Sites are ordered by a hash, so that sums over them do not depend on the order of the rows.
-        A clash of hashes at worst splits a site.
         """
-        # Half words, because a product carries bits only upward and round numbers have no low ones.
-        bits = np.ascontiguousarray(points).view(np.uint32)
-        if not are_values(targets):
-            bits = np.hstack([bits, targets.T.astype(np.uint32)])
-        hashes = np.einsum("ij,j", bits, np.full(bits.shape[1], _ODD).cumprod())
-        order = hashes.argsort()
-        opens = changes(hashes.take(order))
-        (repeats,) = (~opens).nonzero()
-        clashes = bits.take(order[repeats], axis=0) != bits.take(order[repeats - 1], axis=0)
-        opens[repeats[np.flatnonzero(clashes) // bits.shape[1]]] = True
-
+        order, opens = _runs([points] if are_values(targets) else [points, targets.T])
         of_row, first_rows = np.empty_like(order), order.compress(opens)
         of_row[order] = opens.cumsum() - 1
         counts = np.diff(np.flatnonzero(opens), append=[len(order)] * 2)
-        if are_values(targets):
-            merged = np.array([rounded(digit_totals(of_row, digits(row))) for row in targets])
-        else:
-            merged = targets.take(first_rows, axis=1)
+        merged = targets.take(first_rows, axis=1)
+        if are_values(targets) and len(repeats := np.flatnonzero(counts.take(of_row) > 1)):
+            (several,) = (counts > 1).nonzero()
+            for sums, values in zip(merged, targets[:, repeats], strict=True):
+                sums[several] = rounded(digit_totals(of_row[repeats], digits(values))[:, several])
         return cls(of_row, first_rows, counts, merged)
 
     @classmethod
@@ -60,3 +50,23 @@ class Sites(NamedTuple):
 def are_values(targets: NDArray[Any]) -> bool:
     """Whether these are values to average, as opposed to codes of classes."""
     return targets.dtype.kind == "f"
+
+
+def _runs(tables: list[NDArray[Any]]) -> tuple[Ids, NDArray[np.bool_]]:
+    """An order in which rows with the same bits in all `tables` adjoin, and where each run opens.
+
+    A clash of hashes at worst splits a run.
+    """
+    # Half words, because a product carries bits only upward and round numbers have no low ones.
+    halves = [np.ascontiguousarray(table).view(np.uint32) for table in tables]
+    hashes = np.zeros(len(tables[0]), np.uint64)
+    for bits in halves:
+        factors = np.full(bits.shape[1], _ODD).cumprod()
+        hashes = hashes * factors[-1] + np.einsum("ij,j", bits, factors)
+    order = hashes.argsort()
+    opens = changes(hashes.take(order))
+    (alike,) = (~opens).nonzero()
+    for bits in halves:
+        clashes = bits.take(order[alike], axis=0) != bits.take(order[alike - 1], axis=0)
+        opens[alike[np.flatnonzero(clashes) // bits.shape[1]]] = True
+    return order, opens

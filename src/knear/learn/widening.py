@@ -16,6 +16,9 @@ from knear.learn.samples import Samples
 from knear.learn.search import Block, Voters, block_of, nearest, spans, too_few_known
 from knear.metrics.lp import Floats
 
+Marks = NDArray[np.bool_]
+Settling = Generator[Block, None, Marks]  # yields the queries that are complete, and returns which
+
 
 class Widening:
     """Searches ever wider for the queries whose k-th row, or its ties, lie past the last found.
@@ -37,37 +40,37 @@ class Widening:
     def blocks(self) -> Iterator[Block]:
         samples, k, omission = self._samples, self._k, self._omission
         batches = omission.batches() if omission else [(np.arange(self._queries.shape[0]), None)]
+        settle = self._shared if samples.ties == "share" else self._first
         for pending, mask in batches:
             width = k + 1 + k // 4 + bool(omission)
             while len(pending):
                 width, unfinished = min(width, samples.index.size + 1), []
-                for span in spans(samples, len(pending), width):
+                for span in spans(len(pending), width, len(samples.targets)):
                     rows = pending[span]
                     found = nearest(samples, self._queries, rows, width, mask=mask)
-                    finished = yield from self._settle(rows, *found)
+                    finished = yield from settle(rows, *found)
                     unfinished.append(rows[~finished])
                 pending, width = np.concatenate(unfinished), width * 3
 
-    def _settle(
-        self, rows: Ids, distances: Floats, sites: Ids
-    ) -> Generator[Block, None, NDArray[np.bool_]]:
-        """Yields the queries whose voters have all been found, and returns which they are."""
-        samples, k, omission = self._samples, self._k, self._omission
-        counts, targets = omission.read(rows, sites) if omission else samples.sites.read(sites)
-        reached = counts.cumsum(axis=1)
-        enough: NDArray[np.bool_] = reached[:, -1] >= k
-        exhausted = sites[:, -1] == samples.index.size
-        if (exhausted & ~enough).any():
-            raise too_few_known(k)
-        if samples.ties == "first":
-            if enough.any():
-                first_k = np.flatnonzero((counts > 0) & (reached <= k) & enough[:, None])
-                places = first_k.reshape(-1, k)
-                yield block_of(samples, rows[enough], distances.take(places), sites.take(places))
-            return enough
+    def _first(self, rows: Ids, distances: Floats, sites: Ids) -> Settling:
+        assert self._omission  # without one, k neighbours would have been enough
+        counts = self._omission.counts(rows, sites)
+        reached, enough, _ = self._progress(sites, counts)
+        if enough.any():
+            voting = (counts > 0) & (reached <= self._k) & enough[:, None]
+            places = np.flatnonzero(voting).reshape(-1, self._k)
+            yield block_of(self._samples, rows[enough], distances.take(places), sites.take(places))
+        return enough
+
+    def _shared(self, rows: Ids, distances: Floats, sites: Ids) -> Settling:
+        k, omission = self._k, self._omission
+        counts, targets = (
+            omission.read(rows, sites) if omission else self._samples.sites.read(sites)
+        )
+        reached, enough, exhausted = self._progress(sites, counts)
         bounds = distances.take((reached >= k).argmax(axis=1) + row_starts(*distances.shape))
         voters = Voters(rows, distances, sites, counts * (distances <= bounds[:, None]), targets)
-        listed: NDArray[np.bool_] = enough & (exhausted | (distances[:, -1] > bounds))
+        listed: Marks = enough & (exhausted | (distances[:, -1] > bounds))
         on_rim = np.zeros_like(listed)
         if self._rim:
             on_rim = enough & (bounds == self._rim.distances(self._queries[rows]))
@@ -77,3 +80,11 @@ class Widening:
         if (listed := listed & ~on_rim).any():
             yield (voters if listed.all() else voters.of(listed)).block(k)
         return listed | on_rim
+
+    def _progress(self, sites: Ids, counts: Ids) -> tuple[Ids, Marks, Marks]:
+        """The rows reached at each site, and which queries have k, and have seen every site."""
+        reached = counts.cumsum(axis=1)
+        enough, exhausted = reached[:, -1] >= self._k, sites[:, -1] == self._samples.index.size
+        if (exhausted & ~enough).any():
+            raise too_few_known(self._k)
+        return reached, enough, exhausted
