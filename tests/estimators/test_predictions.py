@@ -147,6 +147,7 @@ def test_a_model_owns_its_data(ties):
 def test_labels_may_be_objects_or_sparse_indicators():
     model, indicators = knear.KNeighborsClassifier(1), LABELS == "ant"
     assert_array_equal(model.fit(X, LABELS.astype(object)).predict(X), LABELS)
+    assert_array_equal(model.fit(X, LABELS.astype(bytes)).predict(X), LABELS.astype(bytes))
     assert_array_equal(model.fit(X, sparse.csr_array(indicators)).predict(X), indicators)
     with pytest.raises(ValueError, match="missing labels"):
         model.fit(X[:2], np.array(["ant", None]))

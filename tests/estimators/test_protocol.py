@@ -95,6 +95,19 @@ def test_data_frames_keep_their_names(frames, kind):
         model.predict(np.zeros((1, 2)))
 
 
+@pytest.mark.parametrize("frames", [pd, pl])
+def test_a_frame_of_mixed_types_does_not_round_its_integers(frames):
+    seconds, nanoseconds = (
+        frames.DataFrame({"x": [0.5] * 3, "t": 17 * 10**17 + np.array([0, 40, 100]) * unit})
+        for unit in (10**9, 1)
+    )
+    model = knear.NearestNeighbors(n_neighbors=1).fit(seconds)
+    assert model.kneighbors()[0].ravel().tolist() == [40e9, 40e9, 60e9]
+    for call in model.kneighbors, model.fit:
+        with pytest.raises(ValueError, match=r"row 1 holds .* cannot tell apart"):
+            call(nanoseconds)
+
+
 class Unexcused(knear.KNeighborsClassifierCV):
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

@@ -30,5 +30,5 @@ def test_vote_shares_add_up_to_the_prediction(ties, weights):
     [(1, [0.4, 0.4, 0.2]), (2, [4 / 13, 8 / 13, 1 / 13]), (np.inf, [0.5, 0.5, 0])],
 )
 def test_feature_shares(p, expected):
-    model = Regressor([[0.0, 0, 0], [2, 4, 1]], [0, 1], feature_weights=[1, 0.5, 1]).with_p(p)
+    model = Regressor([[0.0, 0, 0], [2, 4, 1]], [0, 1], p=p, feature_weights=[1, 0.5, 1])
     assert_allclose(explain(model, [0, 0, 0], 2).feature_shares, [[0, 0, 0], expected])

@@ -119,7 +119,7 @@ def test_a_bad_row_is_named_as_the_caller_numbers_it(ties, monkeypatch):
     bad = np.where(np.arange(50)[:, None] == 37, np.nan, grid(50))
     with pytest.raises(ValueError, match="points row 37"):
         Regressor(bad, np.zeros(50), ties=ties)
-    with pytest.raises(ValueError, match="target of row 37"):
+    with pytest.raises(ValueError, match="targets row 37"):
         Regressor(grid(50), bad[:, 0], ties=ties)
     with pytest.raises(ValueError, match="queries row 37"):
         Regressor(grid(50), np.zeros(50), ties=ties).predict(bad)
@@ -153,11 +153,15 @@ def test_a_repeated_point_is_stored_once_for_each_class():
         (lambda m: m.predict([[0.0]], 0), "from 1 to 3"),
         (lambda m: m.predict([[0.0]], 1.5), "whole number"),
         (lambda m: m.predict([[0.0]], 1, "inverse"), "weights must be one of"),
-        (lambda m: m.predict([[0.0]], 2, np.zeros_like), "zero to every neighbour"),
+        (lambda m: m.predict([[0.0]], 2, np.zeros_like), "no class a positive vote"),
+        (lambda m: m.predict([[0.0]], 2, np.negative), "no class a positive vote"),
+        (lambda m: Regressor([[0.0]], [1e308]), r"at most 1e\+300"),
+        (lambda m: Regressor([[0.0]], np.array(["NaT"], "M8[s]")), "real numbers"),
+        (lambda m: m.predict(LeftOut(groups=[0, 0, 1]), Radius(1)), "without groups"),
         (lambda m: m.predict([[0.0]], 2, np.ravel), "weights returned shape"),
         (lambda m: Classifier([[0.0]], [0], ties="all"), "ties must be one of"),
         (lambda m: Classifier([[0.0]], [0, 1], ties=m.ties), "2 targets for 1 points"),
-        (lambda m: Classifier([[0.0]], [-1]), "codes must lie"),
+        (lambda m: Classifier([[0.0]], [-1]), "codes must be zero or more"),
         (lambda m: Classifier([[0.0]], [0], class_weights=[0]), "must be positive"),
     ],
 )
@@ -198,6 +202,6 @@ def test_a_sweep_keeps_the_order_and_repeats_of_its_ks():
     assert_array_equal(model.sweep(None, ks, WEIGHTINGS), expected)
 
 
-def test_another_p_reaches_the_index_of_rows():
-    model = Regressor([[3, 4], [3, 4]], [1, 2], ties="share", metric="euclidean").with_p(1)
+def test_the_index_of_rows_measures_as_that_of_sites():
+    model = Regressor([[3, 4], [3, 4]], [1, 2], ties="share", metric="manhattan")
     assert model.row_index.nearest([0, 0], 2).distances.tolist() == [[7, 7]]

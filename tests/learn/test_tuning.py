@@ -49,9 +49,8 @@ def test_leaving_out_equals_refitting(kind, ties, groups):
 @pytest.mark.parametrize("ties", TIES)
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
 def test_a_sweep_has_the_bits_of_each_prediction(kind, ties):
-    model, queries = kind(*dataset(kind), ties=ties).with_p(1), grid(50, seed=1) / 2
-    expected = one_by_one(kind(*dataset(kind), ties=ties, p=1), queries)
-    assert_array_equal(model.sweep(queries, KS, SETTINGS), expected)
+    model, queries = kind(*dataset(kind), ties=ties, p=1), grid(50, seed=1) / 2
+    assert_array_equal(model.sweep(queries, KS, SETTINGS), one_by_one(model, queries))
 
 
 @pytest.mark.parametrize("large", [1e14 / 3, 1e20, 1e200])

@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from knear.checks import floats
 from knear.estimators import parameters
 from knear.index import Index
 
@@ -71,7 +73,10 @@ class Neighbors(Estimator):
     def _validated(self, X: Any, y: Any = _NO_Y, **checks: Any) -> Any:
         if self.metric == "precomputed":
             _check_distances(X)
-        return validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, **checks)
+        valid = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, **checks)
+        if hasattr(X, "columns"):
+            _check_integers(X, valid[0] if type(valid) is tuple else valid)
+        return valid
 
     def _fitted_points(self) -> Any:
         check_is_fitted(self)
@@ -85,6 +90,14 @@ def _is_plain(X: Any) -> bool:
 def _suits(y: Any, X: Any) -> bool:
     plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "biufU" and y.size > 0
     return plain and len(y) == len(X)
+
+
+def _check_integers(frame: Any, converted: Any) -> None:
+    """Beside a column of floats, integers have been rounded before `Index` can object."""
+    if isinstance(converted, np.ndarray) and converted.dtype == np.float64:
+        largest = np.maximum(converted.max(axis=0), -converted.min(axis=0))
+        for column in np.flatnonzero(largest >= 2**53).tolist():
+            floats(np.asarray(_safe_indexing(frame, column, axis=1))[:, None], "X")
 
 
 def _check_distances(X: Any) -> None:

@@ -25,7 +25,7 @@ def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
         classes = np.unique(labels if objects is None else np.fromiter(set(objects), object))
     except TypeError as error:
         raise ValueError(f"y holds missing labels, or labels of mixed types: {error}") from None
-    if labels.dtype.kind not in "biuU":
+    if labels.dtype.kind not in "biuSU":
         check_classification_targets(classes.repeat(2))  # it warns if most labels occur only once
     if objects is None:
         return classes, classes.searchsorted(labels)

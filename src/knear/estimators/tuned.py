@@ -46,29 +46,31 @@ class _Tuned(Estimator):
             raise ValueError(f"scoring must be one name or callable, not {self.scoring!r}")
         fixed = self.get_params(deep=False).items()
         template = self._kind(**{n: v for n, v in fixed if n not in (*_GRID, "cv", "scoring")})
-        fitted = cache(partial(_fitted_copy, template, X, y))
-        fitted(ps[0])  # checks X and y
-        X, targets, groups = indexable(X, y.toarray() if is_sparse(y) else np.asarray(y), groups)
-        if is_classifier(self) and targets.shape[1:] == (1,):
-            targets = targets[:, 0]
-        if len(targets) == 1:
-            raise ValueError("cross-validation needs at least two rows, but n_samples = 1")
+        on_all_rows = cache(partial(_fitted_copy, template, X, y))  # for each p
+        on_all_rows(ps[0])  # checks X and y
+        X, y, groups = indexable(X, self._dense_targets(y), groups)
         if self.cv is None:
             left_out = learn.LeftOut(groups=groups)
-            ks = usable(ks, left_out.fewest_kept(len(targets)))
-            trials: Any = [[Trial(fitted(p), X, targets, left_out)] for p in ps]
+            ks = usable(ks, left_out.fewest_kept(len(y)))
+            trials: Any = [[Trial(on_all_rows(p), X, y, left_out)] for p in ps]
         else:
-            splits = self._splits(X, targets, groups)
+            splits = self._splits(X, y, groups)
             ks = usable(ks, min(len(train) for train, _ in splits))
-            trials = [self._folds(fitted(ps[0]), p, X, targets, splits) for p in ps]
+            trials = [self._folds(on_all_rows(ps[0]), p, X, y, splits) for p in ps]
         rules = [weights or "uniform" for weights in weightings]
         results = [[trial.scores(ks, rules, self.scoring) for trial in each] for each in trials]
         # From (ps, splits, score or error, ks, weightings) to settings in grid order.
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
-        observations = len(targets) if groups is None else len(np.unique(groups))
+        observations = len(y) if groups is None else len(np.unique(groups))
         self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
-        self.best_estimator_ = fitted(self.best_params_["p"]).set_params(**self.best_params_)
+        self.best_estimator_ = on_all_rows(self.best_params_["p"]).set_params(**self.best_params_)
         return self
+
+    def _dense_targets(self, y: Any) -> Any:
+        y = y.toarray() if is_sparse(y) else np.asarray(y)
+        if len(y) == 1:
+            raise ValueError("cross-validation needs at least two rows, but n_samples = 1")
+        return y[:, 0] if is_classifier(self) and y.shape[1:] == (1,) else y
 
     def _choices(self, name: str) -> list[Any]:
         given = getattr(self, name)
@@ -92,6 +94,7 @@ class _Tuned(Estimator):
         return splits
 
     def _folds(self, whole: Any, p: float, X: Any, y: Any, splits: list[Any]) -> Iterator[Trial]:
+        """Each split's trial, with the class weights that `whole` took from all rows."""
         template = clone(whole)
         if getattr(whole, "class_weight", None) is not None:
             by_label = map(zip, whole._classes, whole._model.class_weights)

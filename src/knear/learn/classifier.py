@@ -16,9 +16,8 @@ from knear.metrics.lp import Floats
 class Classifier(Model):
     """The neighbours' vote among classes coded 0, 1, 2...
 
-    `classes` is how many there are, if some may be missing from `codes`. `class_weights`, one for
-    each class (and output), multiply the votes. `options` go to `Index`: `p`, `feature_weights`,
-    `workers` and the rest.
+    `class_weights`, one for each class (and output), multiply the votes. `options` go to `Index`:
+    `p`, `feature_weights`, `workers` and the rest.
 
     >>> model = Classifier([[1.0], [90.0], [95.0]], [1, 0, 0], ties="share")
     >>> model.predict([[0.0]], k=2)
@@ -35,16 +34,14 @@ class Classifier(Model):
         codes: Any,
         *,
         ties: str = "first",
-        classes: int | None = None,
         class_weights: Any = None,
         **options: Any,
     ) -> None:
         codes = np.asarray(codes).astype(np.int64, "F", casting="same_kind")
-        largest = int(codes.max(initial=0))
-        self.classes = largest + 1 if classes is None else classes
+        if codes.min(initial=0) < 0:
+            raise ValueError(f"codes must be zero or more, not {codes.min()}")
+        self.classes = int(codes.max(initial=0)) + 1
         self._compact_type = np.min_scalar_type(-self.classes)
-        if codes.min(initial=0) < 0 or largest >= self.classes:
-            raise ValueError(f"codes must lie between 0 and {self.classes - 1}")
         super().__init__(points, codes, ties, **options)
         self.class_weights: Floats | None = None
         if class_weights is not None:

@@ -33,25 +33,25 @@ class Model(Samples, ABC):
         super().__init__(points, np.atleast_2d(targets.T), ties, **options)
 
     def search(self, queries: Any, k: int | Radius, *, every_site: bool = False) -> Found:
-        """The voters on `queries`. Only with `every_site` is each of them sure to be named."""
+        """The voters on `queries`. `every_site` names even those that could just be counted."""
         if isinstance(queries, Found):
             return queries
-        queries, exclude, widens = as_queries(queries), None, self.ties == "share"
+        queries = as_queries(queries)
         if isinstance(queries, LeftOut):
-            exclude, widens = queries.queried(self.size), widens or queries.groups is not None
-            count, available = len(exclude), queries.fewest_kept(self.size)
+            own_rows, grouped = queries.queried(self.size), queries.groups is not None
+            count, available = len(own_rows), queries.fewest_kept(self.size)
         else:
-            count, available = queries.shape[0], self.size
+            own_rows, grouped, count, available = None, False, queries.shape[0], self.size
         if not isinstance(k, Radius):
             require_k(k, available)
-        if widens:
+        if self.ties == "share" or grouped:
             if isinstance(k, Radius):
                 raise ValueError('a radius works with ties="first" and without groups')
-            return Found(count, Widening(self, queries, k, every_site).blocks())
-        points = queries if exclude is None else self.points[exclude]
+            return Found(count, Widening(self, queries, int(k), every_site).blocks())
+        points = queries if own_rows is None else self.points[own_rows]
         if isinstance(k, Radius):
-            return Found(count, within(self, points, k.distance, exclude))
-        return Found(count, exactly(self, points, k, exclude))
+            return Found(count, within(self, points, k.distance, own_rows))
+        return Found(count, exactly(self, points, int(k), own_rows))
 
     def predict(
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"

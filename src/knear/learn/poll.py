@@ -71,8 +71,8 @@ class Poll:
             for table, stage in self._stages(ks, weights):
                 for running in self._running(ballots, self.queries * columns, table, stage):
                     votes = running.reshape(-1, columns)
-                    if callable(weights) and not votes.any(axis=1).all():
-                        raise ValueError("weights gave zero to every neighbour of some query")
+                    if callable(weights) and not (votes > 0).any(axis=1).all():
+                        raise ValueError("weights gave no class a positive vote for some query")
                     if class_weights is not None:
                         votes = votes * class_weights
                     yield Tally(votes, classes, labels)

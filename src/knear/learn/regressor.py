@@ -25,11 +25,10 @@ class Regressor(Model):
 
     def __init__(self, points: Any, values: Any, *, ties: str = "first", **options: Any) -> None:
         values = np.asarray(values)
+        if values.dtype.kind in "cmM":
+            raise ValueError(f"targets must be real numbers, not {values.dtype}")
         self._together = ties == "first" and values.shape[1:] >= (_MANY_OUTPUTS,)
         values = np.array(values, np.float64, order="C" if self._together else "F")
-        if not np.isfinite(values).all():
-            row = np.argwhere(~np.isfinite(values))[0, 0]
-            raise ValueError(f"the target of row {row} is not finite")
         super().__init__(points, values, ties, **options)
 
     def _predictions(

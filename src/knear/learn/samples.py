@@ -1,15 +1,14 @@
 """Stored points with their targets."""
 
-import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
 from knear.index import Index
-from knear.learn.sites import Sites
+from knear.learn.sites import Sites, are_values
 from knear.metrics.lp import Floats
 from knear.settings import Settings, checked
 
@@ -29,6 +28,8 @@ class Samples:
         self.size: int = points.shape[0]
         if targets.shape[1] != self.size:
             raise ValueError(f"there are {targets.shape[1]} targets for {self.size} points")
+        if are_values(targets):
+            checks.finite(targets.T, "targets")  # its limit keeps their sums finite too
         metric = options.get("metric")
         dense = isinstance(points, np.ndarray) and metric != "precomputed"
         self.merged = ties == "share" and dense and self.size > 0
@@ -43,13 +44,6 @@ class Samples:
             points = points.take(self.sites.first_rows, axis=0)
         self.index = Index(points, **self.options)
 
-    def with_p(self, p: float) -> Self:
-        """The same samples under another p, with no rebuild."""
-        other = copy.copy(self)
-        other.index, other.settings = self.index.with_p(p), self.settings.with_p(p)
-        vars(other).pop("row_index", None)
-        return other
-
     @property
     def points(self) -> Any:
         """Each site's point."""
@@ -58,9 +52,13 @@ class Samples:
     @property
     def options(self) -> dict[str, Any]:
         """The arguments for an `Index` that measures as `index` does, over any points."""
-        metric, p, weights, _, params, *_ = self.settings
-        fixed = {"metric": metric, "p": p, "feature_weights": weights, "metric_params": params}
-        return {**self._given, **fixed}
+        settings = self.settings
+        return self._given | {
+            "metric": settings.metric,
+            "p": settings.p,
+            "feature_weights": settings.weights,
+            "metric_params": settings.params or None,
+        }
 
     @cached_property
     def row_index(self) -> Index:

@@ -50,8 +50,6 @@ def validate(
     - On a sample of the rows: `validate(model, LeftOut(rows))`
     - Leaving each row's group out: `validate(model, LeftOut(groups=groups))`
     - On held-out data: `validate(model, points, truth)`
-
-    For another p over the same index, pass `model.with_p(p)`.
     """
     queries, largest, groups = as_queries(queries), model.size, None
     if isinstance(queries, LeftOut):
