@@ -53,3 +53,6 @@ def check(index, queries, matrix, kinds=ALL_KINDS, ks=(2, 7, 40), seed=0):
         if "count" in kinds:
             found = index.count(queries, radius, **options)
             assert_same([found], [oracle.count(matrix, radius, **options, **own)])
+    if queries is None and "count" in kinds:
+        for radius in 0.0, one_radius, np.inf:
+            assert_same([index.pairs(radius)], [np.argwhere(np.triu(matrix <= radius, 1))])

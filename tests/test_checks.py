@@ -93,6 +93,7 @@ def test_bad_options(options, message):
         (lambda index: index.nearest(exclude=np.arange(10)), "exclude needs queries"),
         (lambda index: index.with_p(0.9), "p must be"),
         (lambda _: Index(POINTS, "cosine").with_p(1), "Lp distances only"),
+        (lambda index: index.pairs([1.0, 2.0]), "radius must be one number"),
         (lambda _: Index(np.empty((3, 0))), "at least one column"),
         (lambda _: Index(np.broadcast_to(0.0, (2**31 - 64, 1))), "limit is 2,147,483,583"),
         (lambda _: Index([[1e300]], p=1, feature_weights=1e10), "could overflow"),
@@ -111,7 +112,7 @@ def test_a_radius_result_beyond_memory_is_refused_and_a_smaller_one_is_not(monke
     total = index.count(radius=radius).sum()
     with pytest.raises(ValueError, match=f"radius is too large: about {total:,} neighbours"):
         index.within(radius=radius)
-    with pytest.raises(ValueError, match="r is too large"):
+    with pytest.raises(ValueError, match="radius is too large"):
         KDTree(index.points).query_pairs(radius)
     assert len(index.within(radius=0.2).indices) == index.count(radius=0.2).sum() > 4000
 

@@ -9,7 +9,7 @@ import pytest
 
 from knear import Index
 from knear.engines.tree import TreeEngine
-from knear.metrics.embedded import Cosine, Haversine
+from knear.metrics.embedded import Cosine, Haversine, Mahalanobis
 from knear.metrics.rescaled import Rescaled
 from tests import oracle
 from tests.contract import GRID, assert_same, check, reported, uniform
@@ -122,7 +122,7 @@ def test_an_extreme_query_leaves_the_others_bits_alone(build):
 def measured_pairs(monkeypatch):
     """The sizes of all batches of distances that a shortlist measures."""
     sizes = []
-    for metric in Cosine, Haversine, Rescaled:
+    for metric in Cosine, Haversine, Mahalanobis, Rescaled:
 
         def counting(*arguments, measure=metric.measure):
             distances = measure(*arguments)
@@ -151,6 +151,16 @@ def test_shortlists_stay_short_among_copies(measured_pairs, metric, copy, scale)
     expected = Index(points, metric, algorithm="pairwise").nearest(
         points[:50], 5, exclude=range(50)
     )
+    assert_same([array[:50] for array in found], expected)
+
+
+@pytest.mark.parametrize("outlier", [1e10, 1e150])
+def test_an_outlier_does_not_lengthen_a_mahalanobis_shortlist(measured_pairs, outlier):
+    points, options = uniform(3000, 2), {"metric_params": {"VI": [[2, 1], [1, 3]]}}
+    points[7] = outlier
+    found = Index(points, "mahalanobis", algorithm="tree", **options).nearest(points, 5)
+    assert sum(measured_pairs) < 20 * len(points)
+    expected = Index(points, "mahalanobis", algorithm="pairwise", **options).nearest(points[:50], 5)
     assert_same([array[:50] for array in found], expected)
 
 

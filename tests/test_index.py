@@ -10,6 +10,7 @@ from scipy.spatial.distance import cityblock
 from knear import Index, archive
 from tests import oracle
 from tests.contract import assert_same, uniform
+from tests.processes import run_python
 
 POINTS, QUERIES = uniform(100, 3), uniform(9, 3, seed=1)
 SPARSE = sparse.csr_array(POINTS * (POINTS > 0.5))
@@ -151,4 +152,23 @@ def test_sparse_row_offsets_that_fall_are_refused(tmp_path):
     arrays = {**saved.arrays, "space.indptr": np.int32([0, 10**8, 0])}
     archive.save(path, saved._replace(arrays=arrays))
     with pytest.raises(ValueError, match="damaged"):
+        Index.load(path)
+
+
+def test_sparse_rows_cost_their_cells_and_not_their_columns():
+    program = """
+    import resource
+    from scipy import sparse
+    rows = sparse.csr_array(([3e200, 4e200, 1.0], [5, 2**40, 7], [0, 2, 3, 3]), (3, 2**41))
+    resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+    print(*(knear.Index(rows, metric).nearest(rows[[2]], 3).indices for metric in ("l2", "cosine")))
+    """
+    assert run_python(program) == "[[2 1 0]] [[0 1 2]]"
+
+
+def test_one_saved_weight_is_not_repeated_for_every_column(tmp_path):
+    Index(POINTS, feature_weights=2).save(path := tmp_path / "index")
+    saved = archive.load(path, "index", 1)
+    archive.save(path, saved._replace(arrays={**saved.arrays, "feature_weights": np.ones(1)}))
+    with pytest.raises(ValueError, match="one entry per column"):
         Index.load(path)

@@ -9,11 +9,11 @@ from tests.contract import uniform
 def test_a_few_huge_balls_among_small_ones_are_noticed(seed):
     size = 10_000_000
     counts = np.ones(size, np.int32)
-    memory.check_balls("radius", size, size, counts.take)
+    memory.check_balls(size, size, counts.take)
     copies = int((2 * memory.NEIGHBOURS) ** 0.5)  # of one point, such as a default position
     counts[np.random.default_rng(seed).choice(size, copies, replace=False)] = copies
     with pytest.raises(ValueError, match="radius is too large"):
-        memory.check_balls("radius", size, size, counts.take)
+        memory.check_balls(size, size, counts.take)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from knear import archive, checks, memory, snapshot, spaces
+from knear.engines.pairs import close_pairs
 from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
 from knear.settings import DEVICES, Settings, checked
 
@@ -104,8 +105,7 @@ class Index:
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
         engine, request = self._request(queries, radius, "radius", mask, exclude)
-        asked = request.queries.shape[0]
-        memory.check_balls("radius", asked, self.size, lambda ids: engine.count(request.take(ids)))
+        self._check_balls(engine, request)
         return engine.within(request, bool(sort))
 
     def count(
@@ -118,6 +118,20 @@ class Index:
         """
         engine, request = self._request(queries, radius, "radius", mask, exclude)
         return engine.count(request)
+
+    def pairs(self, radius: float) -> Ids:
+        """Every pair of stored points at most `radius` apart, as ascending rows (i, j) with i < j.
+
+        >>> Index([[0], [1], [3]]).pairs(radius=2).tolist()
+        [[0, 1], [1, 2]]
+        """
+        if self._settings.device != "cpu":
+            return self.with_device("cpu").pairs(radius)
+        if type(radius) is not float and np.ndim(radius):
+            raise ValueError(f"radius must be one number, not of shape {np.shape(radius)}")
+        engine, request = self._request(self._space.engine.points(), radius, "radius", None, None)
+        self._check_balls(engine, request)
+        return close_pairs(engine, request)
 
     def with_p(self, p: float) -> Self:
         """The same points under another Minkowski p, with no rebuild.
@@ -193,6 +207,10 @@ class Index:
 
     def _snapshot(self) -> archive.Archive:
         return snapshot.taken(self._space, self._settings, (self.size, self.dimensions))
+
+    def _check_balls(self, engine: Engine, request: Request) -> None:
+        if (queries := request[0].shape[0]) * self.size > memory.NEIGHBOURS:
+            memory.check_balls(queries, self.size, lambda ids: engine.count(request.take(ids)))
 
     def _request(
         self, queries: Any, radius: Any, name: str, mask: Any, exclude: Any

@@ -25,19 +25,17 @@ def check_room(argument: str, neighbours: float, bytes_each: int = NEIGHBOUR_BYT
         raise too_large(argument, neighbours)
 
 
-def check_balls(argument: str, queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
+def check_balls(queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
     """`count` gives the number of neighbours, among `size` points, of the queries it is passed.
 
     Counting them all is as slow as the search, so samples settle the clear cases.
     """
-    if queries * size <= NEIGHBOURS:
-        return
     random = np.random.default_rng(0)
     sample = count(random.integers(queries, size=_PROBES))
     if np.median(sample) * queries >= 5 * NEIGHBOURS:
-        raise too_large(argument, sample.mean() * queries)
+        raise too_large("radius", sample.mean() * queries)
     # It takes NEIGHBOURS / size full balls to fill memory: this sample expects to meet eight.
     if (probes := 8 * queries * size // NEIGHBOURS) > _PROBES:
         sample = count(random.integers(queries, size=min(probes, queries)))
     if sample.mean() * queries >= NEIGHBOURS / 8:
-        check_room(argument, int(count(np.arange(queries)).sum()))
+        check_room("radius", int(count(np.arange(queries)).sum()))

@@ -35,6 +35,9 @@ def restored(
     size, columns = map(int, header["shape"])
     checks.check_shape((size, columns), "points")
     params = {key: value[()] for key, value in _group(snapshot, "metric_params.").items()}
+    for name in "feature_weights", "boxsize":  # or one number would be repeated for each column
+        if name in arrays and arrays[name].shape != (columns,):
+            raise ValueError(f"its {name} do not have one entry per column")
     given = Settings(
         header["metric"],
         float(arrays["p"]),

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from knear import Index
-from knear.engines import pairwise
+from knear.engines import pairs, pairwise
 from tests import oracle
 from tests.contract import assert_same, check, reported, uniform
 
@@ -35,6 +35,12 @@ def test_scipys_real_metrics(metric):
 )
 def test_scipys_boolean_metrics_take_nonzero_as_true(metric):
     check(Index(POINTS, metric), QUERIES, cdist(QUERIES != 0, POINTS != 0, metric))
+
+
+def test_pairs_from_many_runs_of_balls(monkeypatch):
+    monkeypatch.setattr(pairs, "_NEIGHBOURS_AT_ONCE", 50)
+    expected = np.argwhere(np.triu(cdist(POINTS, POINTS, "canberra") <= 5, 1))
+    assert_same([Index(POINTS, "canberra").pairs(5)], [expected])
 
 
 def test_nan_euclidean():
@@ -109,6 +115,12 @@ def test_only_the_stored_cells_of_a_graph_are_neighbours():
 
 
 @pytest.mark.parametrize("scale", [1e160, 1e-170])
+def test_pairs_from_many_runs_of_balls(monkeypatch):
+    monkeypatch.setattr(pairs, "_NEIGHBOURS_AT_ONCE", 50)
+    expected = np.argwhere(np.triu(cdist(POINTS, POINTS, "canberra") <= 5, 1))
+    assert_same([Index(POINTS, "canberra").pairs(5)], [expected])
+
+
 def test_nan_euclidean_beyond_the_range_of_squares(scale):
     points = np.array([[3, 4], [1, np.nan], [np.nan, np.nan], [0, 0]]) * scale
     distances, ids = Index(points, "nan_euclidean").nearest([0, 0], 4)

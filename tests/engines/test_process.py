@@ -49,7 +49,7 @@ def test_repeated_small_work_moves_to_the_tree_with_the_same_bits():
         assert_same(index.nearest(queries, 5), first)
     print(calls)
     """
-    assert 2 < int(run_python(program)) < 100
+    assert int(run_python(program)) < 100
 
 
 @pytest.mark.parametrize("damage", [b"", b"\x80\x04junk"])

@@ -36,6 +36,14 @@ def test_count_takes_whole_boxes():
     assert read < counts[0] / 32 / 8
 
 
+@pytest.mark.parametrize("workers", [1, 3])
+def test_pairs_from_many_steps_and_levels(workers):
+    index = knear.Index(uniform(20_000, 3).round(2), algorithm="tree", workers=workers)
+    offsets, ids, _ = index.within(radius=0.05, sort=False)
+    both_ways = np.column_stack([np.arange(20_000).repeat(np.diff(offsets)), ids])
+    assert_same([index.pairs(0.05)], [both_ways[both_ways[:, 0] < ids]])
+
+
 def test_threads_build_the_same_tree():
     points = uniform(160_001, 3).round(2)
     one, three = (engine_over(points, threads=count).tree for count in (1, 3))

@@ -9,7 +9,6 @@ import pytest
 from scipy import spatial
 
 import knear
-from knear.kdtree import pairs
 from tests.contract import GRID, uniform
 
 POINTS, OTHERS = uniform(150, 2), uniform(60, 2, seed=1)
@@ -19,6 +18,7 @@ CALLS = {
     "one, ranks": lambda tree, _: tree.query([0.5, 0.5], [3, 1]),
     "stacked": lambda tree, _: tree.query(OTHERS.reshape(3, 20, 2), np.int32(4), p=1, workers=-1),
     "whole float k": lambda tree, _: tree.query(OTHERS, 2.0, distance_upper_bound=0.05),
+    "odd k and p": lambda tree, _: tree.query(OTHERS, True, p=np.array(1.0)),
     "no queries": lambda tree, _: tree.query(OTHERS[:0], 3),
     "zero bound": lambda tree, _: tree.query(POINTS, distance_upper_bound=0),
     "ball": lambda tree, _: tree.query_ball_point([0.5, 0.5], 0.2, return_sorted=True),
@@ -26,9 +26,15 @@ CALLS = {
     "length": lambda tree, _: tree.query_ball_point([0.5, 0.5], 0.2, return_length=True),
     "lengths": lambda tree, _: tree.query_ball_point(OTHERS, 0.2, return_length=True),
     "ball tree": lambda tree, other: tree.query_ball_tree(other, 0.1),
+    "every pair": lambda tree, _: tree.query_pairs(2),
+    "full balls": lambda tree, other: tree.query_ball_point(OTHERS, 2),
     "pairs": lambda tree, _: tree.query_pairs(0.1),
     "count": lambda tree, other: tree.count_neighbors(other, 0.1),
     "counts": lambda tree, other: tree.count_neighbors(other, [0.3, 0.1, 0.3], p=1),
+    "many radii": lambda tree, other: tree.count_neighbors(other, [*RADII[:4:-1], RADII[9]]),
+    "equal shells": lambda tree, other: tree.count_neighbors(
+        other, [0.1, 0.1, 1], cumulative=False
+    ),
     "no radii": lambda tree, other: tree.count_neighbors(other, []),
     "shells": lambda tree, other: tree.count_neighbors(other, RADII[5:], cumulative=False),
     "my weights": lambda tree, other: tree.count_neighbors(other, 0.2, 2, (np.arange(150), None)),
@@ -93,8 +99,7 @@ def test_lone_balls_small_and_large(radius):
     assert lone == tree.query_ball_point(POINTS, radius).tolist()
 
 
-def test_pairs_come_in_order_from_many_batches(monkeypatch):
-    monkeypatch.setattr(pairs, "_QUERIES_AT_ONCE", 16)
+def test_pairs_come_in_order():
     found = knear.KDTree(POINTS, boxsize=1).query_pairs(0.2, p=1, output_type="ndarray")
     expected = spatial.KDTree(POINTS, boxsize=1).query_pairs(0.2, p=1)
     assert list(map(tuple, found.tolist())) == sorted(expected)

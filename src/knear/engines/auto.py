@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from knear.engines import patience
 from knear.engines.divided import among
+from knear.engines.pairs import close_pairs
 from knear.engines.plain import PlainEngine
 from knear.engines.protocol import Ids, Nearest, Points, Request, Searcher, Within
 from knear.engines.store import Store
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 ALGORITHMS = ("auto", "tree", "scan", "plain")
 # Outside these limits, a tree is built only once the queries have shown that it will pay.
 TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 256, 16
-_WITHIN, _COUNT = 0, -1  # kinds of search, beside each k
+_WITHIN, _COUNT, _PAIRS = 0, -1, -2  # kinds of search, beside each k
 
 T = TypeVar("T")
 
@@ -72,6 +73,9 @@ class AutoEngine:
         if _COUNT in self._for_one_query and _is_one_query(request):
             return self._for_one_query[_COUNT].count(request)
         return self._answer(request, _COUNT, lambda engine, asked: engine.count(asked))
+
+    def close_pairs(self, request: Request) -> Ids:
+        return self._answer(request, _PAIRS, close_pairs)
 
     def _answer(self, request: Request, kind: int, ask: Callable[[Searcher, Request], T]) -> T:
         store, queries, mask = self._store, len(request.queries), request.mask

@@ -17,6 +17,7 @@ from knear.metrics.lp import Euclidean, Floats, Lp
 
 # The collector for some rows, or for all if None. Each call gives it its own working room.
 CollectorFor = Callable[[slice | None], Collector]
+FEW_PAIRS = 1 << 14  # of a query and a point
 UNLIMITED, NO_MASK, NO_EXCLUSIONS = np.array([inf]), np.empty(0, np.bool_), np.empty(0, np.int64)
 
 
@@ -45,6 +46,10 @@ class CompiledEngine(ABC):
     @abstractmethod
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         """Show each query's collector at least its k nearest points; all in reach if k is 0."""
+
+    def keeps_order(self, request: Request) -> bool:
+        """Whether `search` answers these queries one after another, with one collector."""
+        return len(request.queries) * self.size <= FEW_PAIRS
 
     def for_one_query(self, k: int) -> Searcher | None:
         """A quicker form of this engine for one kind of request, if it has one."""
@@ -78,6 +83,8 @@ class CompiledEngine(ABC):
 
     def within(self, request: Request, sort: bool) -> Within:
         """Counts first, so that the result is written once and no larger than it must be."""
+        if self.keeps_order(request):
+            return self._within_uncounted(request, sort)
         counts = self.count(request)
         offsets, most = offsets_of(counts), int(counts.max())
         indices, distances = np.empty(offsets[-1], np.int64), np.empty(offsets[-1])
@@ -88,3 +95,13 @@ class CompiledEngine(ABC):
 
         self.search(request, ball, 0)
         return Within(offsets, indices, distances)
+
+    def _within_uncounted(self, request: Request, sort: bool) -> Within:
+        """With room for every pair of a query and a point."""
+        room = len(request.queries) * self.size
+        offsets = np.empty(len(request.queries) + 1, np.int64)
+        offsets[0], offsets[1:] = 0, room
+        distances, indices = np.empty(room), np.empty(room, np.int64)
+        ball = Ball(distances, indices, offsets, sort, self.size, room_for(self.size, self.size))
+        self.search(request, lambda _: ball, 0)
+        return Within(offsets, indices[: offsets[-1]].copy(), distances[: offsets[-1]].copy())

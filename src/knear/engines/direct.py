@@ -17,7 +17,7 @@ class DirectEngine(CompiledEngine):
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries = len(request.queries)
         shares = costs.direct(queries, self.size, self.dimensions) / costs.WAKING_A_THREAD
-        if shares < 2:
+        if shares < 2 or self.keeps_order(request):
             self._measure(request, collector_for(None))
         else:
             threads.run(

@@ -55,13 +55,13 @@ def out_of_order(distances: Floats, ids: Ids, later: Floats, later_ids: Ids) -> 
 
 def offsets_of(counts: Ids) -> Ids:
     offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:])
     return offsets
 
 
 def rows_of(offsets: Ids) -> Ids:
     """The query that each flat entry belongs to."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
 def batches(count: int, step: int) -> Iterator[slice]:
@@ -71,7 +71,8 @@ def batches(count: int, step: int) -> Iterator[slice]:
 
 def runs(costs: NDArray[Any], budget: int) -> Iterator[slice]:
     """At least one slice, each of consecutive items that cost about `budget` together."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // budget)) + 1
+    shares = costs.cumsum() // budget
+    cuts = (shares[1:] != shares[:-1]).nonzero()[0] + 1
     return map(slice, [0, *cuts], [*cuts, len(costs)])
 
 

@@ -45,6 +45,9 @@ class ScanEngine(CompiledEngine):
         held = lists.held[: len(probes)]
         return float(np.where(held == scan.OVERFLOWED, self.size, held).mean())
 
+    def keeps_order(self, request: Request) -> bool:
+        return False
+
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries, capacity = len(request.queries), self._capacity(k)
         words = queries * self.size * self._usual.screen.words

@@ -15,6 +15,7 @@ from knear.engines.protocol import Ids, Nearest, Request, Within
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Collector, Count
 from knear.kernels.routing import route_for
+from knear.metrics.lp import Floats
 
 if TYPE_CHECKING:
     from knear.engines.tree import TreeEngine
@@ -29,6 +30,8 @@ class SingleEngine:
     def __init__(self, engine: "TreeEngine") -> None:
         self._engine = engine
         self._rooms: list[Any] = []  # a list pops atomically, so concurrent calls never share one
+        self._balls: list[tuple[Floats, Ids]] = []
+        self._whole_room = np.array([0, BALL_ROOM])
 
     def nearest(self, request: Request, k: int) -> Nearest:
         shape = 1, k
@@ -43,21 +46,25 @@ class SingleEngine:
 
     def within(self, request: Request, sort: bool) -> Within:
         """Skips the count: most balls fit a small room, and the others are searched again."""
-        distances, indices, offsets = empty(BALL_ROOM), empty(BALL_ROOM, _INT64), empty(2, _INT64)
-        offsets[0], offsets[1] = 0, BALL_ROOM
-        offsets[1] = held = self._search(request, (distances, indices, offsets, sort), self._ball)
-        if held == BALL_ROOM:
-            return self._engine.within(request, sort)
-        return _new_tuple(Within, (offsets, indices[:held].copy(), distances[:held].copy()))
+        try:
+            room = self._balls.pop()
+        except IndexError:
+            room = empty(BALL_ROOM), empty(BALL_ROOM, _INT64)
+        offsets = self._whole_room.copy()
+        self._search(request, (*room, offsets, sort), self._ball)
+        held = offsets.item(1)
+        found = _new_tuple(Within, (offsets, room[1][:held].copy(), room[0][:held].copy()))
+        self._balls.append(room)
+        return found if held < BALL_ROOM else self._engine.within(request, sort)
 
-    def _ball(self, distances: Any, indices: Ids, offsets: Ids, sort: bool) -> Ball:
+    def _ball(self, distances: Floats, indices: Ids, offsets: Ids, sort: bool) -> Ball:
         return Ball(
             distances, indices, offsets, sort, BALL_ROOM, room_for(BALL_ROOM, self._engine.size)
         )
 
     def _search(
         self, request: Request, own: tuple[Any, ...], complete: Callable[..., Collector]
-    ) -> int:
+    ) -> None:
         """`own` is this call's fields of a collector, which `complete` adds the rest to."""
         engine = self._engine
         try:
@@ -68,6 +75,5 @@ class SingleEngine:
         entry, rest, radii, route = room
         radii[0] = request[1]
         batch = request[0], radii, NO_MASK, NO_EXCLUSIONS
-        held: int = entry(engine.tree, engine.metric, batch, own + rest, route, 0)[2]
+        entry(engine.tree, engine.metric, batch, own + rest, route, 0)
         self._rooms.append(room)
-        return held

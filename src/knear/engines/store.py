@@ -17,15 +17,18 @@ if TYPE_CHECKING:
     from knear.kernels.tree import Tree
 
 TREE_ARRAYS = ("leaves", "ids", "splits", "axes")
+CELLS_KEPT_AS_ROWS = 2048  # so few take longer to gather from the leaves than to search
 
 
 class Store:
-    """Holds rows until a tree is first needed, and from then on only the tree."""
+    """Holds rows until a tree is first needed, and from then on the tree in their place."""
 
     def __init__(self, content: "Points | Tree", size: int, dimensions: int) -> None:
         self._content = content  # replaced in one step, so threads need no lock
         self.size, self.dimensions = size, dimensions
         self.has_tree = not isinstance(content, np.ndarray)
+        is_small = size * dimensions <= CELLS_KEPT_AS_ROWS
+        self._rows = content if is_small and isinstance(content, np.ndarray) else None
 
     @classmethod
     def with_tree(cls, points: Points, metric: Lp, workers: int | None) -> "Store":
@@ -50,7 +53,7 @@ class Store:
         return positions
 
     def points(self, ids: Ids | None = None) -> Points:
-        content = self._content
+        content = self._content if self._rows is None else self._rows
         if isinstance(content, np.ndarray):
             return content if ids is None else content[ids]
         leaves = _leaves(content)

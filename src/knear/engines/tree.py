@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from knear.engines import costs, threads
-from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
-from knear.engines.protocol import Request
+from knear.engines.compiled import NO_MASK, CollectorFor, CompiledEngine, batch_of
+from knear.engines.protocol import Ids, Request
 from knear.engines.single import SingleEngine
 from knear.engines.store import Store
 from knear.kernels import traversal
 from knear.kernels.collectors import Collector
 from knear.kernels.jit import Fixed
+from knear.kernels.pairs import Pairs, join
 from knear.kernels.routing import route_for
-from knear.kernels.tree import Tree
+from knear.kernels.tree import LEAF, Tree
 from knear.metrics.lp import Lp
 
 SMALLEST_SLAB = 16_384  # queries
+KEYS_PER_STEP = 1 << 15
 LARGEST_K_PREPARED = 256  # each k keeps its own working room
 
 
@@ -31,27 +33,49 @@ class TreeEngine(CompiledEngine):
         self._store, self.tree = store, tree
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
-        queries, leaves = len(request.queries), len(self.tree.leaves)
-        cost = queries * costs.tree_query_unprobed(leaves, k or 10, self.dimensions)
-        thread_count = threads.useful(request.workers, cost / costs.WAKING_A_THREAD)
-        if thread_count == 1 and queries <= SMALLEST_SLAB:  # spares a small call some microseconds
-            for _ in self.steps(request, collector_for(None)):
+        thread_count = 1 if self.keeps_order(request) else self._useful_threads(request, k)
+        if thread_count == 1 and len(request.queries) <= SMALLEST_SLAB:
+            for _ in self.steps(request, collector_for(None)):  # spares a few microseconds
                 pass
             return
         # A slab has a few queries for each leaf, so that a leaf is fetched once for them all.
-        slabs = threads.slabs(queries, max(SMALLEST_SLAB, 4 * leaves), thread_count)
+        largest = max(SMALLEST_SLAB, 4 * len(self.tree.leaves))
         threads.run(
-            lambda rows: self.steps(request.take(rows), collector_for(rows)), slabs, thread_count
+            lambda rows: self.steps(request.take(rows), collector_for(rows)),
+            threads.slabs(len(request.queries), largest, thread_count),
+            thread_count,
         )
 
     def steps(self, request: Request, collector: Collector) -> Iterator[int]:
         """Search on this thread, yielding now and then how many leaves were read."""
         queries = len(request.queries)
-        arguments = self.tree, self.metric, self._batch(request), collector, route_for(queries)
+        route = route_for(queries, self.keeps_order(request))
+        arguments = self.tree, self.metric, self._batch(request), collector, route
         search, step = traversal.search.entry((self.kind, type(collector)), (*arguments, 0)), 0
         while step < queries:
-            step, visits, _ = search(*arguments, step)
+            step, visits = search(*arguments, step)
             yield visits
+
+    def close_pairs(self, request: Request) -> Ids:
+        parts, thread_count = [], self._useful_threads(request, 0)
+        room = self.size + LEAF + min(self.size**2, KEYS_PER_STEP)
+
+        def work(positions: slice) -> Iterator[None]:
+            keys, at = np.empty(room, np.int64), positions.start
+            fixed = self.tree, self.metric, request.radius, Pairs(keys), np.empty(self.dimensions)
+            while at < positions.stop:
+                at, held = join.run(self.kind, *fixed, NO_MASK, at, positions.stop)
+                parts.append(keys[:held].copy())
+                yield
+
+        # Early positions have more after them to search, so there are more jobs than threads.
+        threads.run(work, threads.slices(self.size, 4 * thread_count - 3), thread_count)
+        keys = np.concatenate(parts)
+        keys.sort()
+        pairs = np.empty((len(keys), 2), np.int64)
+        np.right_shift(keys, 32, out=pairs[:, 0])
+        np.bitwise_and(keys, 0xFFFFFFFF, out=pairs[:, 1])
+        return pairs
 
     def leaves_read(self, request: Request, k: int) -> float:
         """The mean for a query."""
@@ -62,11 +86,15 @@ class TreeEngine(CompiledEngine):
     def for_one_query(self, k: int) -> SingleEngine | None:
         return SingleEngine(self) if k <= LARGEST_K_PREPARED else None
 
-    def entry(self, collector: Collector) -> Callable[..., tuple[int, int, int]]:
+    def entry(self, collector: Collector) -> Callable[..., tuple[int, int]]:
         """The compiled `traversal.search` for this kind of collector."""
         batch = batch_of(Request(np.empty((1, self.dimensions))))
         arguments = self.tree, self.metric, batch, collector, route_for(1), 0
         return traversal.search.entry((self.kind, type(collector)), arguments)
+
+    def _useful_threads(self, request: Request, k: int) -> int:
+        each = costs.tree_query_unprobed(len(self.tree.leaves), k or 10, self.dimensions)
+        return threads.useful(request.workers, len(request.queries) * each / costs.WAKING_A_THREAD)
 
     def _batch(self, request: Request) -> traversal.Batch:
         ids = request.exclude

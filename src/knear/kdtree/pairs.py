@@ -1,65 +1,66 @@
 """Flat radius results as SciPy's lists, sets, matrices and pair counts."""
 
 import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import wraps
 from itertools import pairwise
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks, memory
 from knear.engines.protocol import Ids, Points, Within
-from knear.engines.ragged import batches, rows_of, runs
+from knear.engines.ragged import rows_of, runs
 from knear.index import Index
 from knear.metrics.lp import Floats
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
 _PEAK_BYTES = {"list": 64, "set": 180, "dict": 230, "dok": 200, "coo": 32, "ndarray": 48}  # a pair
 _RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
-_PAIRS_AT_ONCE, _QUERIES_AT_ONCE = 1 << 18, 1 << 13
+_PAIRS_AT_ONCE = 1 << 18
+
+Arguments = ParamSpec("Arguments")
+T = TypeVar("T")
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Lists of numbers hold no cycles, yet making many has the collector scan them repeatedly."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _without_gc(function: Callable[Arguments, T]) -> Callable[Arguments, T]:
+    """Containers of numbers hold no cycles, yet making many has them all scanned repeatedly."""
+
+    @wraps(function)
+    def paused(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> T:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+    return paused
 
 
-@_collector_paused()
+def _as_ints(ids: Ids) -> Any:
+    """`ids.tolist()`. Where ids recur, sharing their objects saves time and memory."""
+    if ids.size < 4096 or 4 * (largest := ids.max()) > ids.size:
+        return ids.tolist()
+    return np.arange(largest + 1).astype(object).take(ids).tolist()
+
+
+@_without_gc
 def as_lists(found: Within) -> list[list[int]]:
     memory.check_room("r", len(found.indices), _PEAK_BYTES["list"])
-    ids = found.indices.tolist()
+    ids = _as_ints(found.indices)
     return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
 
 
+@_without_gc
 def as_set(found: Ids) -> set[tuple[int, ...]]:
     memory.check_room("r", len(found), _PEAK_BYTES["set"])
-    return set(zip(*found.T.tolist(), strict=True))
+    return set(zip(*_as_ints(found.T), strict=True))
 
 
-def close_pairs(index: Index, radius: float, build: Callable[[Points], Index]) -> Ids:
-    """Rows that have had their turn are dropped now and then, so few pairs are found twice."""
-    points, first, parts = index.points, 0, [np.empty((0, 2), np.intp)]
-    memory.check_balls("r", len(points), len(points), lambda ids: index.count(points[ids], radius))
-    for run in batches(len(points), _QUERIES_AT_ONCE):
-        if run.start - first >= len(points) / 5:
-            first, index = run.start, build(points[run.start :])
-        offsets, ids, _ = index.within(points[run], radius, sort=False)
-        rows = rows_of(offsets) + (run.start - first)
-        kept = np.flatnonzero(rows < ids)
-        parts.append(np.stack([rows.take(kept) + first, ids.take(kept) + first], axis=1))
-    return np.concatenate(parts)
-
-
-@_collector_paused()
+@_without_gc
 def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
     layout, _, flavour = output_type.partition("_")
     memory.check_room("max_distance", len(found.indices), _PEAK_BYTES[layout])
@@ -69,7 +70,7 @@ def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
         records["i"], records["j"], records["v"] = rows, found.indices, found.distances
         return records
     if output_type == "dict":
-        keys = zip(rows.tolist(), found.indices.tolist(), strict=True)
+        keys = zip(_as_ints(rows), _as_ints(found.indices), strict=True)
         return dict(zip(keys, found.distances.tolist(), strict=True))
     from scipy import sparse
 
@@ -87,24 +88,37 @@ def count(
     cumulative: bool,
 ) -> NDArray[Any]:
     """Pairs within each radius, of `points` (weighing `mine`) and `index` (weighing `theirs`)."""
-    edges, places = np.unique(radii, return_inverse=True)
-    dtype = np.intp if mine is None and theirs is None else np.float64
-    shells = np.zeros(len(edges), dtype)  # the pairs between each edge and the one before
-    if theirs is None:
+    edges = np.sort(radii)
+    shells = np.zeros(len(edges), np.intp if mine is None and theirs is None else np.float64)
+    if len(edges) and edges[-1] >= 0:
+        _fill(shells, edges, points, mine, index, theirs)
+    return shells.cumsum()[edges.searchsorted(radii)] if cumulative else shells
+
+
+def _fill(
+    shells: NDArray[Any],
+    edges: Floats,
+    points: Points,
+    mine: Floats | None,
+    index: Index,
+    theirs: Floats | None,
+) -> None:
+    """With the pairs between each edge and the one before: by counting, or else by listing."""
+    outermost = index.count(points, reach := edges.item(-1))
+    # One more count takes as long as listing two pairs for each query.
+    if theirs is None and (len(edges) - 2) * (2 * len(points) + 800) < outermost.sum():
         inner: Any = 0
-        for shell in np.flatnonzero(edges >= 0):
-            outer = index.count(points, edges[shell])
+        for shell in range(edges.searchsorted(0), len(edges)):
+            outer = outermost if edges[shell] == reach else index.count(points, edges.item(shell))
             shells[shell] = (outer - inner).sum() if mine is None else (outer - inner) @ mine
             inner = outer
-    elif len(edges) and edges[-1] >= 0:
-        for run in runs(index.count(points, edges[-1]), _PAIRS_AT_ONCE):
-            # Sorted distances are binned four times faster.
-            offsets, ids, distances = index.within(points[run], edges[-1], sort=True)
-            weights = theirs[ids] if mine is None else theirs[ids] * mine[run][rows_of(offsets)]
-            shells += np.bincount(np.searchsorted(edges, distances), weights, len(edges))
-    if cumulative:
-        return shells.cumsum()[places]
-    return np.where(np.diff(places, prepend=-1) > 0, shells[places], 0)
+        return
+    for run in runs(outermost, _PAIRS_AT_ONCE):
+        offsets, ids, distances = index.within(points[run], reach)  # sorted, they bin faster
+        weights = None if theirs is None else theirs[ids]
+        if mine is not None:
+            weights = mine[run][rows_of(offsets)] * (1 if weights is None else weights)
+        shells += np.bincount(edges.searchsorted(distances), weights, len(edges))
 
 
 def checked_weights(values: Any, size: int) -> Floats | None:

@@ -1,6 +1,6 @@
 """SciPy's arguments, shapes and return types."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from math import inf, nextafter
 from typing import Any
 
@@ -141,8 +141,7 @@ class cKDTree:
     ) -> Any:
         """Every pair of rows i < j within `r`, as a "set" of tuples or an "ndarray"."""
         checks.choice(output_type, "output_type", ("set", "ndarray"))
-        build = partial(Index, p=p, boxsize=self.boxsize)
-        found = pairs.close_pairs(self._index(p, None), float(r), build)
+        found = self._index(p, None).pairs(float(r))
         return found if output_type == "ndarray" else pairs.as_set(found)
 
     def count_neighbors(
@@ -197,11 +196,12 @@ class cKDTree:
         kind = scipy_class("KDTree" if isinstance(self, KDTree) else "cKDTree")
         return kind(self._points, self.leafsize, boxsize=self.boxsize, **self._shaping)
 
-    def _index(self, p: float, workers: int | None) -> Index:
-        index = self._variants.get((p, workers))
-        if index is None:
-            index = self._variants[p, workers] = self._base.with_workers(workers).with_p(p)
-        return index
+    def _index(self, p: Any, workers: int | None) -> Index:
+        try:
+            return self._variants[p, workers]
+        except (KeyError, TypeError):
+            p = p.item() if type(p) is ndarray else p
+        return self._variants.setdefault((p, workers), self._base.with_workers(workers).with_p(p))
 
     def _partner(self, other: "cKDTree", p: float) -> Index:
         if not isinstance(other, cKDTree):
@@ -249,7 +249,7 @@ def _real(values: Any) -> NDArray[Any]:
 
 def _ranks(k: Any) -> NDArray[np.int64]:
     ranks = np.atleast_1d(k)
-    is_list = ranks.dtype.kind in "iuf" and ranks.ndim == 1 and len(ranks) > 0
+    is_list = ranks.dtype.kind in "biuf" and ranks.ndim == 1 and len(ranks) > 0
     if not (is_list and ((ranks == np.floor(ranks)) & (ranks >= 1) & (ranks < 2.0**62)).all()):
         raise ValueError(f"k must be an integer or a list of integers from 1 up, not {k!r}")
     return ranks.astype(np.int64)

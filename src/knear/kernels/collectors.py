@@ -7,7 +7,7 @@ boxes tried nearest first. One that `counts_boxes` is told how many points lie i
 within reach, and is not shown them.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,15 @@ from knear.kernels.sorting import just_above_kth
 from knear.kernels.span import Span, after, prefetch
 from knear.kernels.vector import LANES, Vector, bits, smallest
 from knear.metrics.lp import Norm
+
+
+class Taker(Protocol):
+    """The part of a collector that one query's traversal uses."""
+
+    def shrinks(self) -> bool: ...
+    def counts_boxes(self) -> bool: ...
+    def begin(self, reach: Reach, folds: Vector) -> Reach: ...
+    def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach: ...
 
 
 def spread_of(norm: Norm) -> float:
@@ -136,7 +145,10 @@ def _write(candidates: Candidates, count: int, distances: Span, indices: Span) -
 
 @record
 class Ball(NamedTuple):
-    """Every point within reach, written where an earlier count made room for it."""
+    """Every point within reach, written where an earlier count made room for it.
+
+    If rows are reported in order, no count is needed: each moves the next offset to its own end.
+    """
 
     distances: Span
     indices: Span
@@ -166,6 +178,7 @@ class Ball(NamedTuple):
         start = self.offsets[row]
         found = min(reach.held, self.offsets[row + 1] - start)
         _write(self.candidates, found, after(self.distances, start), after(self.indices, start))
+        self.offsets[row + 1] = start + found
 
 
 @record

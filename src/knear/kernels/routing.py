@@ -18,8 +18,9 @@ class Route(NamedTuple):
     starts: Span  # room for the counting sort
 
 
-def route_for(queries: int) -> Route:
-    room = np.empty(3 * queries + 1, np.int32)
+def route_for(queries: int, in_order: bool = False) -> Route:
+    """`in_order` leaves the sort one bucket, so that the queries keep their order."""
+    room = np.empty(2 * queries + (1 if in_order else queries) + 1, np.int32)
     return Route(room[:queries], room[queries : 2 * queries], room[2 * queries :])
 
 
@@ -40,7 +41,7 @@ def plan(tree: Tree, queries: Span, route: Route) -> None:
         for row in range(first, last):
             homes[row] = min(homes[row] - width, last_leaf)
 
-    shift = bit_length(last_leaf // len(homes))  # no more buckets than queries
+    shift = bit_length(last_leaf // (len(starts) - 1))
     buckets = (last_leaf >> shift) + 1
     for bucket in range(buckets + 1):
         starts[bucket] = 0

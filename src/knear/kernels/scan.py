@@ -185,6 +185,8 @@ def measure(
     dimensions = len(points) // size
     for row in range(first, last):
         query, held = after(batch.queries, row * dimensions), lists.held[row]
+        if held == OVERFLOWED:
+            continue
         reach = first_reach(metric, batch, row, size)
         for at in range(0, held, LANES):
             listed = (1 << min(held - at, LANES)) - 1

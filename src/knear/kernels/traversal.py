@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.kernels.collectors import Collector
+from knear.kernels.collectors import Collector, Taker
 from knear.kernels.jit import Kernel, inline
 from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.reach import FARTHEST, Reach, admitted, largest_fold_within
@@ -30,19 +30,17 @@ class Query(NamedTuple):
     coordinates: Span
     mask: Span
     excluded: int
+    is_onward: bool  # whether every position before the excluded one is left out too
 
 
 @Kernel
 def search(
     tree: Tree, metric: Lp, batch: Batch, collector: Collector, route: Route, step: int
-) -> tuple[int, int, int]:
-    """Answer the route's queries from `step` on.
-
-    Returns the next step, the leaves read, and how many points the last query held.
-    """
+) -> tuple[int, int]:
+    """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
     if step == 0:
         plan(tree, batch.queries, route)
-    radius, bound, visits, held = np.inf, FARTHEST, 0, 0
+    radius, bound, visits = np.inf, FARTHEST, 0
     while step < len(route.rows) and visits * (tree.dimensions + 8) < WORK_PER_CALL:
         row = route.rows[step]
         step += 1
@@ -51,12 +49,12 @@ def search(
             radius = batch.radii[min(row, len(batch.radii) - 1)]
             bound = largest_fold_within(metric.norm, radius)
         excluded = batch.excluded[row] if len(batch.excluded) else -1
-        query = Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded)
+        query = Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded, False)
         reach = Reach(bound, np.inf, tree.size, 0, 0)
         reach, read = traverse(tree, metric, query, route.homes[row], collector, reach)
         collector.report(metric.norm, reach, row)
-        visits, held = visits + read, reach.held
-    return step, visits, held
+        visits += read
+    return step, visits
 
 
 @inline
@@ -70,7 +68,7 @@ def _fetch_ahead(tree: Tree, batch: Batch, collector: Collector, route: Route, s
 
 @inline
 def traverse(
-    tree: Tree, metric: Lp, query: Query, home: int, collector: Collector, reach: Reach
+    tree: Tree, metric: Lp, query: Query, home: int, collector: Taker, reach: Reach
 ) -> tuple[Reach, int]:
     """Read the home leaf, then climb. At each ancestor, search the other boxes nearest first."""
     # For the open node of each level: its number, its boxes' bounds, and the boxes still to try.
@@ -79,7 +77,7 @@ def traverse(
     points, ids = read_leaf(tree, metric, query, home, reach)
     reach, visits = collector.take(metric.norm, collector.begin(reach, points), points, ids), 1
     for top in range(len(tree.level_starts)):
-        level, node, pending = top, home >> FAN_BITS, ~(1 << (home & (FAN - 1)))
+        level, node, pending = top, home >> FAN_BITS, _others(query, home & (FAN - 1))
         home = node
         while level <= top:
             number = tree.level_starts[level] + node
@@ -111,6 +109,12 @@ def traverse(
 
 
 @inline
+def _others(query: Query, own: int) -> int:
+    """Bits for the lanes to search beside the query's own."""
+    return -2 << own if query.is_onward else ~(1 << own)
+
+
+@inline
 def _nearest(pending: int, folds: Vector) -> int:
     if pending & (pending - 1):
         pending &= bits(folds <= smallest(only(pending, folds, np.inf)))
@@ -132,7 +136,7 @@ def read_leaf(
 def _eligible(tree: Tree, query: Query, leaf: int, lanes: int) -> int:
     lanes &= tree.filled(0, leaf * LEAF, LEAF)
     if leaf == query.excluded >> LEAF_BITS:
-        lanes &= ~(1 << (query.excluded & (LEAF - 1)))
+        lanes &= _others(query, query.excluded & (LEAF - 1))
     return unmasked(query.mask, load(tree.ids, leaf * LEAF, LEAF), lanes)
 
 

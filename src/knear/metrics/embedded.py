@@ -96,7 +96,7 @@ class Mahalanobis:
             scales = np.sqrt(self._precision.diagonal())
             balanced = self._precision / scales / scales[:, None]
             self._centre = np.median(points, axis=0).astype(np.float64) if len(points) else 0
-            self._span = float(abs((points - self._centre) * scales).max(initial=0)) or 1.0
+            self._span = _span(abs((points - self._centre) * scales).max(axis=1, initial=0))
             self._scales = scales / self._span
         is_finite = np.isfinite(balanced).all() and np.isfinite([*self._scales, self._span]).all()
         least = np.linalg.eigvalsh(balanced).min(initial=1) if is_finite else 0
@@ -137,6 +137,12 @@ class Mahalanobis:
     def _centred(self, rows: NDArray[Any]) -> Floats:
         with np.errstate(over="ignore"):
             return np.asarray(np.subtract(rows, self._centre, dtype=np.float64) * self._scales)
+
+
+def _span(sizes: Floats) -> float:
+    """A unit in which rows of these sizes are typically 1, and none is clipped."""
+    typical = np.median(sizes) if len(sizes) else 0
+    return float(max(typical or sizes.max(initial=0), 10 * sizes.max(initial=0) / _FAR)) or 1.0
 
 
 def _dot(left: Floats, right: Floats) -> Floats:

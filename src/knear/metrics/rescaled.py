@@ -56,7 +56,10 @@ class Rescaled(NamedTuple):
 
     def largest_coordinate(self) -> float:
         """Beyond this size, a distance itself may overflow."""
-        return sys.float_info.max / 4 / max(1, float(self.lp.scales(self.dimensions).sum()))
+        reach = (
+            self.dimensions if self.lp.weights is None else self.lp.scales(self.dimensions).sum()
+        )
+        return sys.float_info.max / 4 / max(1, float(reach))
 
     def blur(self) -> float:
         """The distance below which plain folds underflow, and cannot tell points apart."""

@@ -18,7 +18,9 @@ class SparseLp:
     def __init__(self, lp: Lp, points: Csr) -> None:
         self._lp, self._points = lp, points
         self._range = Rescaled(lp, points.shape[1])
-        self.columns = points.T.tocsr()
+        # Only the columns in use are kept, since hashed features number billions.
+        self._used = np.unique(points.indices)
+        self._columns = self._narrowed(points).T.tocsr()
         self._lengths = self._folds(points)
 
     def lower_bounds(self, queries: Csr) -> Floats:
@@ -37,10 +39,23 @@ class SparseLp:
         lost = ~self._range.is_in_range(folds) & (np.diff(steps.indptr) > 0)
         if self._range.takes_powers and lost.any():
             sizes, norm = abs(steps[lost]), self._lp.norm
-            sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
+            if self._lp.weights is not None:
+                sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
             largest = _divide_by_largest(sizes)
             distances[lost] = largest * norm.finish(_row_sums(sizes, norm.term(sizes.data)))
         return distances
+
+    def dots(self, queries: Csr) -> Floats:
+        return np.asarray((self._narrowed(queries) @ self._columns).toarray())
+
+    def _narrowed(self, rows: Csr) -> Csr:
+        """Their cells in the columns that some point uses, with those columns numbered anew."""
+        places = self._used.searchsorted(rows.indices)
+        kept = np.append(self._used, -1)[places] == rows.indices
+        offsets = np.append(0, kept.cumsum())[rows.indptr]
+        return type(rows)(
+            (rows.data[kept], places[kept], offsets), (rows.shape[0], len(self._used))
+        )
 
     def _terms(self, values: Floats, columns: Any) -> Floats:
         with np.errstate(all="ignore"):
@@ -51,13 +66,14 @@ class SparseLp:
 
     def _overlap(self, queries: Csr) -> Floats:
         if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
-            return np.asarray(2 * (queries @ self.columns).toarray())
-        shape, rows = (queries.shape[0], self.columns.shape[1]), _row_numbers(queries)
+            return 2 * self.dots(queries)
+        queries = self._narrowed(queries)
+        shape, rows = (queries.shape[0], self._columns.shape[1]), _row_numbers(queries)
         overlap = np.zeros(shape[0] * shape[1])
-        for cells in _parts(np.diff(self.columns.indptr)[queries.indices]):
-            met = self.columns[queries.indices[cells]]  # for each query cell, its column's points
+        for cells in _parts(np.diff(self._columns.indptr)[queries.indices]):
+            met = self._columns[queries.indices[cells]]  # for each query cell, its column's points
             cell = cells[_row_numbers(met)]
-            mine, columns = queries.data[cell], queries.indices[cell]
+            mine, columns = queries.data[cell], self._used[queries.indices[cell]]
             apart = self._terms(mine, columns) + self._terms(met.data, columns)
             saved = apart - self._terms(met.data - mine, columns)
             overlap += np.bincount(rows[cell] * shape[1] + met.indices, saved, len(overlap))
@@ -70,7 +86,7 @@ class SparseCosine:
 
     def matrix(self, queries: Csr, points: Csr) -> Floats:
         units = _units(queries)
-        distances = np.minimum(1 - (units @ self._chords.columns).toarray(), 2)
+        distances = np.minimum(1 - self._chords.dots(units), 2)
         rows, ids = np.nonzero(distances < NEARLY_PARALLEL)
         for part in _parts(np.diff(units.indptr)[rows] + np.diff(points.indptr)[ids]):
             chords = self._chords.measure(units[rows[part]], ids[part])
