@@ -24,6 +24,7 @@ from knear.engines import patience
 BASE = Work(n=10**6, m=10**5)
 WIDE = replace(BASE, n=20_000, m=2000)
 WORKERS = 2
+CLOSE_SECONDS = 0.15  # a rival this near to the heat's best reaches the final too
 
 
 def rows():
@@ -66,30 +67,31 @@ def spread(client, array):
 
 
 def measure(contenders) -> dict[str, float]:
-    """Each contender returns lazy arrays. Only the first must agree, as ties fall differently."""
-    calls = {name: lambda lazy=lazy: finish(*lazy()) for name, lazy in contenders.items()}
-    ours, heat = first_rows(calls.pop("knear")())[0], {}
-    for name, call in calls.items():
-        start, answer = time.perf_counter(), call()
+    """A heat checks the rivals' distances or predictions, and sends the fastest to the final."""
+    calls = {name: partial(answered, lazy) for name, lazy in contenders.items()}
+    ours, heat = first_rows(calls["knear"]())[0], {}
+    for name in calls.keys() - {"knear"}:
+        start, answer = time.perf_counter(), calls[name]()
         heat[name] = time.perf_counter() - start
         np.testing.assert_allclose(first_rows(answer)[0], ours, 1e-6, err_msg=name)
-    finalists = {name: calls[name] for name in heat if heat[name] < min(heat.values()) * 1.2 + 0.2}
-    return race({"knear": lambda: finish(*contenders["knear"]()), **finalists})
+    finalists = [name for name in heat if heat[name] < min(heat.values()) + CLOSE_SECONDS]
+    return race({name: calls[name] for name in ["knear", *finalists]})
+
+
+def answered(lazy):
+    return finish(*lazy())
 
 
 def searches(work: Work, points, queries, shards=None):
-    """Points that need shards fit no worker, which rules out a single model."""
-    build = partial(Tree if work.d <= 10 else Scan, k=work.k, p=work.p)
-    library = "SciPy" if work.d <= 10 else "scikit-learn"
-    contenders = {
-        "knear": lambda: distributed.Index(points, p=work.p, shards=shards).nearest(queries, work.k)
-    }
-    if shards is None:
+    """Shards stand for points that fit no worker, and so rule out a single model."""
+    library, model = ("SciPy", Tree) if work.d <= 10 else ("scikit-learn", Scan)
+    build, index = partial(model, k=work.k, p=work.p), partial(distributed.Index, shards=shards)
+    contenders = {"knear": lambda: index(points, p=work.p).nearest(queries, work.k)}
+    if not shards:
         contenders[f"{library}, one model"] = partial(one_model, build, points, queries, work.k)
-    chunks = points.rechunk((work.n // (shards or WORKERS), -1), method="tasks")
-    contenders[f"{library} per chunk"] = partial(
-        model_per_chunk, build, *finish(chunks), queries, work.k
-    )
+    if work.m < work.n:  # else asking each query several times outweighs a parallel build
+        (chunks,) = finish(points.rechunk((work.n // (shards or WORKERS), -1), method="tasks"))
+        contenders[f"{library} per chunk"] = partial(per_chunk, build, chunks, queries, work.k)
     return contenders
 
 
@@ -134,7 +136,7 @@ def one_model(build, points, queries, k):
     return both(queries.map_blocks(ask, dask.delayed(build)(points), meta=queries._meta), k)
 
 
-def model_per_chunk(build, points, queries, k):
+def per_chunk(build, points, queries, k):
     models = map(dask.delayed(build), points.to_delayed().ravel())
     answers = [queries.map_blocks(ask, model, meta=queries._meta) for model in models]
     starts = np.cumsum([0, *points.chunks[0][:-1]])
