@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from sklearn import neighbors
 from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
 
 import knear
-from benchmarks import rivals
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.suites.wide import FORMS, far_away, heavy_tails, integer_grid
 from benchmarks.workloads import clustered, uniform
@@ -105,20 +105,19 @@ def tuners(work: Work, threads: int):
 
 def measure(work: Work, contenders) -> dict[str, float]:
     points, targets, queries = work.data()
-    answers = {}
 
-    def job(who):
-        answers[who] = None  # or the next would need fresh memory
-        answers[who] = getattr(contenders[who].fit(points, targets), work.method)(queries)
+    def job(estimator):
+        answer = getattr(estimator.fit(points, targets), work.method)(queries)
+        return answer.data if work.method == "transform" else answer
 
-    times = race({who: partial(job, who) for who in contenders}, seconds=0.3)
-    ours, theirs, *_ = (a.data if work.method == "transform" else a for a in answers.values())
+    ours, theirs, *_ = map(job, contenders.values())
     if work.make is integer_grid:  # the libraries choose differently among rows that tie for k-th
         distances, _ = contenders["knear"].kneighbors(queries, 6)
         ours, theirs = (answer[distances[:, 4] < distances[:, 5]] for answer in (ours, theirs))
     if not (np.allclose if ours.dtype.kind == "f" else np.array_equal)(ours, theirs):
         raise AssertionError("the answers differ")
-    return times
+    del ours, theirs  # their memory serves the timed calls
+    return race({who: partial(job, each) for who, each in contenders.items()}, seconds=0.3)
 
 
 def run(options: Options) -> None:
@@ -132,6 +131,6 @@ def run(options: Options) -> None:
         for name, work in works():
             for threads in options.threads:
                 if options.wants(label := with_threads(name, threads)):
-                    with rivals.thread_limit(threads):
+                    with threadpool_limits(threads):
                         table.add(label, measure(work, contenders(work, threads)))
         table.close()
