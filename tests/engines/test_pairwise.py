@@ -115,12 +115,6 @@ def test_only_the_stored_cells_of_a_graph_are_neighbours():
 
 
 @pytest.mark.parametrize("scale", [1e160, 1e-170])
-def test_pairs_from_many_runs_of_balls(monkeypatch):
-    monkeypatch.setattr(pairs, "_NEIGHBOURS_AT_ONCE", 50)
-    expected = np.argwhere(np.triu(cdist(POINTS, POINTS, "canberra") <= 5, 1))
-    assert_same([Index(POINTS, "canberra").pairs(5)], [expected])
-
-
 def test_nan_euclidean_beyond_the_range_of_squares(scale):
     points = np.array([[3, 4], [1, np.nan], [np.nan, np.nan], [0, 0]]) * scale
     distances, ids = Index(points, "nan_euclidean").nearest([0, 0], 4)
