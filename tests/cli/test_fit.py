@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from knear import load_model
-from knear.tables import tuning
+from knear.tables import folds, tuning
 
 QUICK = "-p 2 --scaling standard --json"
 
@@ -109,7 +109,7 @@ def test_rows_without_a_twin_get_their_own_score(knear, write):
 
 
 def test_a_large_table_has_one_hold_out_and_keeps_every_row(knear, monkeypatch):
-    monkeypatch.setattr(tuning, "MOST_ROWS_TO_FOLD", 300)
+    monkeypatch.setattr(folds, "MOST_ROWS_TO_FOLD", 300)
     monkeypatch.setattr(tuning, "MOST_QUERIES", 100)
     summary = knear(f"fit penguins.csv --target species -o m {QUICK}").json
     assert (summary["folds"], summary["held_out"]) == (1, 69)
@@ -183,3 +183,36 @@ def test_a_recoding_of_the_target_is_named(knear, write):
 
 def test_a_model_cannot_go_to_standard_output(refusal):
     assert "name a file" in refusal("fit penguins.csv --target species -o -")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [2.0**664, 2.0**-664, 2.0**990], ids="{:.0e}".format)
+@pytest.mark.parametrize("scaling", ["standard", "range", "none"])
+def test_the_size_of_the_numbers_changes_nothing(knear, write, unit, scaling):
+    points = np.random.default_rng(6).normal(size=(40, 2))
+    found = []
+    for size in 1, unit:
+        write("t.csv", "a,b,y", np.column_stack([points, points.sum(axis=1)]) * size)
+        pins = f"--scaling {scaling} -k 3 -p 2 --weights uniform"
+        assert 0.7 < knear(f"fit t.csv --target y -o m {pins} --json").json["score"] < 1
+        scores = knear("evaluate m t.csv --json").json
+        shares = knear("explain m t.csv --json").json["shares"]
+        figures = scores["r2"], scores["error"], scores["rmse"] / size
+        found.append([*figures, *shares.values(), *load_model("m").predict("t.csv") / size])
+    np.testing.assert_allclose(*found, atol=1e-12)
+
+
+def test_a_number_past_the_limit_is_named(write, refusal):
+    write("t.csv", "x,y", [(1, "a"), (1.7e308, "b"), (3, "a")])
+    assert "row 2, column 'x': '1.7e+308' is too large" in refusal("fit t.csv --target y")
+
+
+def test_the_order_of_rows_and_columns_of_zeros_and_ones_changes_nothing(knear):
+    frame = pd.DataFrame(np.random.default_rng(7).integers(2, size=(120, 7)), columns=[*"abcdefy"])
+    frame.to_csv("t.csv", index=False)
+    frame.iloc[::-1, ::-1].to_csv("reversed.csv", index=False)
+    first, second = (
+        knear(f"fit {t}.csv --target y -p 2 --scaling none --json").json for t in ("t", "reversed")
+    )
+    assert first == second | {"features": first["features"]}
+    assert first["twins"] == frame.duplicated([*"abcdef"], keep=False).sum()

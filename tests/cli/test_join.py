@@ -1,8 +1,9 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.spatial import KDTree
 
-from knear.tables import table
+from knear.tables import grid
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def places(write):
 
 @pytest.mark.parametrize(("k", "p"), [(1, 2), (3, 1)])
 def test_matches_equal_scipys_in_the_left_order(knear, write, monkeypatch, k, p):
-    monkeypatch.setattr(table, "_CHUNK_ROWS", 16)
+    monkeypatch.setattr(grid, "_CHUNK_ROWS", 16)
     left, right = np.random.default_rng(0).random((2, 50, 2))
     write("l.csv", "id,x,y", [(i, x, y) for i, (x, y) in enumerate(left)])
     write("r.csv", "Y,X,id", [(y, x, i) for i, (x, y) in enumerate(right)])
@@ -75,3 +76,14 @@ def test_columns_may_be_named_apart(knear, write):
 )
 def test_mistakes_are_named(refusal, places, arguments, message):
     assert message in refusal(f"join {arguments}")
+
+
+def test_a_long_join_keeps_each_match_beside_its_own_row(knear):
+    """Long enough for the store to work on several parts at once."""
+    places = np.random.default_rng(0).permutation(300_000) % 1000
+    pl.DataFrame({"x": places}).write_parquet("l.parquet")
+    pl.DataFrame({"x": np.arange(20) * 50}).write_parquet("r.parquet")
+    knear("join l.parquet r.parquet -o out.parquet")
+    nearest = np.minimum((places + 24) // 50 * 50, 950)
+    expected = np.column_stack([places, nearest, abs(places - nearest)])
+    np.testing.assert_array_equal(pl.read_parquet("out.parquet"), expected)

@@ -2,6 +2,7 @@ import io
 import os
 import sys
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,10 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from knear import archive, load_model
-from knear.tables import table
+from knear.tables import grid
 
 pytestmark = pytest.mark.usefixtures("fruit")
 
@@ -37,7 +39,7 @@ def test_without_a_header_columns_match_by_position(knear, monkeypatch, text):
 
 
 def test_chunks_keep_every_row_in_order(knear, write, refusal, monkeypatch):
-    monkeypatch.setattr(table, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr(grid, "_CHUNK_ROWS", 7)
     rows = [(mass, 5, "green") for mass in range(200, 0, -5)]
     write("t.csv", "mass,height,colour", rows)
     found = knear("predict fruit.knear t.csv")
@@ -165,3 +167,60 @@ def test_a_percentage_without_its_sign_is_a_fraction_or_refused(knear, write, re
     assert pd.read_csv("out.csv")["prediction"].tolist() == ["a", "a", "b", "b"]
     write("new.csv", "rate", [[12]])
     assert "'12' lacks the % sign" in refusal("predict m new.csv")
+
+
+def test_day_numbers_without_a_date_format_give_the_model_that_dates_give(knear, refusal):
+    days, kinds = pd.Series([45300, 45303, 45304, 45309, 45311, 45320]), list("aabbab")
+    dates = pd.to_datetime(days, unit="D", origin="1899-12-30")
+    for name, column in ("days", days), ("dates", dates):
+        pd.DataFrame({"day": column, "y": kinds}).to_excel(f"{name}.xlsx", index=False)
+        summary = knear(f"fit {name}.xlsx --target y -o {name} -k 3 --weights uniform --json").json
+        assert summary["kinds"] == {"day": "date" if name == "dates" else "number"}
+        assert knear(f"predict {name} {name}.xlsx").column("prediction") == list("aaabbb")
+    assert "'2024-01-09' is not a number" in refusal("predict days dates.xlsx")
+
+
+def test_minus_one_is_a_number_and_no_new_category(knear, write):
+    write("t.csv", "mass,height,colour", [(-1, -1, "green")])
+    assert knear("predict fruit.knear t.csv").err == ""
+
+
+EXACT = ["0.30000000000000004", "1234567.123456789", "2.500000000000000000000", "1.5e-300", "-12"]
+INEXACT = ["0.12345678901234567891", "123456789012345.678", "1234567890123456", "1e-400", "1e+400"]
+
+
+@pytest.mark.parametrize("cell", EXACT + INEXACT)
+def test_a_cell_becomes_a_number_only_if_no_digit_is_lost(knear, write, cell):
+    write("t.csv", "mass,height,colour,x", [(50, 4, "green", x) for x in [""] * 150 + [7, cell]])
+    knear("predict fruit.knear t.csv -o out.xlsx")
+    knear("predict fruit.knear t.csv -o out.parquet")
+    in_sheet = openpyxl.load_workbook("out.xlsx").active["D153"].value
+    assert in_sheet == pl.read_parquet("out.parquet")["x"][-1]
+    assert in_sheet == (float(cell) if cell in EXACT else cell)
+
+
+def test_parquet_columns_keep_their_types(knear):
+    price = Decimal("0.123456789012345678901234")
+    columns = {"mass": [50], "height": np.float32([4.1]), "colour": "green", "zip": "90210"}
+    frame = pl.DataFrame(columns | {"price": [price]})
+    frame.write_parquet("t.parquet")
+    knear("predict fruit.knear t.parquet -o out.parquet")
+    assert_frame_equal(pl.read_parquet("out.parquet")[:, :5], frame)
+    knear("predict fruit.knear t.parquet -o out.xlsx")
+    row = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[2]]
+    assert (row[1], row[4]) == (4.1, str(price))
+
+
+def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
+    values = np.random.default_rng(0).normal(size=(30, 250)).round(3)
+    gappy = np.where(np.arange(values.size).reshape(values.shape) % 31, values.astype(str), "")
+    notes = TEXTS * 3
+    names = [f"x{i}" for i in range(250)]
+    write("t.csv", ",".join([*names, "y", "note"]), zip(*gappy.T, "ab" * 15, notes, strict=True))
+    knear("fit t.csv --target y --ignore note -o m -k 1 -p 2 --scaling none")
+    expected = np.where(gappy == "", np.nan, values)
+    np.testing.assert_array_equal(load_model("m").data.values, expected)
+    found = knear("predict m t.csv")
+    assert [[row[name] for name in names] for row in found.rows] == gappy.tolist()
+    assert found.column("note")[:10] == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]
+    assert found.column("prediction") == list("ab" * 15)

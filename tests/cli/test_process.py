@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import knear as package
 from knear.cli import warm_up
@@ -49,7 +50,8 @@ def test_a_closed_pipe_is_quiet(fruit):
     os.close(writer)
 
 
-def test_ctrl_c_is_quiet_and_leaves_nothing_behind(fruit, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_being_stopped_is_quiet_and_leaves_nothing_behind(fruit, tmp_path, stop):
     os.mkfifo("slow.csv")
     before = set(tmp_path.iterdir())
     with (
@@ -61,7 +63,7 @@ def test_ctrl_c_is_quiet_and_leaves_nothing_behind(fruit, tmp_path):
         ) as process,
         open("slow.csv", "w"),  # returns once the command is reading
     ):
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert (process.stderr.read(), process.wait()) == (b"", 130)
     assert set(tmp_path.iterdir()) == before
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from knear.cli import main
 from knear.cli import tree as command
+from knear.cli.points import parse_points, parse_query
 from knear.textbook import Tree
 
 TYPED = "2,3 5,4 9,6 4,7 8,1 7,2"
@@ -132,8 +133,8 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-99, 99
 def test_points_are_read_however_they_are_typed(points, style, minus):
     wrapping, within, between = style
     typed = [wrapping.format(within.join(map(str, point))).replace("-", minus) for point in points]
-    assert command.parse_points(f" {between.join(typed)}\n") == points
-    assert command.parse_query(typed[0]) == points[0]
+    assert parse_points(f" {between.join(typed)}\n") == points
+    assert parse_query(typed[0]) == points[0]
 
 
 @seed(0)
@@ -143,7 +144,7 @@ def test_points_are_read_however_they_are_typed(points, style, minus):
 @given(st.text("0123456789,,  ;.-+e()[]\n_naif，²") | st.text())
 def test_any_text_is_either_points_or_a_value_error(text):
     try:
-        points = command.parse_points(text)
+        points = parse_points(text)
     except ValueError as error:
         assert "point" in str(error)  # noqa: PT017
     else:

@@ -1,6 +1,6 @@
 import pytest
 
-from knear.tables.sources import Dialect
+from knear.tables.dialect import Dialect
 from knear.tables.store import open_store
 from knear.tables.table import Table
 

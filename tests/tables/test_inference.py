@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 from knear.tables import limits, spelling
-from knear.tables.inference import infer_feature, infer_target
+from knear.tables.inference import infer_features, infer_target
+
+
+def infer_feature(table, column):
+    return infer_features(table, [column])[column]
 
 
 @pytest.fixture
@@ -85,3 +89,20 @@ def test_numbers(cell, decimal, value):
 )
 def test_dates(cell):
     assert spelling.date_text(spelling.day(cell, "mdy")) == "2024-01-31 13:30:00"
+
+
+def test_a_long_column_of_ids_is_dropped_unless_it_is_chosen(column):
+    table = column([f"k{i}" for i in range(12_000)])
+    assert infer_feature(table, 0).objection == "an id: 12,000 different values in 12,000 rows"
+    assert infer_features(table, [0], chosen=True)[0].feature.width == limits.CATEGORIES
+
+
+def test_the_first_rows_do_not_decide_for_a_sorted_column(column):
+    with pytest.raises(ValueError, match="'<1' is not a number"):
+        infer_feature(column(["<1"] * 150 + [i / 8 for i in range(1000)]), 0)
+    assert infer_feature(column([""] * 150 + ["2 kg", "3 kg"] * 100), 0).feature.unit == "kg"
+
+
+@pytest.mark.parametrize(("late", "value"), [("2,5", 2.5), ("1,234.5", 1234.5)])
+def test_one_cell_shows_the_decimal_mark(column, late, value):
+    assert infer_feature(column([1, 2] * 5000 + [late]), 0).values[-1] == value

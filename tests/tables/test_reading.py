@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from knear.tables import limits
-from knear.tables.dataset import Roles, gather
+from knear.tables.selection import Roles, gather
 
 NAMES = ["mass", "length", "laid", "place", "kind"]
 ROWS = [
@@ -196,3 +196,14 @@ def test_a_row_called_total_is_skipped_only_if_it_looks_like_one(read, last, siz
 
 def test_a_repeated_name_is_noted(read):
     assert read("x,x\n1,2\n").notes == ["the name 'x' repeats, so a later column goes by 'x_2'"]
+
+
+def test_columns_aligned_with_spaces(read):
+    content = '  x     y  name\n 1.5   -20\t"a  b"  \n\n12.0     3  5\'11"\r\n   7   4e2  ""'
+    table = read(content, sep="space")
+    assert table.names == ["x", "y", "name"]
+    assert table.sample == [["1.5", "12.0", "7"], ["-20", "3", "4e2"], ["a  b", "5'11\"", ""]]
+
+
+def test_a_single_space_may_separate_empty_cells(read):
+    assert read("x y z\n1  3\n", sep=" ").sample == [["1"], [""], ["3"]]

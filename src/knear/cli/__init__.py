@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -58,8 +59,10 @@ def _skip_last_collection() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command and return its exit status: 2 for a user's mistake, 130 after Ctrl-C."""
+    """Run a command and return its exit status: 2 for a user's mistake, 130 if it is stopped."""
+    gc.set_threshold(1_000_000)  # imports make many objects and little garbage
     atexit.register(_skip_last_collection)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -67,7 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except OSError as error:
-        note(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        where = f"{error.filename}: " if error.filename else ""
+        note(f"Error: {where}{error.strerror or error}")
     except (ValueError, MemoryError) as error:
         note(f"Error: {error}")
     return 2

@@ -1,9 +1,9 @@
 """knear evaluate"""
 
 from functools import partial
-from typing import Any
 
 from knear.cli.options import AsJson, Device, ModelFile, Read, TableFile, reads_tables
+from knear.cli.scores import score_text
 from knear.cli.terminal import say, say_json, say_table, track
 
 _WIDEST_CONFUSION = 30
@@ -52,21 +52,6 @@ def evaluate(
             for true, row in confusion.items()
         ]
     )
-
-
-def score_text(result: dict[str, Any]) -> str:
-    metric, blind = ("R²", "mean") if result["metric"] == "r2" else ("accuracy", "majority")
-    score = f"{metric} {result['score']:.3f} ± {result['error']:.3f}"
-    return f"{score} ({blind} baseline {result['baseline']:z.3f})"
-
-
-def twins_text(summary: dict[str, Any]) -> str:
-    """Empty if no row repeats."""
-    alone, repeats = summary["score_without_twins"], f"{summary['twins']:,} rows repeat"
-    if alone is not None:
-        return f"{repeats}; the others score {alone:.3f}"
-    flattered = f"{repeats}, among them all that were scored: unseen values may score far less"
-    return flattered if summary["twins"] else ""
 
 
 def _share(share: float | None) -> str:

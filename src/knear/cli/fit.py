@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from knear.cli.evaluate import score_text, twins_text
+from knear.cli.destination import check_destination
 from knear.cli.options import AsJson, Device, Read, TableFile, reads_tables
+from knear.cli.scores import score_text, twins_text
 from knear.cli.terminal import say_json, say_table, track
 
 _MOST_NAMES = 20
@@ -62,18 +63,17 @@ def fit(
       knear fit iris.data --target 5 -k 7 --json
     """
     from knear.tables import training
-    from knear.tables.dataset import Roles
-    from knear.tables.output import check_destination
-    from knear.tables.tuning import Grid
+    from knear.tables.selection import Roles
+    from knear.tables.tuning import Candidates
 
     for path in output, report:
-        check_destination(path, [table], is_table=False)
+        check_destination(path, [table])
     if output and report and output.resolve() == report.resolve():
         raise ValueError("-o and --report must name different files")
     roles = Roles(target, task, features or (), ignore or (), categorical or (), group)
-    pins = zip((k, p, weights, scaling), Grid(), strict=True)
-    grid = Grid._make(candidates if pin is None else [pin] for pin, candidates in pins)
-    result = training.fit(read(table), roles, grid, partial(track, doing="Tuning"), device)
+    pins = zip((k, p, weights, scaling), Candidates(), strict=True)
+    candidates = Candidates._make(usual if pin is None else [pin] for pin, usual in pins)
+    result = training.fit(read(table), roles, candidates, partial(track, doing="Tuning"), device)
     if output:
         result.model.save(output)
     if report:
@@ -104,9 +104,9 @@ def _describe(summary: dict[str, Any], output: Path | None) -> None:
     rows += [
         ("Chosen", setting),
         ("Score", f"{score_text(summary)}, on {summary['held_out']:,} rows held out {folds}"),
+        ("Twins", twins_text(summary)),
+        ("Saved", str(output) if output else "no: add -o MODEL to keep the model"),
     ]
-    rows.append(("Twins", twins_text(summary)))
-    rows.append(("Saved", str(output) if output else "no: add -o MODEL to keep the model"))
     say_table([row for row in rows if row[1]], left=2)
 
 

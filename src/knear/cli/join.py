@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from knear.cli.options import Device, Output, Read, deliver, reads_tables
+from knear.cli.options import Device, Output, Read, reads_tables
 from knear.cli.terminal import track
 
 
@@ -43,12 +43,12 @@ def join(
       knear join stops.csv towns.csv --geo --within 10km
       knear join samples.csv references.csv --on x,y,z -k 3 -o pairs.parquet
     """
+    from knear.cli.delivery import delivery
     from knear.tables import joining
-    from knear.tables.output import check_destination
 
-    check_destination(output, [left, right])
+    deliver = delivery(output, [left, right])
     if geo and p != 2:
         raise ValueError("-p does not apply to --geo, which measures great circles")
     match = joining.Match(on or (), right_on or (), geo, k, p, within)
     watch = partial(track, doing="Matching")
-    deliver(joining.join(read(left), read(right), match, watch, device), output)
+    deliver(joining.join(read(left), read(right), match, watch, device))

@@ -2,18 +2,15 @@
 
 import functools
 import inspect
-import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 from typer import Argument, Option
 
-from knear.cli.terminal import note, printable
+from knear.cli.terminal import note
 
 if TYPE_CHECKING:
-    from knear.tables.output import Result
     from knear.tables.table import Table
 
 TableFile = Annotated[
@@ -29,7 +26,7 @@ Device = Annotated[Literal["cpu", "cuda"], Option(help="Where to search; answers
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 _DIALECT = {
-    "sep": Annotated[str | None, Option(metavar="CHAR", help="The separator: ';', tab, space...")],
+    "sep": Annotated[str | None, Option(metavar="CHAR", help="';', tab, space (any run)...")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or gbk.")],
     "sheet": Annotated[
         str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")
@@ -52,7 +49,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from knear.tables.sources import Dialect
+        from knear.tables.dialect import Dialect
         from knear.tables.store import open_store
         from knear.tables.table import Table
 
@@ -77,19 +74,3 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     run.__dict__["__signature__"] = inspect.Signature([*own, *shared])
     run.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
     return run
-
-
-def deliver(result: "Result", path: Path | None) -> None:
-    """Write a result to a file, or as CSV to standard output."""
-    from knear.tables import output
-
-    if path and str(path) != "-":
-        output.save(result, path)
-        return
-    output.write(result, scratch := result.store.new_file(), ".csv")
-    with scratch.open("rb") as text:
-        if sys.stdout.isatty():
-            sys.stdout.writelines(printable(line.decode()[:-1]) + "\n" for line in text)
-        else:
-            shutil.copyfileobj(text, sys.stdout.buffer)
-        sys.stdout.flush()

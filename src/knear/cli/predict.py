@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from knear.cli.options import Device, ModelFile, Output, Read, TableFile, deliver, reads_tables
+from knear.cli.options import Device, ModelFile, Output, Read, TableFile, reads_tables
 from knear.cli.terminal import track
 
 
@@ -20,10 +20,10 @@ def predict(
       knear predict penguins.knear new.csv
       knear predict penguins.knear new.xlsx -o answers.xlsx
     """
+    from knear.cli.delivery import delivery
     from knear.tables import load_model
-    from knear.tables.output import check_destination
     from knear.tables.prediction import with_predictions
 
-    check_destination(output, [model, table])
+    deliver = delivery(output, [model, table])
     watch = partial(track, doing="Predicting")
-    deliver(with_predictions(load_model(model, device), read(table), watch), output)
+    deliver(with_predictions(load_model(model, device), read(table), watch))

@@ -7,7 +7,7 @@ import numpy as np
 
 from knear import plot
 from knear.archive import replacing
-from knear.cli.evaluate import score_text, twins_text
+from knear.cli.scores import score_text, twins_text
 from knear.plot.scores import Curve
 from knear.tables.training import Fit
 

@@ -1,6 +1,5 @@
 """knear tree"""
 
-import math
 import os
 import re
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from knear.cli.destination import check_destination
 from knear.cli.options import Read, reads_tables
 from knear.cli.terminal import say
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from knear.textbook import Search, Tree
 
 MOST_NUMBERS = 4_000_000  # the textbook tree is plain Python
-_BRACKETED = r"[(\[{]([^()\[\]{}]*)[)\]}]"
 
 
 @reads_tables
@@ -47,13 +46,11 @@ def tree(
       knear tree "2,3 5,4 9,6 4,7 8,1 7,2" --query 3,4.5 -k 2 -p 1 -o search.html
       knear tree towns.csv --on x,y -o partition.svg
     """
-    from knear.tables.output import check_destination
+    from knear.cli.points import parse_points, parse_query
     from knear.textbook import Tree
 
     points = " ".join(words)
-    check_destination(output, [points], is_table=False)
-    if output and output.suffix.lower() not in (".html", ".svg", ".png", ".pdf"):
-        raise ValueError(f"cannot write {output}: end its name with .html, .svg, .png or .pdf")
+    check_destination(output, [points], [".html", ".svg", ".png", ".pdf"])
     place = None if query is None else parse_query(query)
     if not _names_a_table(points):
         if on:
@@ -72,53 +69,6 @@ def tree(
         say("", *search.lines())
 
 
-def parse_points(text: str) -> list[list[float]]:
-    """Points as people type them, or paste them from a book or a program.
-
-    >>> parse_points("2,3 5,4") == parse_points("2 3; 5 4") == parse_points("[(2, 3), (5, 4)]")
-    True
-    """
-    text = _plain(text)
-    if groups := re.findall(_BRACKETED, text):
-        if stray := re.search(r"[^\s,;()\[\]{}]+", re.sub(_BRACKETED, " ", text)):
-            raise ValueError(f"{stray[0]!r} stands outside the brackets of any point")
-    elif "," not in text:
-        groups = re.split("[;\n]", text) if re.search("[;\n]", text) else text.split()
-    elif re.search(r"\S,\S", text):  # then a comma before a space only separates points
-        groups = re.split(r",?[\s;]+", text)
-    else:
-        groups = re.split(r"[\s;]+", re.sub(r" *, *", ",", text))
-    points = [_numbers(group) for group in groups if group.strip()]
-    if not points:
-        raise ValueError('there are no points: type them as "2,3 5,4 9,6"')
-    for number, point in enumerate(points, 1):
-        if len(point) != len(points[0]):
-            sizes = f"{len(points[0])} in the first point, but {len(point)} in point {number}"
-            raise ValueError(f"points need equally many coordinates: there are {sizes}")
-    return points
-
-
-def parse_query(text: str) -> list[float]:
-    return _numbers(_plain(text).strip("()[]{}"))
-
-
-def _plain(text: str) -> str:
-    from knear.tables.spelling import NARROW
-
-    return text.translate(NARROW).replace("、", ",").strip()
-
-
-def _numbers(point: str) -> list[float]:
-    cells = point.strip().removesuffix(",").split("," if "," in point else None)
-    try:
-        numbers = [float(cell) for cell in cells]
-    except ValueError:
-        numbers = [math.nan]
-    if not all(map(math.isfinite, numbers)):
-        raise ValueError(f"{point.strip()[:60]!r} is not a point: type finite numbers, as in 2,4.5")
-    return numbers
-
-
 def _names_a_table(text: str) -> bool:
     """So that a mistyped file name is reported as one, and not as a bad point."""
     return (
@@ -129,14 +79,11 @@ def _names_a_table(text: str) -> bool:
 def _coordinates(table: "Table", on: list[str]) -> tuple[Any, list[str] | None]:
     """A table's complete rows of numbers, and their columns' names."""
     from knear.tables import coordinates
-    from knear.tables.table import listing
+    from knear.tables.wording import listing
 
-    places = table.columns(on) or [
-        column
-        for column in range(len(table.names))
-        if coordinates.holds_numbers(table, column)
-        and not (table.has_header and coordinates.may_number_rows(table, column))
-    ]
+    if not (places := table.columns(on)):
+        numeric, counters = coordinates.candidates(table, range(len(table.names)))
+        places = [i for i in numeric if not (table.has_header and i in counters)]
     names = [table.names[place] for place in places]
     if not places:
         hint = "name some with --on" if len(table.names) > 1 else "name its separator with --sep"
@@ -145,7 +92,7 @@ def _coordinates(table: "Table", on: list[str]) -> tuple[Any, list[str] | None]:
         raise ValueError(f"{table.title} exceeds the textbook tree's {MOST_NUMBERS:,} numbers")
     if len(places) < len(table.names) and not on:
         table.note(f"the coordinates are {listing(names)} (--on overrides)")
-    points, _ = coordinates.complete_rows(table, coordinates.reader(table, places))
+    points, _ = coordinates.complete_rows(table, coordinates.reader(table, places).values)
     return points, names if table.has_header else None
 
 

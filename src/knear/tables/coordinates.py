@@ -1,49 +1,47 @@
 """Columns of numbers as the coordinates of points, unscaled."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from knear.tables import columns
-from knear.tables.columns import Codes, Floats
-from knear.tables.inference import counts_rows, names_id
-from knear.tables.table import Table, counted
+from knear.tables import objections
+from knear.tables.cells import Codes, Floats
+from knear.tables.features import Feature
+from knear.tables.reader import Reader
+from knear.tables.table import Table
+from knear.tables.wording import counted
 
-Reader = Callable[[range], Floats]  # from rows to their points, with NaN where a cell is missing
-
-_SAMPLE = 10_000  # rows that show what a column holds
+_SURVEYED_ROWS = 10_000
 _AXIS_NAME = re.compile(r"[^\W\d]_?\d*")  # x, or x1
 
 
-def holds_numbers(table: Table, column: int) -> bool:
-    """Whether most of its cells are numbers, and its name is not that of an id."""
-    values, odd = _sample(table, column)
-    return not names_id(table.names[column]) and bool(np.sum(~np.isnan(values)) > odd.sum())
+def reader(table: Table, columns: Iterable[int]) -> Reader:
+    return Reader(table, {column: Feature(table.names[column], "number") for column in columns})
 
 
-def may_number_rows(table: Table, column: int) -> bool:
-    is_axis = _AXIS_NAME.fullmatch(table.names[column])
-    return not is_axis and counts_rows(_sample(table, column).values)
+def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[int]]:
+    """The columns that are mostly numbers and no ids, and those of them that may number rows."""
+    named = [column for column in columns if not objections.names_id(table.names[column])]
+    found = reader(table, named).parse(range(table.size)[:_SURVEYED_ROWS])
+    numeric = [i for i, (values, odd) in found.items() if np.sum(~np.isnan(values)) > odd.sum()]
+    unlike_axes = [i for i in numeric if not _AXIS_NAME.fullmatch(table.names[i])]
+    return numeric, [i for i in unlike_axes if objections.row_numbers(found[i].values)]
 
 
-def reader(table: Table, places: Sequence[int]) -> Reader:
-    readers = [(place, columns.number_reader(table, place)) for place in places]
-    return lambda rows: np.column_stack(
-        [columns.values(table, *each, rows, "is not a number") for each in readers]
-    )
-
-
-def complete_rows(table: Table, read: Reader) -> tuple[Floats, Codes]:
+def complete_rows(table: Table, read: Callable[[range], Floats]) -> tuple[Floats, Codes]:
     """The points that lack no coordinate, and their rows."""
     points = read(range(table.size))
-    rows = np.flatnonzero(~np.isnan(points).any(axis=1))
+    rows = np.flatnonzero(is_complete(points))
     if not len(rows):
         raise ValueError(f"{table.title} has no row with all of its coordinates")
     if len(rows) < table.size:
         table.note(f"left out {counted(table.size - len(rows), 'row')} with a missing coordinate")
-    return points[rows], rows
+    return points.take(rows, axis=0), rows
 
 
-def _sample(table: Table, column: int) -> columns.Parsed:
-    return columns.number_reader(table, column)(range(table.size)[:_SAMPLE])
+def is_complete(points: Floats) -> NDArray[np.bool_]:
+    complete = np.ones(len(points), bool)
+    complete[np.flatnonzero(np.isnan(points)) // points.shape[1]] = False  # any() is slow on rows
+    return complete

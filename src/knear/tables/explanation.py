@@ -6,10 +6,11 @@ import numpy as np
 
 from knear import learn
 from knear.index import Index
-from knear.tables.columns import Floats
+from knear.tables.cells import Floats
 from knear.tables.features import encode
 from knear.tables.model import Model
-from knear.tables.table import Table, counted
+from knear.tables.table import Table
+from knear.tables.wording import counted
 
 _GAPS_SAMPLED = 1000
 _FAR = 2  # times the gap that 99% of training rows have to their nearest
@@ -22,7 +23,7 @@ def explain(model: Model, table: Table, row: int) -> dict[str, Any]:
             f"--row {row} is not in {table.title}, which has {counted(table.size, 'row')}"
         )
     data, setting = model.data, model.setting
-    values = model.reader(table)(range(row - 1, row))
+    values = model.reader(table).values(range(row - 1, row))
     why = learn.explain(model.learner, encode(data.features, values), setting.k, setting.weights)
     starts = np.cumsum([0, *(feature.width for feature in data.features[:-1])])
     shares = np.add.reduceat(np.asarray(why.feature_shares), starts, axis=1)
@@ -65,7 +66,5 @@ def _wide_gap(model: Model) -> float:
     """How far the loneliest 1% of training rows are from their nearest different row."""
     distinct = np.unique(encode(model.data.features, model.data.values), axis=0)
     sample = distinct[:: -(-len(distinct) // _GAPS_SAMPLED)]
-    distances, _ = Index(distinct, **model.learner.options).nearest(
-        sample, k=2
-    )  # the first is itself
-    return float(np.quantile(distances[:, 1], 0.99, method="higher"))
+    distances, _ = Index(distinct, **model.learner.options).nearest(sample, k=2)
+    return float(np.quantile(distances[:, 1], 0.99, method="higher"))  # the first is itself

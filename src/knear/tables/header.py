@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from knear.tables.spelling import is_missing, name_key
-
-Row = Sequence[str | None]
+from knear.tables.grid import Row
+from knear.tables.spelling import present
 
 _FIGURES = re.compile(r"\W{0,2}\d[\d\W]*([eET][\d\W]+Z?)?")  # a number, a date or a time
 
@@ -28,7 +27,7 @@ def locate(rows: Sequence[Row], has_header: bool | None) -> tuple[int | None, in
     above = [i for i in wide if i < data]
     header = max(above, key=lambda i: len(set(filled[i])), default=wide[0])
     if has_header is None:
-        if telling := _present([rows[header][j] for j in numeric]):
+        if telling := present([rows[header][j] for j in numeric]):
             has_header = bool(above) or _is_numbered_header(telling)
         else:
             has_header = not _recurs(rows[header], rows[header + 1 :])
@@ -37,47 +36,32 @@ def locate(rows: Sequence[Row], has_header: bool | None) -> tuple[int | None, in
     return None, next(i for i, row in enumerate(rows) if i == wide[0] or None not in row)
 
 
-def distinct(names: Sequence[str], suffix: str = "") -> list[str]:
-    """`names`, with a suffix and then a number on each repeat."""
-    taken: dict[str, str] = {}
-    for name in names:
-        free, number = name + suffix * (name_key(name) in taken), 2
-        while name_key(free) in taken:
-            free, number = f"{name}{suffix}_{number}", number + 1
-        taken[name_key(free)] = free
-    return list(taken.values())
-
-
 def _is_figures(cell: str | None) -> bool:
     return bool(cell and _FIGURES.fullmatch(cell.strip()))
 
 
-def _present(cells: Row) -> list[str]:
-    return [cell.strip() for cell in cells if cell and not is_missing(cell)]
-
-
 def _mostly_figures(cells: Row) -> bool:
-    return 2 * sum(map(_is_figures, cells)) > len(_present(cells))
+    return 2 * sum(map(_is_figures, cells)) > len(present(cells))
 
 
 def _recurs(row: Row, below: Sequence[Row]) -> bool:
     """Whether most of a row's cells appear again in their own columns, as names would not."""
     repeats = [row[i] for i, cells in enumerate(zip(*below, strict=True)) if row[i] in cells]
-    return 2 * len(_present(repeats)) > len(_present(row))
+    return 2 * len(present(repeats)) > len(present(row))
 
 
-def _is_numbered_header(present: Sequence[str]) -> bool:
+def _is_numbered_header(cells: Sequence[str]) -> bool:
     """Whether a first row with figures in it names its columns, as `id,2019,2020` does."""
-    figures = [cell for cell in present if _is_figures(cell)]
+    figures = [cell for cell in cells if _is_figures(cell)]
     counts_up = len(figures) > 1 and all(
         a.isdecimal() and b.isdecimal() and int(a) + 1 == int(b) for a, b in pairwise(figures)
     )
-    has_words = len(figures) < len(present)
+    has_words = len(figures) < len(cells)
     if counts_up and has_words:
         return True
     if has_words or (counts_up and len(figures) > 2):
         raise ValueError(
-            f"its first row ({', '.join(present[:6])}) may be names or data; "
+            f"its first row ({', '.join(cells[:6])}) may be names or data; "
             "say which with --header or --no-header"
         )
     return False

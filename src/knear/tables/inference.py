@@ -1,19 +1,22 @@
-"""Deciding what each column of a training table is, and whether it can be of use."""
+"""Deciding what each column of a training table is."""
 
+import math
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from knear.tables import columns, limits, spelling
-from knear.tables.columns import Floats, Parsed, Texts
+from knear.tables import limits, objections, spelling
+from knear.tables.cells import Floats, Parsed, Texts, read_texts
 from knear.tables.features import OTHER, Feature
+from knear.tables.numbers import Notation
+from knear.tables.reader import Reader
 from knear.tables.table import Table
 
 _MOST_NUMBERED_CLASSES = 20
-_ID_WORDS = {"id", "uuid", "guid", "rowid", "编号", "序号"}
-ROW_NUMBERS = "row numbers"
+_TELLING_CELLS = 20  # of a sample: if none of so many is a number, then most cells are not
+_MANY_SPELLINGS = 10_000
 
 
 class Column(NamedTuple):
@@ -22,71 +25,71 @@ class Column(NamedTuple):
     objection: str = ""  # why it should not be measured
 
 
-def infer_feature(table: Table, column: int, categorical: bool = False) -> Column:
-    name, rows = table.names[column], range(table.size)
-    if not (categorical or names_id(name)):
-        advice = "mend or empty it, or give the column to --categorical or --ignore"
-        feature = Feature(name, "number", unit=spelling.unit(table.head[column]))
-        numbers = feature.reader(table, column)(rows)
-        if _holds(table, column, numbers, f"is not a number: {advice}"):
-            objection = _unvarying(numbers.values) or ROW_NUMBERS * counts_rows(numbers.values)
-            return Column(feature, numbers.values, objection)
-        order = columns.date_order(table, column)
-        dates = columns.date_reader(table, column, order)(rows)
-        if _holds(table, column, dates, f"is not a date: {advice}"):
-            feature = Feature(name, "date", date_order=order)
-            return Column(feature, dates.values, _unvarying(dates.values))
-
-    cells = columns.texts(table, column, rows)
-    categories = cells.categories()
-    codes = cells.lookup(categories).values
-    counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
-    common = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
-    feature = Feature(name, "category", [categories[i] for i in common])
-    values = np.select(
-        [np.isin(codes, common), codes >= 0], [common.searchsorted(codes), OTHER], np.nan
-    )
-    is_tick = len(counts) == 1 and 1 < counts[0] < 0.95 * len(codes)  # its blanks mean "no"
-    objection = "" if is_tick else _unvarying(codes)
-    if not (objection or categorical):
-        objection = _unshared(categories, counts)
-    if not objection:
-        _note_respelling(table, feature, cells, values)
-    return Column(feature, values, objection)
+def infer_features(
+    table: Table, columns: Sequence[int], categorical: Collection[int] = (), chosen: bool = False
+) -> dict[int, Column]:
+    """Numbers, or else dates, or else categories. `chosen` columns are used despite objections."""
+    advice = "mend or empty it, or give the column to --categorical or --ignore"
+    named = [i for i in columns if i not in categorical and not objections.names_id(table.names[i])]
+    found = dict(_measured(table, named, "number", advice))
+    found |= _measured(table, [i for i in named if i not in found], "date", advice)
+    others = [i for i in columns if i not in found]
+    for i, cells in zip(others, read_texts(table, others, range(table.size)), strict=True):
+        if (
+            chosen
+            or i in categorical
+            or len(cells.distinct) <= max(_MANY_SPELLINGS, table.size / 2)
+        ):
+            found[i] = _category(table, table.names[i], cells, i in categorical)
+        else:  # merging the spellings of a million ids would take longer than the fit
+            objection = objections.unshared(cells.distinct, np.bincount(cells.codes))
+            found[i] = Column(Feature(table.names[i], "category"), np.empty(0), objection)
+    return {i: found[i] for i in columns}
 
 
 def infer_target(table: Table, column: int, task: str | None) -> Column:
     """A category for classification, or a number for regression."""
     name, rows = table.names[column], range(table.size)
-    if task != "classification":
-        target = Feature(name, "number", unit=spelling.unit(table.head[column]))
-        reader = target.reader(table, column)
-        complaint = "is not a number: mend or empty it, or add --task classification"
-        if task or _holds(table, column, reader(rows), complaint):
-            values = columns.values(table, column, reader, rows, complaint)
-            if task or not _are_labels(values, table.head[column]):
-                return Column(target, values, _unvarying(values))
-    cells = columns.texts(table, column, rows)
+    advice = "mend or empty it, or add --task classification"
+    if task == "regression":
+        target = Feature(name, "number", unit=spelling.unit(table.sample[column]))
+        [(values, odd)] = Reader(table, {column: target}).parse(rows).values()
+        table.refuse(odd, rows, column, f"is not a number: {advice}")
+        return Column(target, values, objections.unvarying(values))
+    for _, (target, values, _) in _measured(table, [] if task else [column], "number", advice):
+        if not _are_labels(values, table.sample[column]):
+            return Column(target, values, objections.unvarying(values))
+    [cells] = read_texts(table, [column], rows)
     classes = cells.categories(placeholders=False)
     target, codes = Feature(name, "category", classes), cells.lookup(classes).values
     _note_respelling(table, target, cells, codes)
     too_many = f"{len(classes):,} classes, and the limit is {limits.CLASSES:,}"
-    objection = _unvarying(codes) or too_many * (len(classes) > limits.CLASSES)
+    objection = objections.unvarying(codes) or too_many * (len(classes) > limits.CLASSES)
     return Column(target, codes, objection)
 
 
-def names_id(name: str) -> bool:
-    return not _ID_WORDS.isdisjoint(spelling.words(name)[-1:])
+def _measured(
+    table: Table, columns: Sequence[int], kind: Literal["number", "date"], advice: str
+) -> Iterator[tuple[int, Column]]:
+    """Those of the columns that are of this kind."""
+    units = {i: spelling.unit(table.sample[i]) if kind == "number" else "" for i in columns}
+    candidates = {i: Feature(table.names[i], kind, unit=unit) for i, unit in units.items()}
+    reader = Reader(table, {i: f for i, f in candidates.items() if _may_be(f, table.sample[i])})
+    for column, parsed in reader.parse(range(table.size)).items():
+        if _holds(table, column, parsed, f"is not a {kind}: {advice}"):
+            objection = objections.unvarying(parsed.values)
+            if kind == "number":
+                objection = objection or objections.row_numbers(parsed.values)
+            yield column, Column(reader.features[column], parsed.values, objection)
 
 
-def counts_rows(values: Floats) -> bool:
-    """Whether whole numbers count up, or avoid each other too well to be measurements."""
-    whole = values[~np.isnan(values)]
-    if len(whole) < 3 or (whole % 1).any():
-        return False
-    counts_up = np.mean(np.diff(whole) == 1) > (0.8 if len(whole) >= 10 else 0.99)
-    chance_repeats = len(whole) ** 2 / 2 / (np.ptp(whole) + 1)
-    return bool(counts_up or (chance_repeats > 10 and len(np.unique(whole)) == len(whole)))
+def _may_be(feature: Feature, sample: Sequence[str]) -> bool:
+    """Whether a column deserves to be parsed in full."""
+    if feature.kind == "number":
+        values = (Notation(0, mark, feature.unit).value(cell) for cell in sample for mark in ".,")
+    else:
+        values = (spelling.day(cell, order) for cell in sample for order in ("dmy", "mdy"))
+    return any(map(math.isfinite, values)) or len(spelling.present(sample)) < _TELLING_CELLS
 
 
 def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
@@ -96,44 +99,44 @@ def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
     if not len(odd):
         return len(good) > 0
     if len(good) > len(odd):
-        cells = columns.texts(table, column, range(table.size))
+        [cells] = read_texts(table, [column], range(table.size))
         few_spellings = len(set(cells.codes[odd])) <= 3 and len(np.unique(good)) > 10
         if len(odd) <= max(1, len(good) // 20) or few_spellings:
-            raise table.fault(int(odd[0]), column, complaint)
+            table.refuse(parsed.odd, range(table.size), column, complaint)
     return False
 
 
+def _category(table: Table, name: str, cells: Texts, is_declared: bool) -> Column:
+    categories = cells.categories()
+    codes = cells.lookup(categories).values
+    counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
+    common = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
+    feature = Feature(name, "category", [categories[i] for i in common])
+    values = np.select(
+        [np.isin(codes, common), codes >= 0], [common.searchsorted(codes), OTHER], np.nan
+    )
+    is_tick = len(counts) == 1 and 1 < counts[0] < 0.95 * len(codes)  # its blanks mean "no"
+    objection = "" if is_tick else objections.unvarying(codes)
+    if not (objection or is_declared):
+        objection = objections.unshared(categories, counts)
+    if not objection:
+        _note_respelling(table, feature, cells, values)
+    return Column(feature, values, objection)
+
+
 def _note_respelling(table: Table, feature: Feature, cells: Texts, values: Floats) -> None:
-    first_rows = np.unique(cells.codes, return_index=True)[1]
-    for cell, value in zip(map(str.strip, cells.distinct), values[first_rows], strict=True):
+    of_spellings = np.empty(len(cells.distinct))
+    of_spellings[cells.codes] = values
+    for cell, value in zip(map(str.strip, cells.distinct), of_spellings, strict=True):
         if value >= 0 and (name := feature.text(value)) != cell:
             table.note(f"in {feature.name!r}, spellings such as {cell!r} count as {name!r}")
             return
 
 
-def _are_labels(values: Floats, first_cells: Sequence[str]) -> bool:
+def _are_labels(values: Floats, sample: Sequence[str]) -> bool:
     """Whether numbers name classes: two values, a few whole ones, or codes such as 007."""
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
     few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(present) / 2)
-    are_codes = len({cell for cell in first_cells if re.fullmatch(r"\s*0\d+\s*", cell)}) > 1
+    are_codes = len({cell for cell in sample if re.fullmatch(r"\s*0\d+\s*", cell)}) > 1
     return are_codes or len(distinct) == 2 or bool(few and (distinct % 1 == 0).all())
-
-
-def _unvarying(values: Floats) -> str:
-    present = values[~np.isnan(values)]
-    if not len(present):
-        return "no values"
-    return "the same value throughout" if (present == present[0]).all() else ""
-
-
-def _unshared(categories: Sequence[str], counts: columns.Codes) -> str:
-    """Text is of use only where many rows share it."""
-    wordy = np.mean([len(name.split()) for name in categories[:1000]]) >= 4
-    if wordy and np.mean(counts == 1) > 0.25:
-        return "free text"
-    if counts.max() == 1 or len(counts) > max(10, counts.sum() / 2):
-        return f"an id: {len(counts):,} different values in {counts.sum():,} rows"
-    if np.sort(counts)[-limits.CATEGORIES :].sum() < counts.sum() / 2:
-        return f"too many categories: {len(counts):,}"
-    return ""

@@ -9,24 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import archive, learn
-from knear.tables import columns
-from knear.tables.columns import Floats
+from knear.tables.cells import Floats
 from knear.tables.dataset import Dataset
-from knear.tables.features import OTHER, Feature, encode, feature_weights
+from knear.tables.features import OTHER, Feature, count_by_column, encode, feature_weights
+from knear.tables.reader import Reader
 from knear.tables.soundness import check_model
 from knear.tables.store import open_store
-from knear.tables.table import Table, counted, listing
+from knear.tables.table import Table
+from knear.tables.wording import counted, listing
 
 Track = Callable[[Sequence[Any]], Iterable[Any]]  # lets a caller watch the steps of long work
 Answers = dict[str, NDArray[Any]]  # "prediction" and, if that holds class codes, "confidence"
 
 _KIND, _VERSION = "model", 1
-_COMPLAINTS = {  # for each kind of feature, of a cell that is not of that kind
-    "number": "is not a number",
-    # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
-    "date": "is not a date, as in training; save it as 2024-01-31 is, not as a day number",
-    "category": "",
-}
 
 
 class Setting(NamedTuple):
@@ -74,14 +69,15 @@ class Model:
 
     def answers(self, table: Table, track: Track = iter) -> Iterator[tuple[range, Answers]]:
         """Each chunk of rows, with its answers."""
-        read = self.reader(table)
-        filled, unseen = np.zeros((2, len(self.data.features)), np.int64)
-        for rows in track(table.chunks(sum(feature.width for feature in self.data.features))):
-            values = read(rows)
-            filled += np.isnan(values).sum(axis=0)
-            unseen += (values == OTHER).sum(axis=0)
+        reader, features = self.reader(table), self.data.features
+        filled, unseen = np.zeros((2, len(features)), np.int64)
+        for rows in track(table.grid.chunks(sum(feature.width for feature in features))):
+            values = reader.values(rows)
+            filled += count_by_column(np.isnan(values))
+            unseen += count_by_column(values == OTHER)
             yield rows, self._answer(values)
-        names = np.array([feature.name for feature in self.data.features], object)
+        unseen *= [feature.kind == "category" for feature in features]
+        names = np.array([feature.name for feature in features], object)
         for what, counts in ("missing values", filled), ("new or rare categories", unseen):
             if counts.any():
                 table.note(f"{what} ({counts.sum():,}) in {listing(names[counts > 0].tolist())}")
@@ -97,17 +93,9 @@ class Model:
     def learner(self) -> learn.Model:
         return learner(self.data, self.setting.p, device=self.device)
 
-    def reader(self, table: Table) -> Callable[[range], Floats]:
-        """A function from some rows of a table to their values."""
-        features = self.data.features
-        places = self.locate(table, [feature.name for feature in features])
-        readers = [each.reader(table, place) for each, place in zip(features, places, strict=True)]
-        return lambda rows: np.column_stack(
-            [
-                columns.values(table, place, reader, rows, _COMPLAINTS[feature.kind])
-                for feature, place, reader in zip(features, places, readers, strict=True)
-            ]
-        )
+    def reader(self, table: Table) -> Reader:
+        columns = self.locate(table, [feature.name for feature in self.data.features])
+        return Reader(table, dict(zip(columns, self.data.features, strict=True)))
 
     def locate(self, table: Table, names: Sequence[str]) -> list[int]:
         """Where a table has these training columns: by position if either table has no header."""
@@ -121,7 +109,8 @@ class Model:
                     f"to match, it needs the training table's {len(self.columns)}, "
                     f"or {len(untargeted)} without the target"
                 )
-            found = {name: layout.index(name) if name in layout else None for name in names}
+            places = {name: place for place, name in enumerate(layout)}
+            found = {name: places.get(name) for name in names}
         if missing := [name for name, place in found.items() if place is None]:
             raise ValueError(
                 f"{table.title} lacks {listing(missing)}, which the model needs; "

@@ -7,10 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
-from knear.tables import columns
-from knear.tables.columns import Codes, Floats
+from knear.tables.cells import Codes, Floats, Texts, read_texts
+from knear.tables.features import power_of_two
 from knear.tables.model import Model, Track
-from knear.tables.table import Table, counted
+from knear.tables.reader import Reader
+from knear.tables.selection import rows_with_target
+from knear.tables.table import Table
+
+
+def score(
+    predictions: NDArray[Any], truth: NDArray[Any], groups: Any = None
+) -> tuple[float, float]:
+    """Accuracy or R², and its standard error."""
+    if truth.dtype.kind == "f":
+        unit = power_of_two(max(abs(predictions).max(), abs(truth).max()))
+        predictions, truth = predictions / unit, truth / unit
+    found, error = learn.score(predictions, truth, groups)
+    return float(found), float(error)
 
 
 def headline(
@@ -18,15 +31,14 @@ def headline(
 ) -> dict[str, Any]:
     """The score and its standard error, beside that of the training rows' mean or majority."""
     seen: Any = model.data.targets
-    guesses = np.full(
-        len(truth), seen.mean() if seen.dtype.kind == "f" else np.bincount(seen).argmax()
-    )
-    score, error = learn.score(predictions, truth, groups)
+    by_r2 = model.data.task == "regression"
+    guesses = np.full(len(truth), seen.mean() if by_r2 else np.bincount(seen).argmax())
+    found, error = score(predictions, truth, groups)
     return {
-        "metric": "r2" if predictions.dtype.kind == "f" else "accuracy",
-        "score": float(score),
-        "error": float(error),
-        "baseline": float(learn.score(guesses, truth)[0]),
+        "metric": "r2" if by_r2 else "accuracy",
+        "score": found,
+        "error": error,
+        "baseline": score(guesses, truth)[0],
     }
 
 
@@ -35,26 +47,21 @@ def evaluate(model: Model, table: Table, track: Track = iter) -> dict[str, Any]:
     target, rows = model.data.target, range(table.size)
     [column] = model.locate(table, [target.name])
     if target.kind == "category":
-        cells = columns.texts(table, column, rows)
+        [cells] = read_texts(table, [column], rows)
         found = cells.categories(placeholders=False)
-        new = np.isnan(columns.Texts.of(found).lookup(target.categories).values)
+        new = np.isnan(Texts.of(found).lookup(target.categories).values)
         classes = [*target.categories, *(found[i] for i in np.flatnonzero(new))]
         truth = cells.lookup(classes).values
     else:
-        truth = columns.values(table, column, target.reader(table, column), rows, "is not a number")
-    known = ~np.isnan(truth)
-    if not known.any():
+        truth = Reader(table, {column: target}).values(rows)[:, 0]
+    known = rows_with_target(table, target.name, truth)
+    if not len(known):
         raise ValueError(f"{table.title} has no row with a {target.name!r} to compare")
-    if not known.all():
-        table.note(f"left out {counted(table.size - known.sum(), 'row')} with no {target.name!r}")
     predictions = np.concatenate([each["prediction"] for _, each in model.answers(table, track)])
     predictions, truth = predictions[known], truth[known].astype(predictions.dtype)
-    result = headline(model, predictions, truth)
-    result = {
-        "task": model.data.task,
-        "rows": len(truth),
-        result["metric"]: result["score"],
-    } | result
+    scores = headline(model, predictions, truth)
+    result = {"task": model.data.task, "rows": len(truth), scores["metric"]: scores["score"]}
+    result |= scores
     if target.kind == "category":
         return result | _by_class(predictions, truth.astype(np.int64), classes)
     return result | _misses(predictions - truth)
@@ -84,4 +91,7 @@ def _by_class(predictions: Codes, truth: Codes, classes: Sequence[str]) -> dict[
 
 
 def _misses(residuals: Floats) -> dict[str, float]:
-    return {"rmse": float(np.sqrt(np.mean(residuals**2))), "mae": float(np.abs(residuals).mean())}
+    magnitude = power_of_two(abs(residuals).max())
+    sizes = abs(residuals) / magnitude
+    rmse, mae = magnitude * np.sqrt(np.mean(sizes**2)), magnitude * sizes.mean()
+    return {"rmse": float(rmse), "mae": float(mae)}

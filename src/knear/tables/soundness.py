@@ -25,6 +25,8 @@ def check_model(data: Dataset, columns: Sequence[str], k: int, p: float, weights
     for feature, values in zip(data.features, data.values.T, strict=True):
         is_sound = _fits(feature, values) and len(feature.categories) <= limits.CATEGORIES
         _require(is_sound, f"values of {feature.name!r}")
+    names = [feature.name for feature in data.features]
+    _require(len({spelling.name_key(name) for name in names}) == len(names), "feature names")
     feature_weights(data.features, p)
 
 
@@ -38,8 +40,8 @@ def _fits(feature: Feature, values: Any) -> bool:
         and _are_texts(feature.categories)
         and feature.kind in (["category"] if feature.categories else ["number", "date"])
         and type(feature.fill) is type(feature.scale) is float
-        and math.isfinite(feature.fill + least + most)
         and 0 < feature.scale < math.inf
+        and max(abs(feature.fill), -least, most) <= limits.NUMBER * min(1, feature.magnitude)
         and (feature.kind != "category" or (least >= OTHER and most < feature.width))
     )
 

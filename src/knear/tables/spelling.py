@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a"}
@@ -42,6 +42,17 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
+def distinct_names(names: Iterable[str], suffix: str = "") -> list[str]:
+    """`names`, with a suffix and then a number on each repeat."""
+    taken: dict[str, str] = {}
+    for name in names:
+        free, number = name + suffix * (name_key(name) in taken), 2
+        while name_key(free) in taken:
+            free, number = f"{name}{suffix}_{number}", number + 1
+        taken[name_key(free)] = free
+    return list(taken.values())
+
+
 def words(name: str) -> list[str]:
     """
     >>> words("pickupLat (deg)")
@@ -60,6 +71,10 @@ def category_key(cell: str) -> str:
 def is_missing(cell: str, placeholders: bool = True) -> bool:
     text = cell.strip().casefold()
     return text in _MISSING or (placeholders and text in _PLACEHOLDERS)
+
+
+def present(cells: Iterable[str | None]) -> list[str]:
+    return [cell.strip() for cell in cells if cell and not is_missing(cell)]
 
 
 def number(cell: str, decimal: str) -> float:
@@ -82,15 +97,14 @@ def number(cell: str, decimal: str) -> float:
     return value if math.isfinite(value) else math.nan
 
 
-def unit(cells: Iterable[str]) -> str:
+def unit(cells: Sequence[str]) -> str:
     """What follows the number in most cells, if anything does.
 
     >>> unit(["3 kg", "4.5kg", "NA"])
     'kg'
     """
-    found = [_UNIT.fullmatch(cell) for cell in cells if not is_missing(cell)]
-    commonest = Counter(each[1] for each in found if each).most_common(1)
-    return next((name for name, count in commonest if 2 * count > len(found)), "")
+    found = Counter(each[1] for each in map(_UNIT.fullmatch, cells) if each).most_common(1)
+    return next((name for name, count in found if 2 * count > len(present(cells))), "")
 
 
 def decimal_marks(cells: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """A scratch DuckDB database that holds cells and spills to disk, so that memory stays flat."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ class Store:
     def __init__(self, database: duckdb.DuckDBPyConnection, folder: Path) -> None:
         self._database, self.folder = database, folder
         self._serial = count()
+        self._appended: set[str] = set()
         self._allow(_LEAST_MEGABYTES)
 
     def new_name(self) -> str:
@@ -35,6 +37,10 @@ class Store:
         while True:
             try:
                 return self._database.execute(statement, parameters)
+            except duckdb.IOException as error:
+                if failed_write := re.search(r'Could not write file .*": ([^"]+)', str(error)):
+                    raise OSError(failed_write[1]) from error
+                raise
             except duckdb.OutOfMemoryException as error:
                 if self._megabytes >= _MOST_MEGABYTES:
                     raise MemoryError(
@@ -42,20 +48,25 @@ class Store:
                     ) from error
                 self._allow(2 * self._megabytes)
 
+    def types(self, table: str, **parameters: Any) -> dict[str, str]:
+        """Each column's name, and its SQL type."""
+        described = self.run(f"DESCRIBE FROM {table}", **parameters).fetchall()
+        return {name: kind for name, kind, *_ in described}
+
+    def size(self, table: str) -> int:
+        return int(self.run(f"SELECT count(*) FROM {table}").fetchall()[0][0])
+
     def append(
-        self,
-        name: str,
-        arrays: Mapping[str, NDArray[Any]],
-        query: str = "FROM chunk",
-        **parameters: Any,
+        self, name: str, arrays: Mapping[str, NDArray[Any]], query: str, **parameters: Any
     ) -> None:
         """Add a query's rows to a table, which is made on first use.
 
         The query sees `arrays` as the table `chunk`, with NULL for NaN.
         """
         self._database.register("chunk", dict(arrays))
-        self.run(f"CREATE TABLE IF NOT EXISTS {name} AS {query} LIMIT 0", **parameters)
-        self.run(f"INSERT INTO {name} {query}", **parameters)
+        action = f"INSERT INTO {name}" if name in self._appended else f"CREATE TABLE {name} AS"
+        self.run(f"{action} {query}", **parameters)
+        self._appended.add(name)
         self._database.unregister("chunk")
 
     def _allow(self, megabytes: int) -> None:
@@ -69,6 +80,7 @@ def open_store() -> Iterator[Store]:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,  # it would download them
             "autoload_known_extensions": False,
+            "disabled_optimizers": "common_subexpressions",  # quadratic in the columns
             "python_enable_replacements": False,
             "temp_directory": folder,
             "threads": min(thread_count(None), _MOST_THREADS),

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear import learn
-from knear.tables.dataset import Roles, gather, read_groups
+from knear.tables.features import count_by_column
+from knear.tables.folds import shuffle
 from knear.tables.model import Model, Track
-from knear.tables.scores import headline
+from knear.tables.scores import headline, score
+from knear.tables.selection import Roles, gather, read_groups
 from knear.tables.table import Table
-from knear.tables.tuning import Grid, Tuned, has_twin, tune
+from knear.tables.tuning import Candidates, Tuned, tune
 
 
 class Fit(NamedTuple):
@@ -18,20 +19,23 @@ class Fit(NamedTuple):
     summary: dict[str, Any]  # as `knear fit --json` prints it
 
 
-def fit(table: Table, roles: Roles, grid: Grid, track: Track = iter, device: str = "cpu") -> Fit:
+def fit(
+    table: Table, roles: Roles, candidates: Candidates, track: Track = iter, device: str = "cpu"
+) -> Fit:
     data, dropped = gather(table, roles)
     groups = read_groups(table, roles.group, data.rows) if roles.group else None
-    tuned = tune(data, groups, grid, track, device)
-    model = Model(
-        data.calibrated(tuned.setting.scaling), tuned.setting, table.names, table.has_header, device
-    )
+    order, twins = shuffle(data, groups)
+    tuned = tune(data, order, groups, candidates, track, device)
+    data = data._replace(features=tuned.features)
+    model = Model(data, tuned.setting, table.names, table.has_header, device)
 
     held = tuned.held_out
-    truth, twins = data.targets[held], has_twin(data)
+    truth = data.targets[held]
     alone, score_alone = ~twins[held], None
     if twins.any() and alone.any():
-        score_alone = float(learn.score(tuned.predictions[alone], truth[alone])[0])
-    names, gaps = [feature.name for feature in data.features], np.isnan(data.values).sum(axis=0)
+        score_alone = score(tuned.predictions[alone], truth[alone])[0]
+    names = [feature.name for feature in data.features]
+    gaps = count_by_column(np.isnan(data.values))
     summary = {
         "task": data.task,
         "target": data.target.name,

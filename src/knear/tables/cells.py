@@ -1,0 +1,59 @@
+"""Columns as text, to be interpreted once for each distinct spelling."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.tables import spelling
+from knear.tables.table import Table
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+
+
+class Parsed(NamedTuple):
+    values: Floats  # NaN where a cell is missing or odd
+    odd: NDArray[np.bool_]  # neither a value nor a spelling of missing
+
+
+class Texts(NamedTuple):
+    """Row i holds `distinct[codes[i]]`."""
+
+    distinct: list[str]
+    codes: Codes
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "Texts":
+        places = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
+        return cls(list(places), np.fromiter(map(places.get, cells), np.int64, len(cells)))
+
+    def parse(self, value_of: Callable[[str], float]) -> Parsed:
+        values = np.array([value_of(cell) for cell in self.distinct], np.float64)
+        odd = np.isnan(values)
+        odd[odd] = [not spelling.is_missing(self.distinct[i]) for i in np.flatnonzero(odd)]
+        return Parsed(values[self.codes], odd[self.codes])
+
+    def categories(self, placeholders: bool = True) -> list[str]:
+        """Each category in its commonest spelling, sorted. `placeholders` count as missing."""
+        counts = Counter(dict(zip(self.distinct, np.bincount(self.codes).tolist(), strict=True)))
+        present = {cell for cell in counts if not spelling.is_missing(cell, placeholders)}
+        # Among two-letter codes, NA is Namibia or North America, and Na is sodium.
+        for code, is_like in ("NA", str.isupper), ("Na", str.istitle):
+            alike = [cell for cell in present if len(cell.strip()) == 2 and is_like(cell)]
+            if 2 * len(alike) > len(present):
+                present |= {cell for cell in counts if cell.strip() == code}
+        ranked = sorted(present, key=lambda cell: (counts[cell], cell))
+        return sorted({spelling.category_key(cell): cell.strip() for cell in ranked}.values())
+
+    def lookup(self, categories: Iterable[str]) -> Parsed:
+        """Each row's place among `categories`."""
+        places = {spelling.category_key(name): i for i, name in enumerate(categories)}
+        return self.parse(lambda cell: places.get(spelling.category_key(cell), np.nan))
+
+
+def read_texts(table: Table, columns: Iterable[int], rows: range) -> Iterator[Texts]:
+    cells = [f"coalesce({table.grid.cell(column)}, '')" for column in columns]
+    return (Texts.of(each.tolist()) for each in table.grid.fetch(cells, rows))

@@ -1,0 +1,14 @@
+"""What the user says of how a file is written."""
+
+from typing import NamedTuple
+
+
+class Dialect(NamedTuple):
+    """Whatever is None is inferred."""
+
+    sep: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    dates: str | None = None

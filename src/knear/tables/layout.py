@@ -1,0 +1,81 @@
+"""Trimming titles, margins and totals off a grid, to leave the table itself."""
+
+import numpy as np
+
+from knear.tables import header, spelling
+from knear.tables.grid import Grid
+from knear.tables.wording import counted, listing
+
+_HEAD_ROWS = 100
+_TOTALS = {"total", "totals", "grand total", "summe", "gesamt", "合计", "总计", "合計"}
+
+
+def trim(grid: Grid, has_header: bool | None) -> list[str] | None:
+    """Returns the names in the header, if there is one."""
+    head = grid.text(range(grid.size)[:_HEAD_ROWS])
+    place, grid.first = header.locate(head, has_header)
+    grid.size -= grid.first
+    if titles := grid.first - (place is not None):
+        grid.notes.append(f"skipped {counted(titles, 'row')} above the table")
+    if place is None and has_header is None:
+        grid.notes.append("it has no header, so columns go by position (--header overrides)")
+
+    top_row = head[grid.first if place is None else place]
+    _refuse_long_rows(grid, sum(cell is not None for cell in top_row))
+    top = {name: (cell or "").strip() for name, cell in zip(grid.columns, top_row, strict=True)}
+    _drop_margins(grid, top)
+    _drop_totals(grid)
+    _refuse_short_rows(grid)
+    return None if place is None else [top[name] for name in grid.columns]
+
+
+def _first_filled(grid: Grid, columns: list[str]) -> int | None:
+    return grid.first_row(f"trim(concat({', '.join(columns)})) <> ''") if columns else None
+
+
+def _refuse_long_rows(grid: Grid, width: int) -> None:
+    if (row := _first_filled(grid, grid.columns[width:])) is not None:
+        raise ValueError(
+            f"row {row + 1} has more than the {counted(width, 'cell')} of the first; "
+            "quote the cell that holds a separator, or name another with --sep"
+        )
+
+
+def _refuse_short_rows(grid: Grid) -> None:
+    if (row := grid.first_row(f"{grid.columns[-1]} IS NULL")) is not None:
+        cells = [cell for cell in grid.text([row])[0] if cell is not None]
+        raise ValueError(
+            f"row {row + 1} ({listing(cells, 3)}) has {counted(len(cells), 'cell')}, "
+            f"but the table has {len(grid.columns)} columns; complete it or remove it"
+        )
+
+
+def _drop_margins(grid: Grid, top: dict[str, str]) -> None:
+    """Columns at either side that have neither a name nor values."""
+    for end in 0, -1:
+        while len(grid.columns) > 1 and not top[column := grid.columns[end]]:
+            if _first_filled(grid, [column]) is not None:
+                break
+            del grid.columns[end]
+
+
+def _drop_totals(grid: Grid) -> None:
+    for last in grid.text(range(grid.size)[-1:]):
+        column, label = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
+        if label.strip(" :").casefold() not in _TOTALS:
+            return
+        is_once = grid.first_row(f"{grid.cell(column)} = $label", label=label) == grid.size - 1
+        # Total is also a company, whose row has no gaps and sums nothing.
+        if is_once and (not all(last) or any(_ends_in_sum(grid, i) for i in range(len(last)))):
+            grid.size -= 1
+            grid.notes.append(f"skipped the last row, which is labelled {label!r}")
+
+
+def _ends_in_sum(grid: Grid, column: int) -> bool:
+    [cells] = grid.fetch([f"coalesce({grid.cell(column)}, '')"], range(grid.size))
+    for mark in ".,":
+        if not np.isnan(last := spelling.number(cells[-1], mark)):
+            above = np.nansum([spelling.number(cell, mark) for cell in cells[:-1]])
+            if np.isclose(above, last, rtol=0.001):  # cells are often rounded
+                return True
+    return False
