@@ -13,5 +13,7 @@ for dimensions in 3, 64:
     found = knear.Index(points).nearest(queries, k=10)
     expected = knear.Index(points, algorithm="plain").nearest(queries[:5], k=10)
     np.testing.assert_array_equal([array[:5] for array in found], expected)
+own = knear.Index(points[:, :3], workers=2).nearest().indices[:, 0]
+assert (own != np.arange(len(points))).all(), "a point is its own neighbour"
 assert "numba" in sys.modules
 print(f"\nCompiled searches are exact in 3 and 64 dimensions on Python {platform.python_version()}")

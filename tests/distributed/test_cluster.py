@@ -1,6 +1,7 @@
 """On worker processes, with the compiled engines."""
 
 import os
+import re
 import runpy
 import threading
 from pathlib import Path
@@ -100,6 +101,12 @@ def test_the_parquet_example(client, tmp_path, monkeypatch, capsys):
     assert_array_equal(predicted[new.columns], new)
     model = knear.KNeighborsClassifier(10).fit(known[new.columns], known["inside"])
     assert_array_equal(predicted["inside"], model.predict(new))
+
+
+def test_the_code_in_the_manual(client, capsys):
+    page = (Path(__file__).parents[2] / "docs/scaling-out.md").read_text("utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), {})
+    assert float(capsys.readouterr().out.split()[-1]) > 0.999  # the regressor's score
 
 
 def test_a_worker_that_dies_between_the_rounds_changes_nothing(client, tmp_path):
