@@ -22,6 +22,8 @@ BAD_ROWS = [
     (pd.DataFrame({"a": [1, 2], "b": pd.array([3, None], "Int64")}), "row 1 holds (<NA>|NaN)"),
     (np.ma.array([[0, 0], [1, 1]], mask=[[0, 0], [0, 1]]), "row 1 holds a masked value"),
     (17 * 10**17 + np.array([[0, 0], [40, 0], [100, 0]]), "row 1 holds 1700000000000000040"),
+    ([[0.5, 0], [0.5, 2**60 + 1]], "row 1 holds 1152921504606846977"),
+    (pd.DataFrame({"x": 0.5, "t": [2**60, 2**60 + 1]}), "row 1 holds 1152921504606846977"),
     ([[0, 10**30 + 1]], "row 0 holds .* cannot tell apart"),
     ([[0, 10**400]], "holds a number too large"),
     ([[0, 0], [1]], "must have rows of equal length"),
@@ -142,6 +144,11 @@ def test_points_are_stored_as_narrow_as_is_exact(dtype, stored):
 def test_any_container_gives_the_same_answer(convert):
     expected = Index(POINTS).nearest(POINTS, 3)
     assert_same(Index(convert(POINTS), algorithm="tree").nearest(convert(POINTS), 3), expected)
+
+
+def test_kdtree_refuses_integers_that_a_frame_would_round():
+    with pytest.raises(ValueError, match="cannot tell apart"):
+        KDTree(pd.DataFrame({"x": 0.5, "t": [2**60, 2**60 + 1]}))
 
 
 def test_large_integers_that_float64_holds_are_accepted():

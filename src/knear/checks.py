@@ -44,8 +44,8 @@ def floats(values: Any, name: str) -> Points:
         wide = array.astype(np.float64)
     except OverflowError as error:
         raise ValueError(f"{name} holds a number too large for float64") from error
-    if kind != "f" and not magnitudes(wide.reshape(-1, 1))[1] < 2**53:
-        _refuse_rounded_integers(array, wide, name)
+    if kind != "f":
+        refuse_rounded(array, wide, name)
     return wide
 
 
@@ -181,24 +181,34 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         position = np.argwhere(np.ma.getmaskarray(values))[0]
         raise ValueError(f"{_row(name, position)} holds a masked value")
     try:
-        return np.asarray(values)
+        array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length") from error
     except TypeError:  # an array on a GPU comes to the host only when asked outright
         if not hasattr(values, "__dlpack__"):
             raise
         return np.from_dlpack(values, device="cpu")
+    if array.dtype is _FLOAT64 and (isinstance(values, list | tuple) or hasattr(values, "columns")):
+        refuse_rounded(values, array, name)
+    return array
 
 
-def _refuse_rounded_integers(array: NDArray[Any], wide: Floats, name: str) -> None:
-    large = abs(wide) >= 2**53
-    rounded = array[large].astype(object) != wide[large].astype(object)  # Python compares exactly
-    if rounded.any():
-        position = tuple(np.argwhere(large)[rounded][0])
-        raise ValueError(
-            f"{_row(name, position)} holds {array[position]}, which float64 cannot tell apart "
-            "from the integers next to it; subtract an offset first"
-        )
+def refuse_rounded(given: Any, wide: Floats, name: str) -> None:
+    """`wide` is `given` as float64, which mixing integers with floats is enough to make it."""
+    if magnitudes(wide)[1] < 2**53 or not (large := (abs(wide) >= 2**53) & np.isfinite(wide)).any():
+        return
+    if hasattr(given, "columns"):  # a frame keeps its integers only column by column
+        from sklearn.utils import _safe_indexing
+
+        for column in np.flatnonzero(large.any(axis=0)).tolist():
+            floats(np.asarray(_safe_indexing(given, column, axis=1))[:, None], name)
+        return
+    for cell, value in enumerate(np.asarray(given, object)[large].tolist()):
+        if not isinstance(value, float | np.floating) and int(value) != int(float(value)):
+            raise ValueError(
+                f"{_row(name, np.argwhere(large)[cell])} holds {value}, which float64 cannot "
+                "tell apart from the integers next to it; subtract an offset first"
+            )
 
 
 def _row(name: str, position: Any) -> str:

@@ -24,7 +24,7 @@ _LP_NAMES = ("minkowski", "p", *_P_OF)
 _PARAMETERS = {
     **dict.fromkeys(_LP_NAMES, ("w",)),
     **dict.fromkeys(["minkowski", "p"], ("p", "w")),
-    **dict.fromkeys(library.SCIPY_NAMES, ("w",)),
+    **dict.fromkeys([*library.SCIPY_NAMES, "sqeuclidean"], ("w",)),
     **dict.fromkeys(["cosine", "haversine", "jensenshannon", "precomputed"], ()),
     "seuclidean": ("V",),
     "mahalanobis": ("V", "VI"),
@@ -47,12 +47,12 @@ class Settings(NamedTuple):
     def lp(self) -> Lp:
         return Lp(norm_for(self.p), self.weights, self.boxsize)
 
-    def engine(self, points: Points, metric: Lp) -> LpEngine:
+    def engine(self, points: Points, metric: Lp, copy: bool = True) -> LpEngine:
         if self.device == "cuda" and self.algorithm != "plain":
             from knear.engines.gpu.engine import GpuEngine
 
             return GpuEngine(points, metric, self.algorithm, self.workers)
-        return auto.AutoEngine.build(points, metric, self.algorithm, self.workers)
+        return auto.AutoEngine.build(points, metric, self.algorithm, self.workers, copy)
 
     def with_p(self, p: Any) -> "Settings":
         """These settings themselves, if that is their p."""

@@ -43,6 +43,17 @@ def test_pairs_from_many_runs_of_balls(monkeypatch):
     assert_same([Index(POINTS, "canberra").pairs(5)], [expected])
 
 
+@pytest.mark.parametrize("metric", ["canberra", "l1", "nan_euclidean"])
+def test_long_rows_in_many_chunks_on_threads(monkeypatch, metric):
+    monkeypatch.setattr(pairwise, "_CELLS", 3000)
+    points, queries = (uniform(1100, 4) * 9).round() + 1e9, (uniform(60, 4, 1) * 9).round() + 1e9
+    matrix = cdist(
+        queries, points, {"l1": "cityblock", "canberra": metric}.get(metric, "euclidean")
+    )
+    index = Index(sparse.csr_array(points) if metric == "l1" else points, metric, workers=3)
+    check(index, queries, matrix, ks=(5,))
+
+
 def test_nan_euclidean():
     points, queries = (np.where(rows == 0, np.nan, rows) for rows in (POINTS, QUERIES))
     index = Index(points, "nan_euclidean")

@@ -25,8 +25,27 @@ def test_proxy_radius_bounds_the_computed_proxy_distance(kind, step):
         metric = Cosine() if kind == "cosine" else Haversine()
     else:
         metric = Mahalanobis(ill_conditioned(12, 1e9), points + 1e9 * (kind == "far centre"))
+    points, queries = metric.prepare(points), metric.prepare(queries)
     proxies = np.linalg.norm(metric.embed(points) - metric.embed(queries), axis=1)
     assert (proxies <= metric.proxy_radius(metric.measure(points, queries), queries)).all()
+
+
+@pytest.mark.parametrize("algorithm", ["plain", "tree", "scan", "pairwise"])
+@pytest.mark.parametrize("weights", [None, [1e10, 0.5, 3]], ids=["even", "weighted"])
+@pytest.mark.parametrize("scale", [1, 1e-161, 2e154])
+def test_squared_distances_even_where_they_leave_the_range(algorithm, weights, scale):
+    points, queries = uniform(300, 3) * scale, uniform(9, 3, seed=1) * scale
+    index = Index(points, "sqeuclidean", algorithm=algorithm, metric_params={"w": weights})
+    with np.errstate(over="ignore"):
+        terms = (queries[:, None] - points) ** 2 * (weights or 1)
+        matrix = terms[..., 0] + terms[..., 1] + terms[..., 2]
+    assert_same(index.nearest(queries, 9), oracle.nearest(matrix, 9))
+    assert_same(index.within(queries, 1e300), oracle.within(matrix, 1e300, True))
+
+
+def test_a_column_of_no_weight_cannot_overflow_a_squared_distance():
+    index = Index([[1e200, 3], [0, 1]], "sqeuclidean", metric_params={"w": [0, 1]})
+    assert index.nearest([0, 0], 2).distances.tolist() == [[1, 9]]
 
 
 def test_cosine_of_special_vectors():

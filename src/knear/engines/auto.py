@@ -34,8 +34,10 @@ class AutoEngine:
         self._for_one_query: dict[int, Searcher] = {}  # by kind, once the choice has settled
 
     @classmethod
-    def build(cls, points: Points, metric: Lp, algorithm: str, workers: int | None) -> "AutoEngine":
-        """Copies `points`: (n, d), finite, float32 or float64, in any memory order."""
+    def build(
+        cls, points: Points, metric: Lp, algorithm: str, workers: int | None, copy: bool = True
+    ) -> "AutoEngine":
+        """`points` is (n, d), finite, and float32 or float64. Without `copy` it must not change."""
         size, dimensions = points.shape
         is_due = algorithm == "auto" and size > TREE_FIRST_POINTS
         is_due = is_due and dimensions <= TREE_FIRST_DIMENSIONS
@@ -45,10 +47,14 @@ class AutoEngine:
             store = grown()
         elif is_due and patience.numba_is_loaded():
             store = patience.if_cached(grown)
-        return cls(store or Store(points.copy(), size, dimensions), metric, algorithm)
+        return cls(
+            store or Store(np.array(points, order="C", copy=copy or None), size, dimensions),
+            metric,
+            algorithm,
+        )
 
     def over(self, points: Points, workers: int | None) -> "AutoEngine":
-        return self.build(points, self._metric, self._algorithm, workers)
+        return self.build(points, self._metric, self._algorithm, workers, copy=False)
 
     def with_metric(self, metric: Lp) -> "AutoEngine":
         return AutoEngine(self._store, metric, self._algorithm)

@@ -1,14 +1,18 @@
 """Selection from full rows of distances, a chunk of queries at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.engines import threads
 from knear.engines.protocol import Ids, Nearest, Request, Within
 from knear.engines.ragged import Candidates, batches, joined
 from knear.metrics.lp import Floats
+
+T = TypeVar("T")
 
 
 class ExhaustiveEngine(ABC):
@@ -16,49 +20,65 @@ class ExhaustiveEngine(ABC):
 
     size: int
     cells_per_chunk = 1 << 15  # a chunk's temporaries stay in the processor's cache
+    suits_threads = False
 
     @abstractmethod
     def distances_to_all(self, queries: Floats) -> Floats:
-        """A new (queries, size) array."""
+        """A new (queries, size) array. NaN makes no neighbour."""
 
     def nearest(self, request: Request, k: int) -> Nearest:
         shape = (request.queries.shape[0], k)
         answer = Nearest(np.empty(shape), np.empty(shape, np.int64))
-        for rows, found in self._chunks(request, k):
-            first = found.first(rows.stop - rows.start, k, self.size)
+        chunks = self._chunks(request, k, lambda found, queries: found.first(queries, k, self.size))
+        for rows, first in chunks:
             answer.distances[rows], answer.indices[rows] = first
         return answer
 
     def within(self, request: Request, sort: bool) -> Within:
-        chunks = self._chunks(request, None)
-        return joined(found.grouped(rows.stop - rows.start, sort) for rows, found in chunks)
+        chunks = self._chunks(request, None, lambda found, queries: found.grouped(queries, sort))
+        return joined(balls for _, balls in chunks)
 
     def count(self, request: Request) -> Ids:
         counts = np.empty(request.queries.shape[0], np.int64)
-        for rows, found in self._chunks(request, None):
-            counts[rows] = np.bincount(found.rows, minlength=rows.stop - rows.start)
+        for rows, some in self._chunks(request, None, Candidates.counts):
+            counts[rows] = some
         return counts
 
     def candidates(self, request: Request, k: int | None) -> Candidates:
         """The eligible points of each query. Given `k`, the k nearest and their ties will do."""
+        distances = self.eligible_distances(request)
+        return chosen(distances, distances <= reach(distances, request.radius, k))
+
+    def eligible_distances(self, request: Request) -> Floats:
+        """NaN for a point that is left out."""
         distances = self.distances_to_all(request.queries)
-        eligible = self.eligible(request, distances)
-        if k is not None and k < self.size:
-            bound = np.partition(np.where(eligible, distances, np.inf), k - 1)[:, k - 1 : k]
-            eligible &= distances <= bound
-        return chosen(distances, eligible)
-
-    def eligible(self, request: Request, distances: Floats) -> NDArray[np.bool_]:
-        eligible = distances <= np.reshape(request.radius, (-1, 1))
         if request.mask is not None:
-            eligible &= request.mask
+            distances[:, ~request.mask] = np.nan
         if request.exclude is not None:
-            eligible &= np.arange(self.size) != request.exclude[:, None]
-        return eligible
+            rows = np.flatnonzero((request.exclude >= 0) & (request.exclude < self.size))
+            distances[rows, request.exclude[rows]] = np.nan
+        return distances
 
-    def _chunks(self, request: Request, k: int | None) -> Iterator[tuple[slice, Candidates]]:
-        for rows in batches(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)):
-            yield rows, self.candidates(request.take(rows), k)
+    def _chunks(
+        self, request: Request, k: int | None, finish: Callable[[Candidates, int], T]
+    ) -> Iterator[tuple[slice, T]]:
+        def work(rows: slice) -> tuple[slice, T]:
+            return rows, finish(self.candidates(request.take(rows), k), rows.stop - rows.start)
+
+        chunks = list(batches(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)))
+        shares = len(chunks) if self.suits_threads else 1
+        return threads.mapped(work, chunks, threads.useful(request.workers, shares))
+
+
+def reach(distances: Floats, radius: float | Floats, k: int | None) -> Floats:
+    """A column of limits, up to `radius`, that leave each row its k least and few more."""
+    radii, (rows, size) = np.reshape(radius, (-1, 1)), distances.shape
+    if k is None or k >= size:
+        return radii
+    # The k-th least of many groups' minima is hardly above the k-th least of all, and far quicker.
+    if size >= 4 * (groups := max(16 * k, 128)):
+        distances = np.fmin.reduce(distances[:, size % groups :].reshape(rows, -1, groups), axis=1)
+    return np.asarray(np.fmin(np.partition(distances, k - 1)[:, k - 1 : k], radii))
 
 
 def chosen(distances: Floats, eligible: NDArray[np.bool_]) -> Candidates:

@@ -1,57 +1,67 @@
 """Engines for distances that no tree can prune: any function of two rows, and sparse rows."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from knear.engines.exhaustive import ExhaustiveEngine, chosen
+from knear.engines.exhaustive import ExhaustiveEngine, chosen, reach
 from knear.engines.protocol import Ids, Request
-from knear.engines.ragged import Candidates, rows_of, runs
+from knear.engines.ragged import Candidates, rows_of
 from knear.metrics.library import Matrix
-from knear.metrics.lp import Floats, Lp
-from knear.metrics.sparse import Csr, SparseLp
+from knear.metrics.lp import Floats
+from knear.metrics.sparse import Csr
 
-_CELLS = 1 << 20
+_CELLS = 1 << 19
 
 
 class PairwiseEngine(ExhaustiveEngine):
-    """A distance of NaN makes no neighbour."""
-
-    def __init__(self, points: Any, matrix: Matrix, cells_per_chunk: int = _CELLS) -> None:
-        self._points, self._matrix = points, matrix
-        self.size, self.cells_per_chunk = points.shape[0], cells_per_chunk
+    def __init__(
+        self, points: Any, matrix: Matrix, suits_threads: bool, cells_per_chunk: int = 0
+    ) -> None:
+        self._points, self._matrix, self.suits_threads = points, matrix, suits_threads
+        self.size, self.cells_per_chunk = points.shape[0], cells_per_chunk or _CELLS
 
     def distances_to_all(self, queries: Floats) -> Floats:
-        return self._matrix(queries, self._points)
+        return self._matrix(queries)
 
     def points(self, ids: Ids | None = None) -> Any:
         return self._points if ids is None else self._points[ids]
 
 
-class SparseLpEngine(PairwiseEngine):
-    """Screens with lower bounds, which suffer cancellation, and measures what they let through."""
+class Bounded(Protocol):
+    """Distances to the points, with lower bounds that are quick but suffer cancellation."""
 
-    def __init__(self, points: Csr, lp: Lp) -> None:
-        self._lp = SparseLp(lp, points)
-        super().__init__(points, lambda queries, _: self._lp.lower_bounds(queries), _CELLS // 4)
+    def lower_bounds(self, queries: Any) -> Floats:
+        """On the folds of all pairs."""
+
+    def fold_for(self, distances: Floats) -> Floats:
+        """No pair within these distances has a larger bound."""
+
+    def measure(self, queries: Any, rows: Ids, ids: Ids) -> Floats:
+        """From each query `rows[i]` to point `ids[i]`."""
+
+
+class BoundedEngine(PairwiseEngine):
+    """Measures the points of least bounds, and then any others that those leave a chance."""
+
+    def __init__(self, points: Any, metric: Bounded, suits_threads: bool) -> None:
+        super().__init__(points, metric.lower_bounds, suits_threads)
+        self._metric = metric
 
     def candidates(self, request: Request, k: int | None) -> Candidates:
-        bounds = self.distances_to_all(request.queries)
-        eligible = self.eligible(request, bounds)
-        if k is not None and k < self.size:
-            likely = np.argpartition(np.where(eligible, bounds, np.inf), k - 1)[:, :k]
-            rows = np.arange(len(bounds))[:, None]
-            distances = self._measure(request, rows.repeat(k), likely.ravel()).reshape(-1, k)
-            distances[~eligible[rows, likely]] = np.inf
-            eligible &= bounds <= distances.max(axis=1, keepdims=True)
-        rows, ids, _ = chosen(bounds, eligible)
-        return Candidates(rows, ids, self._measure(request, rows, ids)).inside(request.radius)
+        bounds = self.eligible_distances(request)
+        tried = reach(bounds, self._metric.fold_for(np.asarray(request.radius)), k)
+        found = self._measured(request, bounds, tried)
+        if k is not None:
+            kth = found.first(len(bounds), k, self.size).distances[:, -1]
+            needed = self._metric.fold_for(np.minimum(kth, request.radius))[:, None]
+            if np.count_nonzero(bounds <= np.maximum(needed, tried)) > len(found.ids):
+                found = self._measured(request, bounds, needed)
+        return found.inside(request.radius)
 
-    def _measure(self, request: Request, rows: Ids, ids: Ids) -> Floats:
-        queries: Csr = request.queries
-        cells = np.diff(queries.indptr)[rows] + np.diff(self._points.indptr)[ids]
-        parts = [self._lp.measure(queries[rows[run]], ids[run]) for run in runs(cells, _CELLS)]
-        return np.concatenate(parts)
+    def _measured(self, request: Request, bounds: Floats, limits: Floats) -> Candidates:
+        rows, ids, _ = chosen(bounds, bounds <= limits)
+        return Candidates(rows, ids, self._metric.measure(request.queries, rows, ids))
 
 
 class GraphEngine(PairwiseEngine):

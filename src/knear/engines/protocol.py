@@ -66,7 +66,7 @@ class LpEngine(Engine, Protocol):
         """Another norm or weights over the same stored points."""
 
     def over(self, points: Points, workers: int | None) -> "LpEngine":
-        """An engine like this one over a copy of other points, built by `workers`."""
+        """An engine like this one over other points, which it may keep, built by `workers`."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a `Store` can be restored from."""

@@ -27,6 +27,9 @@ class Candidates(NamedTuple):
         limit = radius[self.rows] if isinstance(radius, np.ndarray) else radius
         return self.where(self.distances <= limit)
 
+    def counts(self, queries: int) -> Ids:
+        return np.bincount(self.rows, minlength=queries)
+
     def grouped(self, queries: int, sort: bool) -> Within:
         """Sorts in place, and only the rows that need it. Without `sort`, the order is kept."""
         rows, ids, distances = self
@@ -37,7 +40,7 @@ class Candidates(NamedTuple):
             cells = np.flatnonzero(is_unsorted[rows])
             order = cells[np.lexsort((ids[cells], distances[cells], rows[cells]))]
             ids[cells], distances[cells] = ids[order], distances[order]
-        return Within(offsets_of(np.bincount(rows, minlength=queries)), ids, distances)
+        return Within(offsets_of(self.counts(queries)), ids, distances)
 
     def first(self, queries: int, k: int, n: int) -> Nearest:
         offsets, ids, distances = self.grouped(queries, sort=True)

@@ -1,6 +1,7 @@
 """Search by a proxy distance that a fast engine can prune, and measure what it finds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,12 @@ _CELLS_PER_MEASURE = 1 << 15  # NumPy's temporaries stay in the processor's cach
 
 
 class ShortlistEngine:
-    def __init__(self, points: Points, metric: Proxy, inner: LpEngine) -> None:
-        """`inner` holds the points as `metric` embeds them."""
-        self._points, self._metric, self._inner = points, metric, inner
+    def __init__(
+        self, points: Points, metric: Proxy, engine_over: Callable[[Points], LpEngine]
+    ) -> None:
+        """Keeps `points` itself. `engine_over` gives the engine for their embedded form."""
+        self._points, self._metric, self._prepared = points, metric, metric.prepare(points)
+        self._inner = engine_over(metric.embed(self._prepared))
 
     def points(self, ids: Ids | None = None) -> Points:
         return self._points if ids is None else self._points[ids]
@@ -55,16 +59,17 @@ class ShortlistEngine:
 
     def count(self, request: Request) -> Ids:
         parts = self._inside(request, sort=False)
-        return np.concatenate([np.bincount(found.rows, minlength=m) for m, found in parts])
+        return np.concatenate([found.counts(queries) for queries, found in parts])
 
     def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, NDArray[np.bool_]]:
         size = len(self._points)
+        request = self._in_prepared_form(request)
         proxies, ids = self._inner.nearest(self._embedded(request), width)
         # The last point is never measured: it only shows how far the shortlist reaches.
         is_complete, ids = ids[:, -1] == size, ids[:, :-1]
         distances = np.empty(ids.shape)
         for rows in batches(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
-            points = self._points.take(ids[rows], axis=0, mode="clip")
+            points = self._prepared.take(ids[rows], axis=0, mode="clip")
             distances[rows] = self._metric.measure(points, request.queries[rows, None])
         found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
         reach = self._metric.proxy_radius(found.distances[:, -1], request.queries)
@@ -74,29 +79,33 @@ class ShortlistEngine:
         """Only a point's first k + 1 eligible copies can win, and equal queries share an answer."""
         size = len(self._points)
         ids = np.arange(size) if request.mask is None else np.flatnonzero(request.mask)
-        order, copy_numbers = _copies(self._metric.canonical(self._points[ids]))
+        order, copy_numbers = _copies(self._prepared[ids])
         ids = np.sort(ids[order[copy_numbers <= k]])
         order, copy_numbers = _copies(request.queries)
         distinct, group = order[copy_numbers == 0], np.empty_like(order)
         group[order] = np.cumsum(copy_numbers == 0) - 1
-        points, workers = self._points[ids], request.workers
-        inner = self._inner.over(self._metric.embed(points), workers)
-        asked = Request(request.queries[distinct], workers=workers)
-        distances, found = ShortlistEngine(points, self._metric, inner).nearest(asked, k + 1, False)
+        engine_over = partial(self._inner.over, workers=request.workers)
+        thinned = ShortlistEngine(self._points[ids], self._metric, engine_over)
+        asked = Request(request.queries[distinct], workers=request.workers)
+        distances, found = thinned.nearest(asked, k + 1, False)
         found = np.append(ids, size)[found[group]]
         left_out = found == (size if request.exclude is None else request.exclude[:, None])
         return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
 
     def _inside(self, request: Request, sort: bool) -> Iterator[tuple[int, Candidates]]:
         """For each run of queries, their number and their neighbours."""
+        request = self._in_prepared_form(request)
         embedded = self._embedded(request)
         for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
             offsets, ids, distances = self._inner.within(embedded.take(run), sort)
             rows, chunk = rows_of(offsets), request.take(run)
             for pairs in batches(len(ids), _CELLS_PER_MEASURE // self._columns):
-                points = self._points.take(ids[pairs], axis=0)
+                points = self._prepared.take(ids[pairs], axis=0)
                 distances[pairs] = self._metric.measure(points, chunk.queries.take(rows[pairs], 0))
             yield len(offsets) - 1, Candidates(rows, ids, distances).inside(chunk.radius)
+
+    def _in_prepared_form(self, request: Request) -> Request:
+        return request._replace(queries=self._metric.prepare(request.queries))
 
     def _embedded(self, request: Request) -> Request:
         radius = request.radius
@@ -107,7 +116,7 @@ class ShortlistEngine:
 
     @property
     def _columns(self) -> int:
-        return max(1, int(self._points.shape[1]))
+        return max(1, int(self._prepared.shape[1]))
 
 
 def _first(

@@ -2,12 +2,13 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
 Job = TypeVar("Job")
+Result = TypeVar("Result")
 MAX_THREADS = 1024
 
 
@@ -46,6 +47,22 @@ def slabs(total: int, largest: int, thread_count: int) -> list[slice]:
 def slices(total: int, parts: int) -> list[slice]:
     parts = max(1, min(parts, total))
     return [slice(total * part // parts, total * (part + 1) // parts) for part in range(parts)]
+
+
+def mapped(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> Iterator[Result]:
+    """Each job's result, in order. Only a few are held at a time."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    results: dict[int, Result] = {}
+
+    def keep(number: int) -> None:
+        results[number] = work(jobs[number])
+
+    for first in range(0, len(jobs), 8 * threads):
+        numbers = range(len(jobs))[first : first + 8 * threads]
+        run(keep, numbers, threads)
+        yield from map(results.pop, numbers)
 
 
 def run(work: Callable[[Job], Iterator[object] | None], jobs: Iterable[Job], threads: int) -> None:

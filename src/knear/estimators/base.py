@@ -6,10 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import BallTree, KDTree
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from knear.checks import floats
+from knear.checks import as_array, refuse_rounded
 from knear.estimators import parameters
 from knear.index import Index
 
@@ -64,7 +63,7 @@ class Neighbors(Estimator):
         """Checked queries. None stays None."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = np.asarray(X) if type(X) is list else X
+        X = as_array(X, "X") if type(X) is list else X
         matches = _is_plain(X) and X.shape[1] == self.n_features_in_
         if X is None or (matches and "feature_names_in_" not in vars(self)):
             return X
@@ -74,8 +73,9 @@ class Neighbors(Estimator):
         if self.metric == "precomputed":
             _check_distances(X)
         valid = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, **checks)
-        if hasattr(X, "columns"):
-            _check_integers(X, valid[0] if type(valid) is tuple else valid)
+        points = valid[0] if type(valid) is tuple else valid
+        if type(points) is np.ndarray and points.dtype == np.float64 and points is not X:
+            refuse_rounded(X, points, "X")
         return valid
 
     def _fitted_points(self) -> Any:
@@ -90,14 +90,6 @@ def _is_plain(X: Any) -> bool:
 def _suits(y: Any, X: Any) -> bool:
     plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "biufU" and y.size > 0
     return plain and len(y) == len(X)
-
-
-def _check_integers(frame: Any, converted: Any) -> None:
-    """Beside a column of floats, integers have been rounded before `Index` can object."""
-    if isinstance(converted, np.ndarray) and converted.dtype == np.float64:
-        largest = np.maximum(converted.max(axis=0), -converted.min(axis=0))
-        for column in np.flatnonzero(largest >= 2**53).tolist():
-            floats(np.asarray(_safe_indexing(frame, column, axis=1))[:, None], "X")
 
 
 def _check_distances(X: Any) -> None:

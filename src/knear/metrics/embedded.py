@@ -5,20 +5,21 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Floats
+from knear.metrics.lp import Euclidean, Floats, Lp
 
 EPSILON = 2.0**-52
 NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine
-_FAR = 1e100  # squares of coordinates up to this size stay finite
+FAR = 1e100  # squares of coordinates up to this size stay finite
+_CELLS_IN_CACHE = 1 << 15
 
 
 class Proxy(Protocol):
     """A distance, and an Lp distance between `embed`ded rows that can shortlist for it."""
 
-    def embed(self, rows: NDArray[Any]) -> NDArray[Any]: ...
+    def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """The form that the other methods take. Rows that come out equal measure alike."""
 
-    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """Rows that come out equal are equally far from everything."""
+    def embed(self, rows: NDArray[Any]) -> NDArray[Any]: ...
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
         """The reported distances between rows that broadcast against each other."""
@@ -35,17 +36,21 @@ class Cosine:
     distance of 1 stands for.
     """
 
-    def embed(self, rows: NDArray[Any]) -> Floats:
-        # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
-        largest = abs(rows).max(axis=-1, keepdims=True, initial=np.float64(0))
-        units = np.divide(rows, np.where(largest > 0, largest, 1), dtype=np.float64, order="C")
-        units /= np.sqrt(np.maximum(_dot(units, units), 1))[..., None]
-        return np.asarray(units)
+    def prepare(self, rows: NDArray[Any]) -> Floats:
+        units, step = np.empty(rows.shape), max(1, _CELLS_IN_CACHE // max(1, rows.shape[1]))
+        for start in range(0, len(rows), step):
+            given, part = rows[start : start + step], units[start : start + step]
+            # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
+            largest = abs(given).max(axis=1, keepdims=True, initial=0)
+            np.divide(given, np.where(largest > 0, largest, 1), dtype=np.float64, out=part)
+            part /= np.sqrt(np.maximum(_dot(part, part), 1))[:, None]
+        return units
 
-    canonical = embed
+    def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
-        units, others = np.broadcast_arrays(self.embed(points), self.embed(queries))
+        units, others = np.broadcast_arrays(points, queries)
         distances = np.minimum(1 - _dot(units, others), 2)
         close = distances < NEARLY_PARALLEL
         chords = units[close] - others[close]
@@ -55,7 +60,33 @@ class Cosine:
     def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
         # The dot product errs by at most (d + 4) ε, and is used only above NEARLY_PARALLEL.
         error = 4 * (queries.shape[-1] + 4) * EPSILON / NEARLY_PARALLEL
-        return np.asarray(np.sqrt(2 * np.minimum(distances, 2)) * (1 + error) + 1 / _FAR)
+        return np.asarray(np.sqrt(2 * np.minimum(distances, 2)) * (1 + error) + 1 / FAR)
+
+
+class SquaredEuclidean:
+    """The fold of the Euclidean distance, without its root."""
+
+    def __init__(self, weights: Floats | None, columns: int) -> None:
+        self.lp = Lp(Euclidean(), weights)
+        heaviest = 1.0 if weights is None else weights.max(initial=1)
+        # Clipping here only shortens a distance, and keeps the proxy's folds finite.
+        self._limit = np.sqrt(1e300 / heaviest / max(1, columns))
+        self._blur = np.sqrt(1e-290 * heaviest)  # below this, they may underflow
+
+    def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """A column of no weight is cleared, or its overflow would make a NaN."""
+        return rows if self.lp.weights is None else rows * (self.lp.weights > 0)
+
+    def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
+        is_inside = max(rows.max(initial=0), -rows.min(initial=0)) <= self._limit
+        return rows if is_inside else rows.clip(-self._limit, self._limit)
+
+    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.lp.folds(points, queries)
+
+    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
+        return np.maximum(np.sqrt(distances), self._blur)
 
 
 class Haversine:
@@ -63,18 +94,17 @@ class Haversine:
 
     limits = (float(np.float32(np.pi / 2)), 4 * np.pi)  # float32 rounds a pole upward
 
+    def prepare(self, rows: NDArray[Any]) -> Floats:
+        """With a third column: the radius of the ring of latitude."""
+        return np.column_stack([rows, np.cos(rows[:, 0], dtype=np.float64)])
+
     def embed(self, rows: NDArray[Any]) -> Floats:
-        latitude, longitude = _columns(rows)
-        ring = np.cos(latitude)
+        latitude, longitude, ring = rows.T
         return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], -1)
 
-    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows
-
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
-        (latitude, longitude), (latitude0, longitude0) = _columns(points), _columns(queries)
-        north, east = np.sin((latitude - latitude0) / 2), np.sin((longitude - longitude0) / 2)
-        squared = north * north + np.cos(latitude) * np.cos(latitude0) * (east * east)
+        north, east = (np.sin((points[..., at] - queries[..., at]) / 2) for at in (0, 1))
+        squared = north * north + points[..., 2] * queries[..., 2] * (east * east)
         return np.asarray(2 * np.arcsin(np.sqrt(np.clip(squared, 0, 1))))
 
     def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
@@ -111,9 +141,9 @@ class Mahalanobis:
             self._stretch = 1 + 2 * self._rounding * len(precision) / least
 
     def embed(self, rows: NDArray[Any]) -> Floats:
-        return np.asarray(np.clip(self._centred(rows), -_FAR, _FAR) @ self._factor)
+        return np.asarray(np.clip(self._centred(rows), -FAR, FAR) @ self._factor)
 
-    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+    def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
@@ -130,7 +160,7 @@ class Mahalanobis:
 
     def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
         offset = abs(self._centred(queries)).sum(axis=-1)
-        slack = np.where(offset < _FAR, self._rounding * offset + 1 / _FAR, np.inf)
+        slack = np.where(offset < FAR, self._rounding * offset + 1 / FAR, np.inf)
         with np.errstate(over="ignore"):
             return np.asarray(distances / self._span * self._stretch + slack)
 
@@ -142,13 +172,9 @@ class Mahalanobis:
 def _span(sizes: Floats) -> float:
     """A unit in which rows of these sizes are typically 1, and none is clipped."""
     typical = np.median(sizes) if len(sizes) else 0
-    return float(max(typical or sizes.max(initial=0), 10 * sizes.max(initial=0) / _FAR)) or 1.0
+    return float(max(typical or sizes.max(initial=0), 10 * sizes.max(initial=0) / FAR)) or 1.0
 
 
 def _dot(left: Floats, right: Floats) -> Floats:
     """NumPy sums each contiguous row alike, whatever rows surround it."""
     return np.asarray(np.multiply(left, right, order="C").sum(axis=-1))
-
-
-def _columns(rows: NDArray[Any]) -> Floats:
-    return np.moveaxis(rows, -1, 0).astype(np.float64, order="C")

@@ -94,7 +94,7 @@ class RescaledProxy(NamedTuple):
     def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows
 
-    def canonical(self, rows: NDArray[Any]) -> NDArray[Any]:
+    def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
         return rows
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:

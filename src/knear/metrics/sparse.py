@@ -1,5 +1,6 @@
 """Lp and cosine distances between rows of CSR arrays, which are never made dense."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,52 +11,55 @@ from knear.metrics.rescaled import Rescaled
 
 Csr = Any  # a scipy.sparse.csr_array of float64, with sorted columns and no repeated cells
 _CELLS = 1 << 19
+_HUGE = 1e300
+_MARGIN = 1 + 1e-6  # above the rounding of a fold of 2**31 terms, and of its root
 
 
 class SparseLp:
     """Zeros add nothing to a fold, so `measure` gives the bits that dense rows would."""
 
     def __init__(self, lp: Lp, points: Csr) -> None:
-        self._lp, self._points = lp, points
+        self._lp, self._points, self._columns = lp, points, Columns(points)
         self._range = Rescaled(lp, points.shape[1])
-        # Only the columns in use are kept, since hashed features number billions.
-        self._used = np.unique(points.indices)
-        self._columns = self._narrowed(points).T.tocsr()
         self._lengths = self._folds(points)
+        self._most_cells = int(np.diff(points.indptr).max(initial=0))
+        self._largest = abs(points.data).max(initial=0)
 
     def lower_bounds(self, queries: Csr) -> Floats:
-        """Each row's fold against zero, less what the columns they share take back."""
+        """On folds: each row's fold against zero, less what the columns they share take back."""
+        cells = self._most_cells + int(np.diff(queries.indptr).max(initial=0))
         with np.errstate(all="ignore"):
-            lengths = self._folds(queries)[:, None] + self._lengths
-            error = 8 * (queries.shape[1] + 4) * EPSILON * lengths + 1e-290 * self._range.heaviest
-            folds = lengths - self._overlap(queries) - error
-            return np.asarray(self._lp.norm.finish(np.where(folds > 0, folds, 0)))
+            most = self._lp.norm.term(self._largest + abs(queries.data).max(initial=0))
+            if not most * cells * self._range.heaviest < _HUGE:  # a fold may overflow
+                return np.zeros((queries.shape[0], self._points.shape[0]))
+            margin = 1 - 8 * (cells + 4) * (EPSILON + self._lp.norm.term_error())
+            folds = self._shared(queries)
+            folds += (self._folds(queries) * margin - 1e-290 * self._range.heaviest)[:, None]
+            folds += self._lengths * margin
+        return folds
 
-    def measure(self, queries: Csr, ids: Any) -> Floats:
-        """The distance from each query to the point with the same place in `ids`."""
-        steps = self._points[ids] - queries
-        folds = self._folds(steps)
-        distances = np.array(self._lp.norm.finish(folds))
+    def fold_for(self, distances: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self._lp.norm.term(distances * _MARGIN))
+
+    def measure(self, queries: Csr, rows: Any, ids: Any) -> Floats:
+        """From each query `rows[i]` to point `ids[i]`."""
+        distances = np.empty(len(ids))
+        for part, steps in differences(self._points, ids, queries, rows):
+            distances[part] = self._norms(steps)
+        return distances
+
+    def _norms(self, steps: Csr) -> Floats:
+        folds, norm = self._folds(steps), self._lp.norm
+        distances = np.array(norm.finish(folds))
         lost = ~self._range.is_in_range(folds) & (np.diff(steps.indptr) > 0)
         if self._range.takes_powers and lost.any():
-            sizes, norm = abs(steps[lost]), self._lp.norm
+            sizes = abs(steps[lost])
             if self._lp.weights is not None:
                 sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
             largest = _divide_by_largest(sizes)
             distances[lost] = largest * norm.finish(_row_sums(sizes, norm.term(sizes.data)))
         return distances
-
-    def dots(self, queries: Csr) -> Floats:
-        return np.asarray((self._narrowed(queries) @ self._columns).toarray())
-
-    def _narrowed(self, rows: Csr) -> Csr:
-        """Their cells in the columns that some point uses, with those columns numbered anew."""
-        places = self._used.searchsorted(rows.indices)
-        kept = np.append(self._used, -1)[places] == rows.indices
-        offsets = np.append(0, kept.cumsum())[rows.indptr]
-        return type(rows)(
-            (rows.data[kept], places[kept], offsets), (rows.shape[0], len(self._used))
-        )
 
     def _terms(self, values: Floats, columns: Any) -> Floats:
         with np.errstate(all="ignore"):
@@ -64,61 +68,98 @@ class SparseLp:
     def _folds(self, rows: Csr) -> Floats:
         return _row_sums(rows, self._terms(rows.data, rows.indices))
 
-    def _overlap(self, queries: Csr) -> Floats:
+    def _shared(self, queries: Csr) -> Floats:
+        """What the shared columns add to the sum of two lengths."""
         if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
-            return 2 * self.dots(queries)
-        queries = self._narrowed(queries)
-        shape, rows = (queries.shape[0], self._columns.shape[1]), _row_numbers(queries)
-        overlap = np.zeros(shape[0] * shape[1])
-        for cells in _parts(np.diff(self._columns.indptr)[queries.indices]):
-            met = self._columns[queries.indices[cells]]  # for each query cell, its column's points
-            cell = cells[_row_numbers(met)]
-            mine, columns = queries.data[cell], self._used[queries.indices[cell]]
+            return self._columns.dots(-2 * queries)
+        shared = np.zeros(queries.shape[0] * self._points.shape[0])
+        starts = _per_cell(queries, np.arange(queries.shape[0]) * self._points.shape[0])
+        for cells, met in self._columns.met_by(queries):
+            mine, columns = queries.data[cells], queries.indices[cells]
             apart = self._terms(mine, columns) + self._terms(met.data, columns)
-            saved = apart - self._terms(met.data - mine, columns)
-            overlap += np.bincount(rows[cell] * shape[1] + met.indices, saved, len(overlap))
-        return overlap.reshape(shape)
+            gained = self._terms(met.data - mine, columns) - apart
+            shared += np.bincount(starts[cells] + met.indices, gained, len(shared))
+        return shared.reshape(queries.shape[0], -1)
 
 
 class SparseCosine:
     def __init__(self, points: Csr) -> None:
-        self._chords = SparseLp(Lp(Euclidean()), _units(points))
+        self._units = _units(points)
+        self._columns = Columns(self._units)
 
-    def matrix(self, queries: Csr, points: Csr) -> Floats:
+    def matrix(self, queries: Csr) -> Floats:
         units = _units(queries)
-        distances = np.minimum(1 - self._chords.dots(units), 2)
-        rows, ids = np.nonzero(distances < NEARLY_PARALLEL)
-        for part in _parts(np.diff(units.indptr)[rows] + np.diff(points.indptr)[ids]):
-            chords = self._chords.measure(units[rows[part]], ids[part])
-            distances[rows[part], ids[part]] = chords**2 / 2
-        return np.asarray(distances)
+        distances = self._columns.dots(units)
+        np.minimum(np.subtract(1, distances, out=distances), 2, out=distances)
+        rows, ids = np.divmod(np.flatnonzero(distances < NEARLY_PARALLEL), distances.shape[1])
+        for part, chords in differences(self._units, ids, units, rows):
+            distances[rows[part], ids[part]] = _row_sums(chords, chords.data**2) / 2
+        return distances
+
+
+class Columns:
+    """For each column, the points that have a cell in it."""
+
+    def __init__(self, points: Csr) -> None:
+        # Hashed features number billions. Then those in use are numbered anew, and one stands last
+        # for all the others.
+        self._used = np.unique(points.indices) if points.shape[1] > 2**20 + points.nnz else None
+        self._lists = self._renumbered(points).T.tocsr()
+
+    def dots(self, queries: Csr) -> Floats:
+        return np.asarray((self._renumbered(queries) @ self._lists).toarray())
+
+    def met_by(self, queries: Csr) -> Iterator[tuple[Any, Csr]]:
+        """In parts: the points' cells that share a column with a query's cell, and which cell."""
+        columns = self._renumbered(queries).indices
+        for cells in _parts(_cell_counts(self._lists, columns)):
+            met = self._lists[columns[cells]]
+            yield _per_cell(met, cells), met
+
+    def _renumbered(self, rows: Csr) -> Csr:
+        if self._used is None:
+            return rows
+        places = self._used.searchsorted(rows.indices)
+        places[np.append(self._used, -1)[places] != rows.indices] = len(self._used)
+        return type(rows)((rows.data, places, rows.indptr), (rows.shape[0], len(self._used) + 1))
+
+
+def differences(points: Csr, ids: Any, queries: Csr, rows: Any) -> Iterator[tuple[Any, Csr]]:
+    """In parts: some of the pairs' numbers, and `points[ids] - queries[rows]` for them."""
+    for part in _parts(_cell_counts(points, ids) + _cell_counts(queries, rows)):
+        yield part, points[ids[part]] - queries[rows[part]]
 
 
 def _parts(cells: Any) -> list[Any]:
     """The numbers of items that touch these many cells each, in parts that fit in memory."""
-    return np.array_split(np.arange(len(cells)), cells.sum(dtype=np.int64) // _CELLS + 1)
+    parts = min(len(cells), cells.sum(dtype=np.int64) // _CELLS + 1)
+    return np.array_split(np.arange(len(cells)), parts) if parts else []
 
 
 def _units(rows: Csr) -> Csr:
-    units = rows.copy()
+    units = type(rows)((rows.data.copy(), rows.indices, rows.indptr), rows.shape)
     _divide_by_largest(units)
-    units.data /= np.sqrt(np.maximum(_row_sums(units, units.data**2), 1))[_row_numbers(units)]
+    units.data /= _per_cell(units, np.sqrt(np.maximum(_row_sums(units, units.data**2), 1)))
     return units
 
 
 def _divide_by_largest(rows: Csr) -> Floats:
     """Divides each row in place by the size of its largest cell, and returns those sizes."""
-    largest = np.full(rows.shape[0], np.finfo(float).smallest_subnormal)
-    numbers = _row_numbers(rows)
-    np.maximum.at(largest, numbers, abs(rows.data))
-    rows.data /= largest[numbers]
-    return largest
+    sizes = np.append(abs(rows.data), 0)  # so that an empty last row has somewhere to start
+    largest = np.maximum.reduceat(sizes, rows.indptr[:-1]).clip(np.finfo(float).smallest_subnormal)
+    rows.data /= _per_cell(rows, largest)
+    return np.asarray(largest)
 
 
-def _row_numbers(rows: Csr) -> Any:
-    return np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+def _cell_counts(rows: Csr, numbers: Any) -> Any:
+    return rows.indptr[numbers + 1].astype(np.int64) - rows.indptr[numbers]
+
+
+def _per_cell(rows: Csr, per_row: Any) -> Any:
+    return per_row.repeat(np.diff(rows.indptr))
 
 
 def _row_sums(rows: Csr, values: Floats) -> Floats:
-    """`bincount` adds from left to right, as a fold does."""
-    return np.bincount(_row_numbers(rows), values, rows.shape[0]).astype(np.float64)
+    """A product with a vector adds from left to right, as a fold does."""
+    in_one_column = values, np.zeros(len(values), rows.indptr.dtype), rows.indptr
+    return np.asarray(type(rows)(in_one_column, (rows.shape[0], 1)) @ np.ones(1))

@@ -1,22 +1,24 @@
 """Dense points under any other metric: shortlisted where it has a proxy, else pairwise."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
-from knear.engines.pairwise import PairwiseEngine
+from knear.engines.pairwise import BoundedEngine, PairwiseEngine
 from knear.engines.protocol import Engine, Points
 from knear.engines.shortlist import ShortlistEngine
 from knear.metrics import library
-from knear.metrics.embedded import Cosine, Haversine, Mahalanobis, Proxy
-from knear.metrics.lp import Euclidean, Lp
-from knear.metrics.rescaled import Rescaled
+from knear.metrics.embedded import Cosine, Haversine, Mahalanobis, Proxy, SquaredEuclidean
+from knear.metrics.lp import Euclidean, Floats, Lp
+from knear.metrics.missing import NanEuclidean
+from knear.metrics.rescaled import Rescaled, RescaledProxy
 from knear.settings import Settings
 from knear.spaces.lp import placed
 
-_CELLS_IN_CACHE = 1 << 15
+_CELLS = 1 << 18  # of the differences for a chunk of queries
 
 
 class DenseSpace:
@@ -76,7 +78,7 @@ def _check_radians(rows: Points, name: str) -> None:
 
 def _engine(points: Points, settings: Settings) -> Engine:
     metric: Proxy
-    can_embed = not settings.is_pairwise
+    proxy, can_embed, columns = Lp(Euclidean()), not settings.is_pairwise, points.shape[1]
     match settings.metric:
         case "cosine":
             metric = Cosine()
@@ -85,14 +87,21 @@ def _engine(points: Points, settings: Settings) -> Engine:
         case "mahalanobis":
             metric = mahalanobis = Mahalanobis(settings.params["VI"], points)
             can_embed &= mahalanobis.can_embed
+        case "sqeuclidean":
+            metric = squared = SquaredEuclidean(settings.params.get("w"), columns)
+            proxy = squared.lp
         case "minkowski":
-            measure = Rescaled(settings.lp, points.shape[1]).measure
-            return PairwiseEngine(points, library.broadcast(measure), _CELLS_IN_CACHE)
+            metric, can_embed = RescaledProxy(Rescaled(settings.lp, columns), 0), False
+        case "nan_euclidean":  # whose matrix products have threads of their own
+            return BoundedEngine(points, NanEuclidean(points, **settings.params), False)
         case other:
-            return PairwiseEngine(points, library.matrix_for(other, settings.params))
+            matrix = library.matrix_for(other, settings.params, points)
+            return PairwiseEngine(points, matrix, not callable(other))
     if can_embed:
-        return ShortlistEngine(
-            points, metric, settings.engine(metric.embed(points), Lp(Euclidean()))
-        )
-    cells = 8 * _CELLS_IN_CACHE // max(1, points.shape[1])
-    return PairwiseEngine(points, library.broadcast(metric.measure), cells)
+        return ShortlistEngine(points, metric, partial(settings.engine, metric=proxy, copy=False))
+    prepared = metric.prepare(points)
+
+    def measured(queries: Floats) -> Floats:
+        return metric.measure(prepared, metric.prepare(queries)[:, None])
+
+    return PairwiseEngine(points, measured, False, _CELLS // max(8, columns) + 1)

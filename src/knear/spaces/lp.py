@@ -114,12 +114,12 @@ class LpSpace:
     @cached_property
     def _by_own_norm(self) -> ShortlistEngine:
         proxy = RescaledProxy(self._exact, self._exact.blur())
-        return ShortlistEngine(self._points, proxy, self.engine)
+        return ShortlistEngine(self._points, proxy, lambda _: self.engine)
 
     @cached_property
     def _by_chebyshev(self) -> ShortlistEngine:
         proxy, bound = RescaledProxy(self._exact, sys.float_info.min), self._exact.chebyshev()
-        return ShortlistEngine(self._points, proxy, self.engine.with_metric(bound))
+        return ShortlistEngine(self._points, proxy, lambda _: self.engine.with_metric(bound))
 
 
 def _size_limits(metric: Lp, columns: int) -> tuple[float, float, float]:

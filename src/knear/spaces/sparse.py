@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix
 
 from knear import checks
-from knear.engines.pairwise import GraphEngine, PairwiseEngine, SparseLpEngine
+from knear.engines.pairwise import BoundedEngine, GraphEngine, PairwiseEngine
 from knear.engines.protocol import Engine
 from knear.metrics import library
-from knear.metrics.sparse import Csr, SparseCosine
+from knear.metrics.sparse import Csr, SparseCosine, SparseLp
 from knear.settings import Settings
 from knear.spaces.dense import check_square, negative_distance
 
@@ -75,14 +75,14 @@ def _every_cell(dense: NDArray[Any]) -> Csr:
 def _engine(points: Csr, settings: Settings) -> Engine:
     metric = settings.metric
     if callable(metric):
-        return PairwiseEngine(points, library.matrix_for(metric, settings.params))
+        return PairwiseEngine(points, library.matrix_for(metric, settings.params, points), False)
     if metric == "precomputed":
         check_square(points.shape)
         return GraphEngine(points)
     if metric == "cosine":
-        return PairwiseEngine(points, SparseCosine(points).matrix)
+        return PairwiseEngine(points, SparseCosine(points).matrix, True)
     if metric == "minkowski" and settings.p < np.inf and settings.boxsize is None:
-        return SparseLpEngine(points, settings.lp)
+        return BoundedEngine(points, SparseLp(settings.lp, points), True)
     raise ValueError(
         "sparse points need a finite p with no boxsize, or metric 'cosine', 'precomputed' "
         "or a callable; for any other metric, pass points.toarray()"

@@ -40,7 +40,7 @@ class Stored:
 
     @cached_property
     def on_host(self) -> AutoEngine:
-        return AutoEngine.build(self.rows, self._metric, "auto", self._workers)
+        return AutoEngine.build(self.rows, self._metric, "auto", self._workers, copy=False)
 
 
 class GpuEngine:

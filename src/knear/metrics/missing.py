@@ -1,0 +1,71 @@
+"""The Euclidean distance over the columns that both rows have, scaled up to all columns."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.metrics.embedded import EPSILON, FAR
+from knear.metrics.lp import Floats
+
+_CELLS_IN_CACHE = 1 << 15
+
+
+class NanEuclidean:
+    def __init__(
+        self, points: NDArray[Any], squared: bool = False, missing_values: float = np.nan
+    ) -> None:
+        with np.errstate(over="ignore"):
+            self._markers = missing_values, points.dtype.type(missing_values)  # float32 rounds it
+        self._points, self._squared = self._marked(points), squared
+        self._corner = np.fmin.reduce(self._points, axis=0, initial=np.inf)
+        self._has, values = self._parts(self._points)
+        self._factors = np.hstack([self._has, values * values, values])
+
+    def lower_bounds(self, queries: Floats) -> Floats:
+        """q² + x² − 2qx over the shared columns, as one matrix product. NaN if none is shared."""
+        columns = queries.shape[1]
+        has, values = self._parts(self._marked(queries))
+        margin = 1 - 16 * (columns + 4) * EPSILON
+        bounds = np.hstack([margin * values * values, margin * has, -2 * values]) @ self._factors.T
+        bounds -= 1 / FAR**2  # what underflow may have lost
+        np.maximum(bounds, 0, out=bounds)
+        with np.errstate(invalid="ignore"):
+            bounds /= has / columns @ self._has.T
+        return np.asarray(bounds)
+
+    def fold_for(self, distances: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return distances if self._squared else distances * distances
+
+    def measure(self, queries: Floats, rows: Any, ids: Any) -> Floats:
+        queries, distances = self._marked(queries), np.empty(len(ids))
+        step = max(1024, _CELLS_IN_CACHE // max(1, queries.shape[1]))
+        for start in range(0, len(ids), step):
+            pairs = slice(start, start + step)
+            distances[pairs] = self._lengths(queries[rows[pairs]] - self._points[ids[pairs]])
+        return distances
+
+    def _lengths(self, steps: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            stretch = steps.shape[1] / np.count_nonzero(steps == steps, axis=1)
+            sizes = np.fmax(abs(steps), 0)
+            total = np.add.accumulate(sizes * sizes, axis=1)[:, -1]  # from left to right
+            squares: Floats = total * stretch
+            if self._squared:
+                return squares
+            distances = np.sqrt(squares)
+            lost = (total < sys.float_info.min) | (squares == np.inf)
+            distances[lost] = np.hypot.reduce(sizes[lost], axis=1) * np.sqrt(stretch[lost])
+        return distances
+
+    def _marked(self, rows: NDArray[Any]) -> Floats:
+        rows = rows.astype(np.float64)
+        rows[(rows == self._markers[0]) | (rows == self._markers[1])] = np.nan
+        return rows
+
+    def _parts(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Where there are values, and those moved near zero. Clipping only shortens a distance."""
+        has = rows == rows
+        return has.astype(np.float64), np.where(has, (rows - self._corner).clip(-FAR, FAR), 0)
