@@ -31,21 +31,24 @@ def race(
     """Each contender's best time. They take turns, so that drift touches all alike.
 
     A turn is two calls in a row. A virtual machine may hand freed memory back within seconds, and
-    a single call would then pay, or not, according to who ran before it. A contender that has used
-    up its `seconds` sits out the remaining rounds.
+    a single call would then pay, or not, according to who ran before it. A call of microseconds
+    is repeated to fill a millisecond. A contender that has used up its `seconds` sits out the
+    remaining rounds.
     """
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
             if sum(times[name]) < seconds:
-                times[name] += [timed(call), timed(call)]
+                first = timed(call)
+                times[name] += [first, timed(call, repeats=math.ceil(1e-3 / first))]
     return {name: min(taken) for name, taken in times.items()}
 
 
-def timed(call: Callable[[], object]) -> float:
+def timed(call: Callable[[], object], repeats: int = 1) -> float:
     start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    for _ in range(repeats):
+        call()
+    return (time.perf_counter() - start) / repeats
 
 
 def with_threads(label: str, threads: int) -> str:

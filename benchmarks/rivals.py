@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 from unittest.mock import patch
@@ -149,10 +149,21 @@ def builders(kinds=("tree",), p=2, dimensions=1):
     }
 
 
+@cache
+def load_libraries():
+    """scikit-learn searches once before faiss is loaded, or it would lose its threads.
+
+    At its first search it notes every BLAS, to hold each to one thread whenever it searches.
+    faiss's BLAS does that through OpenMP, which scikit-learn's own threads share.
+    """
+    build_sklearn(np.eye(20), 1, algorithm="brute").nearest(np.eye(20), 1)
+    for package in "pykdtree.kdtree", "faiss":
+        __import__(package)
+
+
 @contextmanager
 def thread_limit(threads):
     """Holds OpenMP, BLAS and knear's default to `threads`. It reaches loaded libraries only."""
-    for package in "pykdtree.kdtree", "sklearn.neighbors", "faiss":
-        __import__(package)
+    load_libraries()
     with threadpool_limits(threads), patch.dict(os.environ, OMP_NUM_THREADS=str(threads)):
         yield

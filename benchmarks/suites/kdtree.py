@@ -13,42 +13,50 @@ from scipy import spatial
 import knear
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import uniform
+from knear.engines import patience
 
-POINTS, QUERIES = uniform(200_000, 3), uniform(50_000, 3, seed=1)
-RADIUS = 0.03  # about 20 points in a ball
-RADII = np.linspace(0.005, 0.05, 10)
-WEIGHTS = uniform(len(POINTS), 1).ravel(), uniform(len(QUERIES), 1).ravel()
+SIZES = (200_000, 50_000), (10_000, 10_000), (100, 100)  # points and queries
+SINGLE_CALLS = 2000
 
-THREADED = {
-    "query, k = 1": lambda tree, **more: tree.query(QUERIES, **more),
-    "query, k = 10": lambda tree, **more: tree.query(QUERIES, 10, **more),
-    "query_ball_point, lists": lambda tree, **more: tree.query_ball_point(QUERIES, RADIUS, **more),
-    "query_ball_point, lengths": lambda tree, **more: tree.query_ball_point(
-        QUERIES, RADIUS, return_length=True, **more
-    ),
-}
-UNTHREADED = {
-    "query, 2,000 single calls": lambda tree, _: [tree.query(x) for x in QUERIES[:2000]],
-    "query_ball_point, 2,000 single calls": lambda tree, _: [
-        tree.query_ball_point(x, RADIUS, return_sorted=True) for x in QUERIES[:2000]
-    ],
-    "query_ball_tree": lambda tree, other: other.query_ball_tree(tree, RADIUS),
-    "query_pairs, ndarray": lambda tree, _: tree.query_pairs(RADIUS, output_type="ndarray"),
-    "query_pairs, set": lambda tree, _: tree.query_pairs(RADIUS / 2),
-    "count_neighbors, 1 radius": lambda tree, other: tree.count_neighbors(other, RADIUS),
-    "count_neighbors, 10 radii": lambda tree, other: tree.count_neighbors(other, RADII),
-    "count_neighbors, weighted": lambda tree, other: tree.count_neighbors(other, RADII, 2, WEIGHTS),
-    **{
-        f"sparse_distance_matrix, {kind}": lambda tree, other, kind=kind, radius=radius: (
-            other.sparse_distance_matrix(tree, radius, output_type=kind)
-        )
-        for kind, radius in [
-            ("ndarray", RADIUS),
-            ("coo_matrix", RADIUS),
-            ("dok_matrix", RADIUS / 2),
-        ]
-    },
-}
+
+def threaded_calls(queries, radius):
+    return {
+        "query, k = 1": lambda tree, **more: tree.query(queries, **more),
+        "query, k = 10": lambda tree, **more: tree.query(queries, 10, **more),
+        "query_ball_point, lists": lambda tree, **more: tree.query_ball_point(
+            queries, radius, **more
+        ),
+        "query_ball_point, lengths": lambda tree, **more: tree.query_ball_point(
+            queries, radius, return_length=True, **more
+        ),
+    }
+
+
+def other_calls(points, queries, radius):
+    few, many = (np.linspace(radius / 6, radius * 5 / 3, count) for count in (10, 100))
+    weights, some = (points[:, 0].copy(), queries[:, 0].copy()), queries[:SINGLE_CALLS]
+    matrices = {"ndarray": radius, "coo_matrix": radius, "dok_matrix": radius / 2}
+    return {
+        "query, one a call": lambda tree, _: [tree.query(x) for x in some],
+        "query_ball_point, one a call": lambda tree, _: [
+            tree.query_ball_point(x, radius, return_sorted=True) for x in some
+        ],
+        "query_ball_tree": lambda tree, other: other.query_ball_tree(tree, radius),
+        "query_pairs, ndarray": lambda tree, _: tree.query_pairs(radius, output_type="ndarray"),
+        "query_pairs, set": lambda tree, _: tree.query_pairs(radius / 2),
+        "count_neighbors, 1 radius": lambda tree, other: tree.count_neighbors(other, radius),
+        "count_neighbors, 10 radii": lambda tree, other: tree.count_neighbors(other, few),
+        "count_neighbors, 100 radii": lambda tree, other: tree.count_neighbors(other, many),
+        "count_neighbors, weighted": lambda tree, other: tree.count_neighbors(
+            other, few, 2, weights
+        ),
+        **{
+            f"sparse_distance_matrix, {kind}": lambda tree, other, kind=kind: (
+                other.sparse_distance_matrix(tree, matrices[kind], output_type=kind)
+            )
+            for kind in matrices
+        },
+    }
 
 
 def agree(ours, theirs):
@@ -62,7 +70,7 @@ def agree(ours, theirs):
     if np.ndim(ours) and ours.dtype.names:
         ours, theirs = (np.column_stack([found["i"], found["j"]]) for found in (ours, theirs))
     if np.shape(ours)[1:] == (2,):
-        ours, theirs = (np.sort(pairs @ [len(POINTS), 1]) for pairs in (ours, theirs))
+        ours, theirs = (np.sort(pairs @ [2**32, 1]) for pairs in (ours, theirs))
         return np.array_equal(ours, theirs)
     return np.allclose(ours, theirs, rtol=1e-10, atol=0)
 
@@ -73,25 +81,32 @@ def agree_quickly(ours, theirs):
 
 @patch.dict(os.environ, OMP_NUM_THREADS="1")
 def run(options: Options) -> None:
+    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    for n, m in SIZES:
+        table = Table(f"KDTree: {n:,} points and {m:,} queries, uniform in 3-D")
+        measure(table, uniform(n, 3), uniform(m, 3, seed=1), options)
+        table.close()
+
+
+def measure(table: Table, points, queries, options: Options) -> None:
     builders = {
         "knear": knear.KDTree,
         "SciPy": spatial.KDTree,
         "SciPy cKDTree, unbalanced": partial(spatial.cKDTree, balanced_tree=False),
     }
-    trees = {name: (build(POINTS), build(QUERIES)) for name, build in builders.items()}
-    table = Table("KDTree: 200k points and 50k queries, uniform in 3-D")
+    trees = {name: (build(points), build(queries)) for name, build in builders.items()}
     if options.wants("build"):
-        table.add("build", race({name: partial(b, POINTS) for name, b in builders.items()}))
+        table.add("build", race({name: partial(b, points) for name, b in builders.items()}))
+    radius = (5.4 / len(points)) ** (1 / 3)  # about 20 points in a ball
     rows = {
         with_threads(label, threads): lambda tree, _, call=call, threads=threads: call(
             tree, workers=threads
         )
-        for label, call in THREADED.items()
+        for label, call in threaded_calls(queries, radius).items()
         for threads in options.threads
     }
-    for label, call in (rows | UNTHREADED).items():
+    for label, call in (rows | other_calls(points, queries, radius)).items():
         if options.wants(label):
             calls = {name: partial(call, *pair) for name, pair in trees.items()}
             assert agree(calls["knear"](), calls["SciPy"]()), label
             table.add(label, race(calls, seconds=0.5))
-    table.close()

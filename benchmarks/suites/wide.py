@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import contest, rivals
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import clustered, gaussian, uniform
-from knear.engines import patience
+from knear.engines import auto, patience
 
 
 def plane(n, d, seed=0):
@@ -25,6 +25,11 @@ def heavy_tails(n, d, seed=0):
 
 def integer_grid(n, d, seed=0):
     return np.random.default_rng(seed).integers(30, size=(n, d)).astype(float)
+
+
+def one_hot(n, d, seed=0):
+    """Four categorical columns, so that distances take five values."""
+    return np.eye(d // 4)[np.random.default_rng(seed).integers(d // 4, size=(n, 4))].reshape(n, d)
 
 
 def far_away(n, d, seed=0):
@@ -67,6 +72,11 @@ def variations():
         name = make.__name__.replace("_", " ")
         yield name, replace(base, make=make)
         yield f"{name}, 12-D", replace(base, make=make, d=12, m=2000)
+    high = replace(base, n=20_000, m=1000, d=100)
+    yield from ((f"batch of {m}, 100-D", replace(high, m=m)) for m in (1, 100))
+    yield "k = 1,000, 100-D", replace(high, k=1000)
+    for make in clustered, heavy_tails, one_hot, far_away:
+        yield f"{make.__name__.replace('_', ' ')}, 100-D", replace(high, make=make)
     yield from ((name, replace(base, form=form)) for name, form in FORMS.items())
     for p in 1, 1.5, 3, np.inf:
         yield f"p = {p}", replace(base, p=p)
@@ -105,8 +115,9 @@ def measure(work: Work, threads: int):
     if work.n <= 10**6:
         contest.check_against_plain(points, queries, searches["knear"], work.k, work.p)
     times = contest.nearest(searches, queries, work.k, exact=kinds == ("tree",))
-    # Above 16 dimensions knear builds on the first query, once it knows what to build.
-    if work.d > 16 or (work.m, work.k) not in ((Work.m, Work.k), (2000, Work.k)):
+    # For these, knear builds only once the queries call for it. `interfaces` times whole jobs.
+    is_deferred = work.d > auto.TREE_FIRST_DIMENSIONS or work.n <= auto.TREE_FIRST_POINTS
+    if is_deferred or (work.m, work.k) not in ((Work.m, Work.k), (2000, Work.k)):
         return times, None
     trees = ["knear", *rivals.builders(("tree",), work.p).keys() & calls.keys()]
     return times, race({who: calls[who] for who in trees}, seconds=0.2)

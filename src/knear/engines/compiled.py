@@ -72,7 +72,7 @@ class CompiledEngine(ABC):
         k, spread = distances.shape[1], spread_of(self.metric.norm)
         if k == 1:
             return Closest(distances, indices, spread)
-        slack = max(12, k // 2)
+        slack = max(20, k // 2)
         room = room_for(min(k + 2 * slack, self.size), self.size)
         return Several(distances, indices, spread, k, slack, room)
 

@@ -5,11 +5,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from knear.engines.exhaustive import ExhaustiveEngine, chosen, reach
-from knear.engines.protocol import Ids, Request
+from knear.engines.protocol import Csr, Ids, Request
 from knear.engines.ragged import Candidates, rows_of
 from knear.metrics.library import Matrix
 from knear.metrics.lp import Floats
-from knear.metrics.sparse import Csr
 
 _CELLS = 1 << 19
 

@@ -9,9 +9,8 @@ from scipy.sparse import csr_array, csr_matrix
 
 from knear import checks
 from knear.engines.pairwise import BoundedEngine, GraphEngine, PairwiseEngine
-from knear.engines.protocol import Engine
+from knear.engines.protocol import Csr, Engine
 from knear.metrics import library
-from knear.metrics.sparse import Csr, SparseCosine, SparseLp
 from knear.settings import Settings
 from knear.spaces.dense import check_square, negative_distance
 
@@ -79,6 +78,8 @@ def _engine(points: Csr, settings: Settings) -> Engine:
     if metric == "precomputed":
         check_square(points.shape)
         return GraphEngine(points)
+    from knear.engines.sparse import SparseCosine, SparseLp  # and so Numba
+
     if metric == "cosine":
         return PairwiseEngine(points, SparseCosine(points).matrix, True)
     if metric == "minkowski" and settings.p < np.inf and settings.boxsize is None:

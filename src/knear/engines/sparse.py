@@ -1,15 +1,20 @@
-"""Lp and cosine distances between rows of CSR arrays, which are never made dense."""
+"""Lp and cosine distances between rows of CSR arrays, which are never made dense.
+
+These always run compiled, since a library may round a dot product in another way.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from knear.engines.protocol import Csr, Ids
+from knear.engines.ragged import runs
+from knear.kernels.sparse import Cells, Overlap, Product, add_shared
 from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
 from knear.metrics.lp import Euclidean, Floats, Lp
 from knear.metrics.rescaled import Rescaled
 
-Csr = Any  # a scipy.sparse.csr_array of float64, with sorted columns and no repeated cells
 _CELLS = 1 << 19
 _HUGE = 1e300
 _MARGIN = 1 + 1e-6  # above the rounding of a fold of 2**31 terms, and of its root
@@ -20,6 +25,8 @@ class SparseLp:
 
     def __init__(self, lp: Lp, points: Csr) -> None:
         self._lp, self._points, self._columns = lp, points, Columns(points)
+        is_plain = type(lp.norm) is Euclidean and lp.weights is None
+        self._overlap = Product(-2.0) if is_plain else Overlap(lp)
         self._range = Rescaled(lp, points.shape[1])
         self._lengths = self._folds(points)
         self._most_cells = int(np.diff(points.indptr).max(initial=0))
@@ -33,7 +40,7 @@ class SparseLp:
             if not most * cells * self._range.heaviest < _HUGE:  # a fold may overflow
                 return np.zeros((queries.shape[0], self._points.shape[0]))
             margin = 1 - 8 * (cells + 4) * (EPSILON + self._lp.norm.term_error())
-            folds = self._shared(queries)
+            folds = self._columns.sums(self._overlap, queries)
             folds += (self._folds(queries) * margin - 1e-290 * self._range.heaviest)[:, None]
             folds += self._lengths * margin
         return folds
@@ -42,7 +49,7 @@ class SparseLp:
         with np.errstate(all="ignore"):
             return np.asarray(self._lp.norm.term(distances * _MARGIN))
 
-    def measure(self, queries: Csr, rows: Any, ids: Any) -> Floats:
+    def measure(self, queries: Csr, rows: Ids, ids: Ids) -> Floats:
         """From each query `rows[i]` to point `ids[i]`."""
         distances = np.empty(len(ids))
         for part, steps in differences(self._points, ids, queries, rows):
@@ -61,25 +68,9 @@ class SparseLp:
             distances[lost] = largest * norm.finish(_row_sums(sizes, norm.term(sizes.data)))
         return distances
 
-    def _terms(self, values: Floats, columns: Any) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(self._lp.column_term(abs(values), None, columns))
-
     def _folds(self, rows: Csr) -> Floats:
-        return _row_sums(rows, self._terms(rows.data, rows.indices))
-
-    def _shared(self, queries: Csr) -> Floats:
-        """What the shared columns add to the sum of two lengths."""
-        if isinstance(self._lp.norm, Euclidean) and self._lp.weights is None:
-            return self._columns.dots(-2 * queries)
-        shared = np.zeros(queries.shape[0] * self._points.shape[0])
-        starts = _per_cell(queries, np.arange(queries.shape[0]) * self._points.shape[0])
-        for cells, met in self._columns.met_by(queries):
-            mine, columns = queries.data[cells], queries.indices[cells]
-            apart = self._terms(mine, columns) + self._terms(met.data, columns)
-            gained = self._terms(met.data - mine, columns) - apart
-            shared += np.bincount(starts[cells] + met.indices, gained, len(shared))
-        return shared.reshape(queries.shape[0], -1)
+        with np.errstate(all="ignore"):
+            return _row_sums(rows, self._lp.column_term(abs(rows.data), None, rows.indices))
 
 
 class SparseCosine:
@@ -89,7 +80,7 @@ class SparseCosine:
 
     def matrix(self, queries: Csr) -> Floats:
         units = _units(queries)
-        distances = self._columns.dots(units)
+        distances = self._columns.sums(Product(), units)
         np.minimum(np.subtract(1, distances, out=distances), 2, out=distances)
         rows, ids = np.divmod(np.flatnonzero(distances < NEARLY_PARALLEL), distances.shape[1])
         for part, chords in differences(self._units, ids, units, rows):
@@ -101,39 +92,36 @@ class Columns:
     """For each column, the points that have a cell in it."""
 
     def __init__(self, points: Csr) -> None:
-        # Hashed features number billions. Then those in use are numbered anew, and one stands last
-        # for all the others.
+        # Hashed features number billions. Then those in use are numbered anew, and an empty one
+        # stands last for all the others.
         self._used = np.unique(points.indices) if points.shape[1] > 2**20 + points.nnz else None
-        self._lists = self._renumbered(points).T.tocsr()
+        self._size = points.shape[0]
+        shape = points.shape if self._used is None else (self._size, len(self._used) + 1)
+        renumbered = type(points)((points.data, self._places(points), points.indptr), shape)
+        self._cells = _cells_of(renumbered.tocsc())
 
-    def dots(self, queries: Csr) -> Floats:
-        return np.asarray((self._renumbered(queries) @ self._lists).toarray())
+    def sums(self, term: Product | Overlap, queries: Csr) -> Floats:
+        """For each query and point, of `term` over their shared columns, from left to right."""
+        sums = np.zeros((queries.shape[0], self._size))
+        add_shared(term, _cells_of(queries), self._places(queries), self._cells, sums)
+        return sums
 
-    def met_by(self, queries: Csr) -> Iterator[tuple[Any, Csr]]:
-        """In parts: the points' cells that share a column with a query's cell, and which cell."""
-        columns = self._renumbered(queries).indices
-        for cells in _parts(_cell_counts(self._lists, columns)):
-            met = self._lists[columns[cells]]
-            yield _per_cell(met, cells), met
-
-    def _renumbered(self, rows: Csr) -> Csr:
+    def _places(self, rows: Csr) -> Any:
         if self._used is None:
-            return rows
+            return rows.indices
         places = self._used.searchsorted(rows.indices)
-        places[np.append(self._used, -1)[places] != rows.indices] = len(self._used)
-        return type(rows)((rows.data, places, rows.indptr), (rows.shape[0], len(self._used) + 1))
+        return np.where(np.append(self._used, -1)[places] == rows.indices, places, len(self._used))
 
 
-def differences(points: Csr, ids: Any, queries: Csr, rows: Any) -> Iterator[tuple[Any, Csr]]:
-    """In parts: some of the pairs' numbers, and `points[ids] - queries[rows]` for them."""
-    for part in _parts(_cell_counts(points, ids) + _cell_counts(queries, rows)):
-        yield part, points[ids[part]] - queries[rows[part]]
+def _cells_of(rows: Csr) -> Cells:
+    return Cells(*map(np.ascontiguousarray, (rows.data, rows.indices, rows.indptr)))
 
 
-def _parts(cells: Any) -> list[Any]:
-    """The numbers of items that touch these many cells each, in parts that fit in memory."""
-    parts = min(len(cells), cells.sum(dtype=np.int64) // _CELLS + 1)
-    return np.array_split(np.arange(len(cells)), parts) if parts else []
+def differences(points: Csr, ids: Ids, queries: Csr, rows: Ids) -> Iterator[tuple[slice, Csr]]:
+    """`points[ids] - queries[rows]`, in runs that fit in memory."""
+    cells = _cell_counts(points, ids) + _cell_counts(queries, rows)
+    for run in runs(cells, _CELLS) if len(ids) else ():
+        yield run, points[ids[run]] - queries[rows[run]]
 
 
 def _units(rows: Csr) -> Csr:
