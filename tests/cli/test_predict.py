@@ -211,6 +211,12 @@ def test_parquet_columns_keep_their_types(knear):
     assert (row[1], row[4]) == (4.1, str(price))
 
 
+def test_a_parquet_decimal_that_would_be_rounded_is_refused(refusal):
+    columns = {"mass": [50], "height": [4], "colour": ["green"], "x": [Decimal("0." + "3" * 40)]}
+    pd.DataFrame(columns).to_parquet("t.parquet")
+    assert "decimals of 'x' have over 38 digits" in refusal("predict fruit.knear t.parquet")
+
+
 def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     values = np.random.default_rng(0).normal(size=(30, 250)).round(3)
     gappy = np.where(np.arange(values.size).reshape(values.shape) % 31, values.astype(str), "")

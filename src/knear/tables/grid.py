@@ -25,6 +25,7 @@ class Grid:
     name: str
     header: list[str] | None = None  # where the format keeps names apart from the cells
     typed: set[str] = field(default_factory=set)  # columns whose numbers were not typed as text
+    rounded: Sequence[str] = ()  # names of columns that have more digits than the store keeps
     sep: str = ""  # of delimited text
     notes: list[str] = field(default_factory=list)
     first: int = 0

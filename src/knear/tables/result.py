@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from knear.tables.spelling import distinct_names
 from knear.tables.table import Table
+from knear.tables.wording import listing
 
 # SQL for the number in `cell`, or NULL if it would not read back as typed: 007, or 30 digits.
 _DIGITS = r"trim(regexp_replace({}, '[-.]|e.*', '', 'g'), '0')"
@@ -18,6 +19,12 @@ class Result:
     """A table of the store, which its maker fills, and the names to give its columns."""
 
     def __init__(self, inputs: Sequence[Table], added: Sequence[str]) -> None:
+        for each in inputs:
+            if each.grid.rounded:
+                raise ValueError(
+                    f"{each.title}: the decimals of {listing(each.grid.rounded)} have over 38 "
+                    "digits, which the output would round; save them as text"
+                )
         self.store = inputs[0].grid.store
         self.table = self.store.new_name()
         given = distinct_names((name for each in inputs for name in each.names), "_right")

@@ -58,7 +58,9 @@ def _load_parquet(store: Store, copy: Path) -> Grid:
     name, cells = store.new_name(), ", ".join(f"c{i}" for i in range(len(types)))
     store.run(f"CREATE TABLE {name} AS FROM read_parquet($path) AS _({cells})", path=str(copy))
     typed = {f"c{i}" for i, kind in enumerate(types.values()) if kind != "VARCHAR"}
-    return Grid(store, name, list(types), typed)
+    query = "SELECT name FROM parquet_schema($path) WHERE precision > 38"  # read as DOUBLE
+    rounded = [column for (column,) in store.run(query, path=str(copy)).fetchall()]
+    return Grid(store, name, list(types), typed, rounded)
 
 
 def _load_workbook(store: Store, copy: Path, wanted: str | None) -> Grid:
