@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -209,6 +210,12 @@ def test_parquet_columns_keep_their_types(knear):
     knear("predict fruit.knear t.parquet -o out.xlsx")
     row = [cell.value for cell in openpyxl.load_workbook("out.xlsx").active[2]]
     assert (row[1], row[4]) == (4.1, str(price))
+
+
+def test_text_in_any_parquet_type_is_disarmed(knear):
+    row = "50 AS mass, -4.5 AS height, 'green' AS colour, '=1'::VARIANT AS a, '=2'::BLOB AS b"
+    duckdb.sql(f"COPY (SELECT {row}) TO 't.parquet'")
+    assert knear("predict fruit.knear t.parquet").out.endswith("50,-4.5,green,'=1,'=2,fig,1.0\n")
 
 
 def test_a_parquet_decimal_that_would_be_rounded_is_refused(refusal):

@@ -106,3 +106,14 @@ def test_the_first_rows_do_not_decide_for_a_sorted_column(column):
 @pytest.mark.parametrize(("late", "value"), [("2,5", 2.5), ("1,234.5", 1234.5)])
 def test_one_cell_shows_the_decimal_mark(column, late, value):
     assert infer_feature(column([1, 2] * 5000 + [late]), 0).values[-1] == value
+
+
+def test_a_date_has_one_value_whether_duckdb_or_python_reads_it(column):
+    ticks = np.random.default_rng(0).integers(-(10**15), 4 * 10**15, 50).astype("M8[us]")
+    cells = [
+        np.datetime_as_string(tick, unit) + end
+        for tick in ticks
+        for unit, end in [("D", ""), ("s", "Z"), ("us", ""), ("ms", "+00:00"), ("s", "+02:00")]
+    ]
+    expected = [spelling.day(cell, "") for cell in cells]
+    assert infer_feature(column(cells), 0).values.tolist() == expected

@@ -1,7 +1,7 @@
-"""Columns as text, to be interpreted once for each distinct spelling."""
+"""Fetching columns. DuckDB casts plain cells, and the rest are interpreted once per spelling."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,13 @@ Codes = NDArray[np.int64]
 class Parsed(NamedTuple):
     values: Floats  # NaN where a cell is missing or odd
     odd: NDArray[np.bool_]  # neither a value nor a spelling of missing
+
+
+class Cast(NamedTuple):
+    """How a column's cells become values."""
+
+    plain: str  # SQL for the cells that DuckDB can read, and NULL for the others
+    value_of: Callable[[str], float]
 
 
 class Texts(NamedTuple):
@@ -57,3 +64,20 @@ class Texts(NamedTuple):
 def read_texts(table: Table, columns: Iterable[int], rows: range) -> Iterator[Texts]:
     cells = [f"coalesce({table.grid.cell(column)}, '')" for column in columns]
     return (Texts.of(each.tolist()) for each in table.grid.fetch(cells, rows))
+
+
+def read_values(table: Table, casts: Mapping[int, Cast], rows: range) -> dict[int, Parsed]:
+    """`casts` and the result go by column."""
+    grid = table.grid
+    plain = grid.fetch([f"coalesce({cast.plain}, 'NaN')" for cast in casts.values()], rows)
+    found = {
+        column: Parsed(values, np.zeros(len(rows), bool))
+        for column, values in zip(casts, plain, strict=True)
+    }
+    unread = [column for column in found if not np.isfinite(found[column].values).all()]
+    rest = [f"coalesce(if(isfinite({casts[i].plain}), NULL, {grid.cell(i)}), '')" for i in unread]
+    for column, cells in zip(unread, grid.fetch(rest, rows), strict=True):
+        values, odd = found[column]
+        other = ~np.isfinite(values)
+        values[other], odd[other] = Texts.of(cells[other].tolist()).parse(casts[column].value_of)
+    return found

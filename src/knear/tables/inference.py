@@ -10,7 +10,6 @@ import numpy as np
 from knear.tables import limits, objections, spelling
 from knear.tables.cells import Floats, Parsed, Texts, read_texts
 from knear.tables.features import OTHER, Feature
-from knear.tables.numbers import Notation
 from knear.tables.reader import Reader
 from knear.tables.table import Table
 
@@ -86,7 +85,7 @@ def _measured(
 def _may_be(feature: Feature, sample: Sequence[str]) -> bool:
     """Whether a column deserves to be parsed in full."""
     if feature.kind == "number":
-        values = (Notation(0, mark, feature.unit).value(cell) for cell in sample for mark in ".,")
+        values = (spelling.number(cell, mark, feature.unit) for cell in sample for mark in ".,")
     else:
         values = (spelling.day(cell, order) for cell in sample for order in ("dmy", "mdy"))
     return any(map(math.isfinite, values)) or len(spelling.present(sample)) < _TELLING_CELLS

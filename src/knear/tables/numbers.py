@@ -1,72 +1,35 @@
-"""Columns as numbers. DuckDB casts the plain ones, and `spelling` interprets the rest."""
+"""Columns as numbers, each under its own decimal mark."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
-from knear.tables import limits, spelling
-from knear.tables.cells import Parsed, Texts
+from knear.tables import spelling
+from knear.tables.cells import Cast
+from knear.tables.store import NUMBER_TYPES
 from knear.tables.table import Table
 
 _MOST_CONSULTED = 1000  # cells of a column, on its decimal mark
-_CASTABLE = "DOUBLE", "BIGINT", "INTEGER"  # unlike FLOAT, whose 0.1 is meant as the text shows it
 
 
-class Notation(NamedTuple):
-    """How a column's numbers are written."""
-
-    column: int
-    decimal: str
-    unit: str  # which may follow each number
-
-    def value(self, cell: str) -> float:
-        suffix = "" if self.unit == "%" else self.unit  # that sign is part of the number
-        return spelling.number(cell.strip().removesuffix(suffix), self.decimal)
+def number_casts(table: Table, units: Mapping[int, str]) -> dict[int, Cast]:
+    """`units` has, for each column, what may follow its numbers."""
+    texts = {i: unit for i, unit in units.items() if table.grid.columns[i] not in table.grid.typed}
+    given = table.dialect.decimal
+    marks = dict.fromkeys(texts, given) if given else _decimal_marks(table, texts)
+    return {i: _cast(table, i, marks.get(i, "."), unit) for i, unit in units.items()}
 
 
-def find_notations(table: Table, units: Mapping[int, str]) -> list[Notation]:
-    """For the columns that are the keys of `units`."""
-    typed = [column for column in units if table.grid.columns[column] in table.grid.typed]
-    marks = dict.fromkeys(typed, ".")
-    if not table.dialect.decimal:
-        marks |= _decimal_marks(table, {i: unit for i, unit in units.items() if i not in marks})
-    return [Notation(i, marks.get(i) or str(table.dialect.decimal), units[i]) for i in units]
-
-
-def read_numbers(table: Table, notations: Sequence[Notation], rows: range) -> list[Parsed]:
-    grid, casts = table.grid, [_cast(table, notation) for notation in notations]
-    found = [Parsed(values, np.zeros(len(rows), bool)) for values in grid.fetch(casts, rows)]
-    for notation, (values, _) in zip(notations, found, strict=True):
-        if notation.unit == "%":  # a bare 0.12 is 12%
-            complaint = "lacks the % sign of the column's other values: add it, or write a fraction"
-            table.refuse(np.isfinite(values) & (abs(values) > 1), rows, notation.column, complaint)
-
-    unread = [i for i, (values, _) in enumerate(found) if not np.isfinite(values).all()]
-    rest = [
-        f"coalesce(if(isfinite({casts[i]}), NULL, {grid.cell(notations[i].column)}), '')"
-        for i in unread
-    ]
-    for i, cells in zip(unread, grid.fetch(rest, rows), strict=True):
-        values, odd = found[i]
-        other = ~np.isfinite(values)
-        values[other], odd[other] = Texts.of(cells[other].tolist()).parse(notations[i].value)
-    for notation, (values, _) in zip(notations, found, strict=True):
-        complaint = f"is too large: the limit is {limits.NUMBER:g}"
-        table.refuse(abs(values) > limits.NUMBER, rows, notation.column, complaint)
-    return found
-
-
-def _cast(table: Table, notation: Notation) -> str:
-    """SQL for a column's plain numbers, with NaN for its other cells."""
-    name, cell = table.grid.columns[notation.column], table.grid.cell(notation.column)
-    if table.grid.types[name] in _CASTABLE:
-        return f"coalesce({name}::DOUBLE, 'NaN')"
-    plain = cell if notation.decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
-    # The cast would take 1_2 for twelve.
-    return f"coalesce(if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE)), 'NaN')"
+def _cast(table: Table, column: int, decimal: str, unit: str) -> Cast:
+    value_of = partial(spelling.number, decimal=decimal, unit=unit)
+    name, cell = table.grid.columns[column], table.grid.cell(column)
+    if table.grid.types[name] in NUMBER_TYPES:
+        return Cast(f"{name}::DOUBLE", value_of)
+    plain = cell if decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
+    # DuckDB would take 1_2 for twelve.
+    return Cast(f"if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE))", value_of)
 
 
 def _decimal_marks(table: Table, units: Mapping[int, str]) -> dict[int, str]:

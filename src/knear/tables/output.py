@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from knear.tables.result import PLAIN_NUMBER, Result
+from knear.tables.store import NUMBER_TYPES
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", "")
 
@@ -30,7 +31,7 @@ def write(result: Result, path: Path, suffix: str) -> None:
 
 def _write_text(result: Result, path: Path, sep: str) -> None:
     types = result.store.types(result.table)
-    texts = {name: f"{name}::VARCHAR" for name in types if types[name] in ("VARCHAR", "BLOB")}
+    texts = {name: f"{name}::VARCHAR" for name in types if types[name] not in NUMBER_TYPES}
     disarmed = {name: _DISARMED.replace("cell", text) for name, text in texts.items()}
     source = result.table
     if len(texts) > _MOST_PATTERNS:  # share one expression, which runs slower but plans at once

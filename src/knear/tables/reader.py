@@ -1,16 +1,18 @@
 """The values of some features, from the columns of a table."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
-from knear.tables import spelling
-from knear.tables.cells import Floats, Parsed, read_texts
+from knear.tables import limits
+from knear.tables.cells import Floats, Parsed, read_texts, read_values
+from knear.tables.dates import date_cast, date_order
 from knear.tables.features import OTHER, Feature
-from knear.tables.numbers import find_notations, read_numbers
+from knear.tables.numbers import number_casts
 from knear.tables.table import Table
 
+_TOO_LARGE = f"is too large: the limit is {limits.NUMBER:g}"
+_NO_SIGN = "lacks the % sign of the column's other values: add it, or write a fraction"
 _COMPLAINTS = {
     "number": "is not a number",
     # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
@@ -26,23 +28,24 @@ class Reader:
         """`features` go by their columns."""
         self.table, self.features = table, dict(features)
         units = {i: feature.unit for i, feature in features.items() if feature.kind == "number"}
-        self._notations = find_notations(table, units)
+        self._casts = number_casts(table, units)
         for i, feature in features.items():
             if feature.kind == "date":
-                order = _date_order(table, i, feature.date_order)
+                order = date_order(table, i, feature.date_order)
                 self.features[i] = feature._replace(date_order=order)
+                self._casts[i] = date_cast(table, i, order)
 
     def parse(self, rows: range) -> dict[int, Parsed]:
-        numbers = read_numbers(self.table, self._notations, rows)
-        found = {each.column: parsed for each, parsed in zip(self._notations, numbers, strict=True)}
+        found = read_values(self.table, self._casts, rows)
+        for column, (values, _) in found.items():
+            self.table.refuse(abs(values) > limits.NUMBER, rows, column, _TOO_LARGE)
+            if self.features[column].unit == "%":  # a bare 0.12 is 12%
+                [bare] = self.table.grid.fetch([f"coalesce({self._casts[column].plain}, 0)"], rows)
+                self.table.refuse(np.isfinite(bare) & (abs(bare) > 1), rows, column, _NO_SIGN)
         others = [column for column in self.features if column not in found]
         for column, cells in zip(others, read_texts(self.table, others, rows), strict=True):
-            feature = self.features[column]
-            if feature.kind == "date":
-                found[column] = cells.parse(partial(spelling.day, order=feature.date_order))
-            else:
-                places, is_other = cells.lookup(feature.categories)
-                found[column] = Parsed(np.where(is_other, OTHER, places), np.zeros_like(is_other))
+            places, is_other = cells.lookup(self.features[column].categories)
+            found[column] = Parsed(np.where(is_other, OTHER, places), np.zeros_like(is_other))
         return found
 
     def values(self, rows: range) -> Floats:
@@ -51,23 +54,3 @@ class Reader:
         for column, feature in self.features.items():
             self.table.refuse(found[column].odd, rows, column, _COMPLAINTS[feature.kind])
         return np.column_stack([found[column].values for column in self.features])
-
-
-def _date_order(table: Table, column: int, usual: str) -> str:
-    """ "dmy" or "mdy", or "" if it makes no difference. `usual` settles an unclear column."""
-    grid, cell = table.grid, table.grid.cell(column)
-    found = grid.store.run(
-        rf"""SELECT min({cell}) {grid.source()} AND regexp_matches({cell}, '^\s*\d\d?[-/. ]\d')
-        GROUP BY left(trim({cell}), 5) ORDER BY 1"""
-    ).fetchall()
-    cells = [cell for (cell,) in found]
-    dmy, mdy = (np.array([spelling.day(cell, order) for cell in cells]) for order in ("dmy", "mdy"))
-    if lead := np.isnan(mdy).sum() - np.isnan(dmy).sum():
-        usual = "dmy" if lead > 0 else "mdy"
-    order, unclear = table.dialect.dates or usual, np.abs(dmy - mdy) > 0
-    if unclear.any() and not order:
-        raise ValueError(
-            f"{table.title}, column {table.names[column]!r}: {cells[unclear.argmax()]!r} may have "
-            "the day or the month first; say which with --dates dmy or --dates mdy"
-        )
-    return order

@@ -77,14 +77,16 @@ def present(cells: Iterable[str | None]) -> list[str]:
     return [cell.strip() for cell in cells if cell and not is_missing(cell)]
 
 
-def number(cell: str, decimal: str) -> float:
-    """The cell's finite value under a decimal mark, or NaN.
+def number(cell: str, decimal: str, unit: str = "") -> float:
+    """The cell's finite value under a decimal mark, or NaN. It may end in `unit`.
 
     >>> number("1.234,5 €", ","), number("12,5", ".")
     (1234.5, nan)
     """
     if not _DIGIT.search(cell):
         return math.nan
+    if unit != "%":  # that sign is part of the number
+        cell = cell.strip().removesuffix(unit)
     text = _CURRENCY.sub("", " ".join(cell.translate(NARROW).split()), count=1)
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(digits):

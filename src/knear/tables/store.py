@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from knear.engines.threads import thread_count
 
+NUMBER_TYPES = "DOUBLE", "BIGINT", "INTEGER"  # not FLOAT, whose 0.1 is meant as its text shows it
 _LEAST_MEGABYTES, _MOST_MEGABYTES = 256, 65_536
 _MOST_THREADS = 4  # each holds blocks that cannot spill
 
