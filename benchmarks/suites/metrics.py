@@ -69,6 +69,8 @@ def run(options: Options) -> None:
             work = metric, params, threads, make(POINTS, d), make(QUERIES, d, 1)
             calls = {"knear": partial(ours, *work), "scikit-learn": partial(theirs, *work)}
             with rivals.thread_limit(threads):
-                np.testing.assert_allclose(*(call()[0] for call in calls.values()), 1e-6, 1e-9)
+                # On one thread, as scikit-learn's Mahalanobis distances are wrong on several.
+                expected = theirs(metric, params, 1, *work[3:])[0]
+                np.testing.assert_allclose(calls["knear"]()[0], expected, 1e-6, 1e-9)
                 table.add(label, race(calls, seconds=0.3))
     table.close()

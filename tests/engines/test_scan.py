@@ -77,6 +77,16 @@ def test_the_choice_follows_the_data_rather_than_its_columns(rank, columns, engi
     assert type(choice.engine_for(Request(points[:5000]), 10)) is engine
 
 
+def test_lone_queries_settle_on_the_tree_only_if_it_prunes():
+    for columns, settles in (6, True), (16, False):
+        store = store_of(rng.random((200_000, columns)))
+        store.tree(Lp(Euclidean()), 1)
+        choice = Choice(store, Lp(Euclidean()), "auto")
+        engine = choice.engine_for(Request(np.zeros((1, columns))), 10)
+        assert type(engine) is TreeEngine
+        assert (choice.for_one_query(engine, 10) is not None) == settles
+
+
 def test_a_few_queries_do_not_pay_for_a_second_engine():
     store = store_of(rng.random((20_000, 12)))
     store.tree(Lp(Euclidean()), 1)

@@ -38,20 +38,9 @@ class AutoEngine:
         cls, points: Points, metric: Lp, algorithm: str, workers: int | None, copy: bool = True
     ) -> "AutoEngine":
         """`points` is (n, d), finite, and float32 or float64. Without `copy` it must not change."""
-        size, dimensions = points.shape
-        is_due = algorithm == "auto" and size > TREE_FIRST_POINTS
-        is_due = is_due and dimensions <= TREE_FIRST_DIMENSIONS
-        grown = partial(Store.with_tree, points, metric, workers)
-        store = None
-        if (size and algorithm == "tree") or (is_due and size > patience.POINTS_WORTH_A_TREE):
-            store = grown()
-        elif is_due and patience.numba_is_loaded():
-            store = patience.if_cached(grown)
-        return cls(
-            store or Store(np.array(points, order="C", copy=copy or None), size, dimensions),
-            metric,
-            algorithm,
-        )
+        store = _store_with_tree(points, metric, algorithm, workers)
+        store = store or Store(np.array(points, order="C", copy=copy or None), *points.shape)
+        return cls(store, metric, algorithm)
 
     def over(self, points: Points, workers: int | None) -> "AutoEngine":
         return self.build(points, self._metric, self._algorithm, workers, copy=False)
@@ -105,9 +94,24 @@ class AutoEngine:
         self._choice = self._choice or _choice_class()(self._store, self._metric, self._algorithm)
         engine = self._choice.engine_for(request, max(kind, 0))
         answer = ask(engine, request)
-        if _is_one_query(request) and (single := engine.for_one_query(kind)):
+        if _is_one_query(request) and (single := self._choice.for_one_query(engine, kind)):
             self._for_one_query[kind] = single
         return answer
+
+
+def _store_with_tree(
+    points: Points, metric: Lp, algorithm: str, workers: int | None
+) -> Store | None:
+    """None if the tree can wait for the queries."""
+    size, dimensions = points.shape
+    is_due = (
+        algorithm == "auto" and size > TREE_FIRST_POINTS and dimensions <= TREE_FIRST_DIMENSIONS
+    )
+    if (size and algorithm == "tree") or (is_due and size > patience.POINTS_WORTH_A_TREE):
+        return Store.with_tree(points, metric, workers)
+    if is_due and patience.numba_is_loaded():
+        return patience.if_cached(partial(Store.with_tree, points, metric, workers))
+    return None
 
 
 @cache

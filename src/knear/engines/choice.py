@@ -10,6 +10,7 @@ from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.sieve import TILE, screens_for
+from knear.engines.single import LARGEST_K, SingleEngine
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.dots import HAS_MANY_REGISTERS
@@ -31,6 +32,7 @@ class Choice:
     _measured = 0.0  # the cost of the direct searches so far
     _scanned = 0.0  # and of the scans
     _forgone = 0.0  # what the engine that is not set up yet would have saved
+    _awaits_scan = False  # the tree was last chosen only because the scan is not set up
 
     def __init__(self, store: Store, metric: Lp, algorithm: str) -> None:
         self._store, self._metric, self._algorithm = store, metric, algorithm
@@ -49,6 +51,12 @@ class Choice:
         if may_scan and store.dimensions > ALWAYS_PRUNES:
             return self._cheaper(request, k or RADIUS_AS_K)
         return self._the_tree(request)
+
+    def for_one_query(self, engine: CompiledEngine, k: int) -> SingleEngine | None:
+        """A quicker form of the engine just chosen, if lone queries will always go to it."""
+        if type(engine) is TreeEngine and k <= LARGEST_K and not self._awaits_scan:
+            return SingleEngine(engine)
+        return None
 
     def _is_too_soon_to_build(self, queries: int) -> bool:
         shape = self._store.size, self._store.dimensions
@@ -74,6 +82,7 @@ class Choice:
             self._the_tree(request)  # an estimate is on the hopeful side, so ask the real tree
             return self._cheaper(request, k)
         self._forgone += max(tree - scan, 0)
+        self._awaits_scan = tree > scan
         return self._the_tree(request)
 
     def _tree_cost(self, k: int, workers: int | None) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knear.engines import survey
-from knear.engines.protocol import Ids, Nearest, Request, Searcher, Within
+from knear.engines.protocol import Ids, Nearest, Request, Within
 from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Closest, Collector, Count, Several, spread_of
@@ -50,10 +50,6 @@ class CompiledEngine(ABC):
     def keeps_order(self, request: Request) -> bool:
         """Whether `search` answers these queries one after another, with one collector."""
         return len(request.queries) * self.size <= FEW_PAIRS
-
-    def for_one_query(self, k: int) -> Searcher | None:
-        """A quicker form of this engine for one kind of request, if it has one."""
-        return None
 
     def nearest(self, request: Request, k: int) -> Nearest:
         shape = (len(request.queries), k)

@@ -5,21 +5,20 @@ kernel's named ones, which take longer to make than a leaf to read.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy import empty
 
 from knear.engines.compiled import NO_EXCLUSIONS, NO_MASK
 from knear.engines.protocol import Ids, Nearest, Request, Within
+from knear.engines.tree import TreeEngine
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Collector, Count
 from knear.kernels.routing import route_for
 from knear.metrics.lp import Floats
 
-if TYPE_CHECKING:
-    from knear.engines.tree import TreeEngine
-
+LARGEST_K = 256  # each k keeps working room of its own
 BALL_ROOM = 4096
 _INT64, _new_tuple = np.dtype(np.int64), tuple.__new__
 
@@ -27,7 +26,7 @@ _INT64, _new_tuple = np.dtype(np.int64), tuple.__new__
 class SingleEngine:
     """Serves one kind of request with no mask or exclusion: one k, balls, or counts."""
 
-    def __init__(self, engine: "TreeEngine") -> None:
+    def __init__(self, engine: TreeEngine) -> None:
         self._engine = engine
         self._rooms: list[Any] = []  # a list pops atomically, so concurrent calls never share one
         self._balls: list[tuple[Floats, Ids]] = []
@@ -58,9 +57,8 @@ class SingleEngine:
         return found if held < BALL_ROOM else self._engine.within(request, sort)
 
     def _ball(self, distances: Floats, indices: Ids, offsets: Ids, sort: bool) -> Ball:
-        return Ball(
-            distances, indices, offsets, sort, BALL_ROOM, room_for(BALL_ROOM, self._engine.size)
-        )
+        candidates = room_for(BALL_ROOM, self._engine.size)
+        return Ball(distances, indices, offsets, sort, BALL_ROOM, candidates)
 
     def _search(
         self, request: Request, own: tuple[Any, ...], complete: Callable[..., Collector]

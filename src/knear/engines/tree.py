@@ -7,7 +7,6 @@ import numpy as np
 from knear.engines import costs, threads
 from knear.engines.compiled import NO_MASK, CollectorFor, CompiledEngine, batch_of
 from knear.engines.protocol import Ids, Request
-from knear.engines.single import SingleEngine
 from knear.engines.store import Store
 from knear.kernels import traversal
 from knear.kernels.collectors import Collector
@@ -19,7 +18,6 @@ from knear.metrics.lp import Lp
 
 SMALLEST_SLAB = 16_384  # queries
 KEYS_PER_STEP = 1 << 15
-LARGEST_K_PREPARED = 256  # each k keeps its own working room
 
 
 class TreeEngine(CompiledEngine):
@@ -82,9 +80,6 @@ class TreeEngine(CompiledEngine):
         shape = (len(request.queries), k)
         collector = self.best(np.empty(shape), np.empty(shape, np.int64))
         return sum(self.steps(request, collector)) / len(request.queries)
-
-    def for_one_query(self, k: int) -> SingleEngine | None:
-        return SingleEngine(self) if k <= LARGEST_K_PREPARED else None
 
     def entry(self, collector: Collector) -> Callable[..., tuple[int, int]]:
         """The compiled `traversal.search` for this kind of collector."""

@@ -119,6 +119,8 @@ class cKDTree:
     ) -> Any:
         """For each point of `x`, the sorted list of rows within `r`, or its length."""
         x, index = _real(x), self._index(p, workers)
+        if type(r) is float and x.shape == (index.dimensions,) and not return_length:
+            return index.within(x, r, sort=False)[1].tolist()  # often called in a loop
         shape, rows = x.shape[:-1], self._rows(x)
         if not isinstance(r, (float, int)):
             radii = np.broadcast_to(checks.floats(r, "r"), shape)
