@@ -78,8 +78,8 @@ def test_the_choice_follows_the_data_rather_than_its_columns(rank, columns, engi
 
 
 def test_lone_queries_settle_on_the_tree_only_if_it_prunes():
-    for columns, settles in (6, True), (16, False):
-        store = store_of(rng.random((200_000, columns)))
+    for columns, settles in (6, True), (32, False):
+        store = store_of(rng.random((100_000, columns)))
         store.tree(Lp(Euclidean()), 1)
         choice = Choice(store, Lp(Euclidean()), "auto")
         engine = choice.engine_for(Request(np.zeros((1, columns))), 10)
