@@ -72,7 +72,7 @@ def _split(store: Store, path: Path, sep: str | None) -> Grid:
         file.write(f"\n{_END}\n")
     sep = sep or _separator(store, sample)
     _, width = _sniff(store, sample, sep=sep)
-    limits.check(width, limits.COLUMNS, "columns")
+    store.admit(width)
     name, columns = store.new_name(), [f"c{column}" for column in range(width)]
     store.run(
         f"""CREATE TABLE {name} AS

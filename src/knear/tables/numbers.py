@@ -35,16 +35,16 @@ def _cast(table: Table, column: int, decimal: str, unit: str) -> Cast:
 def _decimal_marks(table: Table, units: Mapping[int, str]) -> dict[int, str]:
     """From each column's own cells or, where 1,234 is all that they show, from the others."""
 
-    def bare(column: int, cells: Sequence[str]) -> list[str]:
+    def bare(column: int, cells: Sequence[str]) -> Iterator[str]:
         marked = (cell for cell in cells if "." in cell or "," in cell)
-        return [cell.strip().removesuffix(units[column]) for cell in marked]
+        return (cell.strip().removesuffix(units[column]) for cell in marked)
 
     marks = {i: spelling.decimal_marks(bare(i, table.sample[i])) for i in units}
     undecided = [i for i in marks if len(marks[i]) > 1]
     marks |= dict.fromkeys(undecided, ".")
     marks_of_all = cache(partial(_marks_of_all_columns, table))
     for column, found in _marked_cells(table, undecided):
-        marks[column] = spelling.decimal_marks(cells := bare(column, found))
+        marks[column] = spelling.decimal_marks(cells := list(bare(column, found)))
         unclear = next((cell for cell in cells if not np.isnan(spelling.number(cell, "."))), "")
         if len(marks[column]) > 1 and unclear:
             marks[column] = marks_of_all()

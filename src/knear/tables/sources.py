@@ -54,7 +54,7 @@ def load_frame(store: Store, frame: Any) -> Grid:
 
 def _load_parquet(store: Store, copy: Path) -> Grid:
     types = store.types("read_parquet($path)", path=str(copy))
-    limits.check(len(types), limits.COLUMNS, "columns")
+    store.admit(len(types))
     name, cells = store.new_name(), ", ".join(f"c{i}" for i in range(len(types)))
     store.run(f"CREATE TABLE {name} AS FROM read_parquet($path) AS _({cells})", path=str(copy))
     typed = {f"c{i}" for i, kind in enumerate(types.values()) if kind != "VARCHAR"}
@@ -96,7 +96,7 @@ def _sheet_name(names: Sequence[str], wanted: str) -> str:
 def _load_columns(
     store: Store, columns: Sequence[Iterable[Any]], header: list[str] | None = None
 ) -> Grid:
-    limits.check(len(columns), limits.COLUMNS, "columns")
+    store.admit(len(columns))
     arrays, cells, typed = {}, [], set()
     for i, column in enumerate(columns):
         name = f"c{i}"

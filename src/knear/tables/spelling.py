@@ -21,7 +21,7 @@ _NUMBER = {
 }
 # The full-width signs of East Asian keyboards, and a typeset minus, in ASCII.
 NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
-_UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
+_UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*+(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r" ?[$€£¥₹] ?")
 
@@ -115,7 +115,7 @@ def decimal_marks(cells: Iterable[str]) -> str:
     for cell in cells:
         for mark in counts:
             counts[mark] += not math.isnan(number(cell, mark))
-        if abs(counts["."] - counts[","]) > 10:
+        if abs(counts["."] - counts[","]) > 5:
             break
     return "".join(mark for mark in counts if counts[mark] == max(counts.values()))
 

@@ -12,6 +12,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from knear.engines.threads import thread_count
+from knear.tables import limits
 
 NUMBER_TYPES = "DOUBLE", "BIGINT", "INTEGER"  # not FLOAT, whose 0.1 is meant as its text shows it
 _LEAST_MEGABYTES, _MOST_MEGABYTES = 256, 65_536
@@ -33,8 +34,13 @@ class Store:
     def new_file(self) -> Path:
         return self.folder / self.new_name()
 
+    def admit(self, columns: int) -> None:
+        """Make room for a table this wide: each column holds blocks that cannot spill."""
+        limits.check(columns, limits.COLUMNS, "columns")
+        self._allow(self._megabytes + columns // 2)
+
     def run(self, statement: str, **parameters: Any) -> duckdb.DuckDBPyConnection:
-        """A wide table needs more than the least memory, and gets it by running out."""
+        """A statement that needs more memory gets it by running out."""
         while True:
             try:
                 return self._database.execute(statement, parameters)
