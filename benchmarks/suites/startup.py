@@ -1,4 +1,4 @@
-"""Whole processes, from an empty compile cache and from a full one; and an index's size."""
+"""Whole processes, from an empty compile cache and from a full one; growth; an index's size."""
 
 import contextlib
 import gc
@@ -10,10 +10,11 @@ import tempfile
 import threading
 import time
 import tracemalloc
+from functools import partial
 
 import knear
 from benchmarks import workloads
-from benchmarks.race import Options, duration
+from benchmarks.race import Options, duration, race
 
 PRELUDE = "import knear, numpy as np; rows = np.random.default_rng(0).random; "
 PROGRAMS = {
@@ -41,6 +42,13 @@ def run(options: Options) -> None:
         if options.wants(label := f"Ctrl-C in a long {algorithm} search"):
             print(f"\n{label} takes effect within {duration(slowest_interrupt(algorithm))}.")
 
+    print("\n### Growth: uniform 3-D points, each a query at k = 10, on one thread\n")
+    print("| Points | Build | Search | Peak memory, over the points and the answer |")
+    print("|--:|--:|--:|--:|")
+    for n in 10**4, 10**5, 10**6, 10**7:
+        if options.wants(f"{n:,} points"):
+            print(f"| {n:,} |", " | ".join(growth(workloads.uniform(n, 3))), "|", flush=True)
+
     print("\n### Index size, over that of the points plus 8 bytes each\n")
     print("| Work | Built | After a batch at k = 10 |\n|---|--:|--:|")
     for name, *data in workloads.low_dimensional(options):
@@ -62,6 +70,16 @@ def slowest_interrupt(algorithm: str) -> float:
             index.nearest(points, 10)
         delays.append(time.perf_counter() - due)
     return max(delays)
+
+
+def growth(points) -> list[str]:
+    build = partial(knear.Index, points, algorithm="tree", workers=1)
+    times = race({"build": build, "search": partial(build().nearest, points, 10)})
+    tracemalloc.start()
+    answer = sum(array.nbytes for array in build().nearest(points, 10))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return [*map(duration, times.values()), f"{peak / (points.nbytes + answer):.2f}"]
 
 
 def sizes(points, queries) -> list[float]:

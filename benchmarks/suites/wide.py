@@ -32,6 +32,10 @@ def one_hot(n, d, seed=0):
     return np.eye(d // 4)[np.random.default_rng(seed).integers(d // 4, size=(n, 4))].reshape(n, d)
 
 
+def mostly_zeros(n, d, seed=0):
+    return uniform(n, 1, seed) * np.eye(d)[np.random.default_rng(seed + 2).integers(d, size=n)]
+
+
 def far_away(n, d, seed=0):
     return uniform(n, d, seed) + 100 * (seed > 0) * gaussian(n, d, seed)
 
@@ -68,7 +72,7 @@ def variations():
     yield from ((f"k = {k:,}", replace(base, k=k)) for k in (1, 2, 30, 1000))
     yield from ((f"{d}-D", replace(base, d=d)) for d in (1, 2, 5, 10))
     yield from ((f"{d:,}-D", replace(base, n=20_000, m=1000, d=d)) for d in (20, 100, 1000))
-    for make in clustered, plane, line, heavy_tails, integer_grid, far_away:
+    for make in clustered, plane, line, heavy_tails, integer_grid, mostly_zeros, far_away:
         name = make.__name__.replace("_", " ")
         yield name, replace(base, make=make)
         yield f"{name}, 12-D", replace(base, make=make, d=12, m=2000)

@@ -29,6 +29,15 @@ def test_copies_cost_no_more_than_scattered_points(k, p, offset):
     )
 
 
+def test_columns_that_are_mostly_zero_prune_as_well_as_one_line():
+    lengths, axes = uniform(60_000, 1), np.eye(6)[np.random.default_rng(0).integers(6, size=60_000)]
+    points = lengths * axes
+    queries, engine = points[:300] * 1.001, engine_over(points)
+    assert engine.leaves_read(Request(queries), 10) < 4
+    expected = oracle.nearest(oracle.minkowski(points, queries[:20]), 10)
+    assert_same(engine.nearest(Request(queries[:20]), 10), expected)
+
+
 def test_count_takes_whole_boxes():
     points, counts = uniform(200_000, 2), np.empty(1, np.int64)
     read = sum(engine_over(points).steps(Request(np.array([[0.5, 0.5]]), 0.45), Count(counts)))

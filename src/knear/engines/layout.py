@@ -101,7 +101,8 @@ def wrapped(tree: Tree) -> Tree:
 
 def _workspace(leaves: int, dtype: np.dtype[Any]) -> build.Workspace:
     values = aligned(((leaves + 3) * LEAF,), dtype)
-    return build.Workspace(values, values.view(np.int32), np.empty(leaves, np.uint32))
+    goes_left, tied = np.empty(leaves, np.uint32), np.empty(leaves, np.uint32)
+    return build.Workspace(values, values.view(np.int32), goes_left, tied)
 
 
 @cache

@@ -30,6 +30,7 @@ class Workspace(NamedTuple):
     values: Span
     ids: Span
     goes_left: Span  # a word of bits for each leaf
+    tied: Span  # likewise
 
 
 @Kernel
@@ -72,31 +73,59 @@ def split(tree: Tree, scales: Span, space: Workspace, first: int, last: int, lea
 
 @inline
 def _split_node(tree: Tree, scales: Span, space: Workspace, first: int, last: int) -> int:
-    """Send the lower ranks on the widest axis left. Equal coordinates keep their id order."""
+    """Send the lower ranks on the widest axis left."""
     cut, leaves = middle(first, last), last - first
-    stride = tree.stride
+    stride, left = tree.stride, (cut - first) * LEAF
     block = after(tree.leaves, first * stride)
     axis = _widest_axis(block, leaves, stride, scales)
-    column = after(block, axis * LEAF)
-    for leaf in range(leaves):
-        store(space.values, leaf * LEAF, load(column, leaf * stride, LEAF))
-    count, left = min(tree.size, last * LEAF) - first * LEAF, (cut - first) * LEAF
-    pivot, ties = select(space.values, count, left)
-    for leaf in range(leaves):
-        values = load(column, leaf * stride, LEAF)
-        equal = bits(values == pivot) if ties else 0
-        while popcount(equal) > ties:
-            equal ^= 1 << (bit_length(equal) - 1)
-        ties -= popcount(equal)
-        space.goes_left[leaf] = bits(values < pivot) | equal
-    space.goes_left[leaves - 1] &= tree.filled(0, (last - 1) * LEAF, LEAF)
-
+    count = min(tree.size, last * LEAF) - first * LEAF
+    pivot = _choose_sides(tree, block, count, left, axis, space)
     for other in range(tree.dimensions):
         _partition(after(block, other * LEAF), stride, leaves, left, space.goes_left, space.values)
     _partition(after(tree.ids, first * LEAF), LEAF, leaves, left, space.goes_left, space.ids)
     node = (len(tree.splits) + cut) >> (lowest_bit(cut) + 1)
     tree.splits[node], tree.axes[node] = pivot, axis
     return cut
+
+
+@inline
+def _choose_sides(
+    tree: Tree, block: Span, count: int, wanted: int, axis: int, space: Workspace
+) -> float:
+    """Mark `wanted` of the block's points to go left. Returns the coordinate that parts them.
+
+    If most points tie, as a column's zeros may, the next columns part those, or both sides would
+    cover the same space. The last ties go by id.
+    """
+    leaves, goes_left, tied = (count - 1 >> LEAF_BITS) + 1, space.goes_left, space.tied
+    for leaf in range(leaves):
+        store(space.values, leaf * LEAF, load(block, leaf * tree.stride + axis * LEAF, LEAF))
+        goes_left[leaf], tied[leaf] = 0, (1 << min(count - leaf * LEAF, LEAF)) - 1
+    ties, parting = count, 0.0
+    for attempt in range(tree.dimensions):
+        column = after(block, axis * LEAF)
+        if attempt:
+            ties = 0
+            for leaf in range(leaves):
+                pack(space.values, ties, load(column, leaf * tree.stride, LEAF), tied[leaf])
+                ties += popcount(tied[leaf])
+        pivot, wanted = select(space.values, ties, wanted)
+        parting, ties = parting if attempt else pivot, 0
+        for leaf in range(leaves):
+            values = load(column, leaf * tree.stride, LEAF)
+            goes_left[leaf] = goes_left[leaf] | tied[leaf] & bits(values < pivot)
+            tied[leaf] = tied[leaf] & bits(values == pivot)
+            ties += popcount(tied[leaf])
+        if ties == wanted or 2 * ties < count:
+            break
+        axis = axis + 1 if axis + 1 < tree.dimensions else 0
+    for leaf in range(leaves):
+        chosen = tied[leaf] if wanted else 0
+        while popcount(chosen) > wanted:
+            chosen ^= 1 << (bit_length(chosen) - 1)
+        wanted -= popcount(chosen)
+        goes_left[leaf] = goes_left[leaf] | chosen
+    return parting
 
 
 @inline

@@ -7,7 +7,7 @@ import numpy as np
 from knear.kernels.jit import inline, subroutine
 from knear.kernels.lowering import bit_length, popcount
 from knear.kernels.pack import pack
-from knear.kernels.sorting import merge_runs, sample, sort_lanes, tally
+from knear.kernels.sorting import sample, sort, tally
 from knear.kernels.span import Span
 from knear.kernels.tree import LEAF
 from knear.kernels.vector import (
@@ -81,8 +81,8 @@ def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> No
         store(distances, at, finished)
         ids = convert(load(candidates.ids, at, LANES), np.int64)
         keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
-        store(order, at, sort_lanes(where(slots < held, keys, _LAST_KEY)))
-    merge_runs(order, (held + LANES - 1) & -LANES)
+        store(order, at, where(slots < held, keys, _LAST_KEY))
+    sort(order, (held + LANES - 1) & -LANES)
     for at in range(0, held, LANES):
         store(order, at, load(order, at, LANES) & ((1 << slot_bits) - 1))
     previous, misplaced = 0.0, False

@@ -77,7 +77,26 @@ def sample(span: Span, count: int) -> Vector:
 
 
 @inline
-def merge_runs(keys: Span, count: int) -> None:
+def sort(keys: Span, count: int) -> None:
+    """Sort `keys[:count]`, whole vectors of integers. Copies of a point come sorted already."""
+    if count > LANES and _ascend(keys, count):
+        return
+    for at in range(0, count, LANES):
+        store(keys, at, sort_lanes(load(keys, at, LANES)))
+    _merge_runs(keys, count)
+
+
+@inline
+def _ascend(keys: Span, count: int) -> bool:
+    for at in range(0, count, LANES):
+        first = min(at, count - LANES - 1)
+        if bits(load(keys, first, LANES) > load(keys, first + 1, LANES)):
+            return False
+    return True
+
+
+@inline
+def _merge_runs(keys: Span, count: int) -> None:
     """Finish a bitonic sort of `keys[:count]`, whole vectors that are each in order."""
     run = LANES
     while run < count:
