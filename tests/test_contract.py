@@ -13,6 +13,8 @@ from knear import Index
 from tests import oracle
 from tests.contract import ALL_KINDS, GRID, check, reported, uniform
 
+pytestmark = pytest.mark.usefixtures("checked_kinds")
+
 INF = np.inf
 WEIGHTS = [0.25, 3.0, 0.0, 1e-3, 7.0]
 LP_CASES = [

@@ -15,6 +15,8 @@ from knear.metrics.lp import Euclidean, Lp
 from tests import oracle
 from tests.contract import ALL_KINDS, GRID, assert_same, check, uniform
 
+pytestmark = pytest.mark.usefixtures("checked_kinds")
+
 
 @pytest.fixture
 def always_direct(monkeypatch):

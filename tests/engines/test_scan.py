@@ -12,6 +12,8 @@ from knear.metrics.lp import Euclidean, Lp, norm_for
 from tests import oracle
 from tests.contract import assert_same
 
+pytestmark = pytest.mark.usefixtures("checked_kinds")
+
 rng = np.random.default_rng(0)
 NORMAL = rng.standard_normal((4050, 48))
 SHAPES = {
