@@ -1,7 +1,10 @@
+from collections import deque
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -146,9 +149,18 @@ def test_any_container_gives_the_same_answer(convert):
     assert_same(Index(convert(POINTS), algorithm="tree").nearest(convert(POINTS), 3), expected)
 
 
-def test_kdtree_refuses_integers_that_a_frame_would_round():
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_integers_that_a_frame_would_round_are_refused(frame):
     with pytest.raises(ValueError, match="cannot tell apart"):
-        KDTree(pd.DataFrame({"x": 0.5, "t": [2**60, 2**60 + 1]}))
+        KDTree(frame({"x": [0.5, 0.5], "t": [2**60, 2**60 + 1]}))
+    assert KDTree(frame({"x": [0.5, 1e18], "t": [2**60, 0]})).n == 2
+
+
+def test_large_integers_beside_a_gap_or_in_any_sequence_are_refused():
+    for rows in pl.DataFrame({"t": [2**60 + 1, None], "x": [0.5, 1]}), deque([[2**60 + 1, 0.5]]):
+        with pytest.raises(ValueError, match="cannot tell apart"):
+            Index(rows, "nan_euclidean")
+    assert len(Index(pa.record_batch({"x": [1e18, 1.0], "y": [0.0, 1.0]}))) == 2
 
 
 def test_large_integers_that_float64_holds_are_accepted():

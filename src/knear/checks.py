@@ -3,6 +3,7 @@
 import math
 import operator
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -188,7 +189,7 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         if not hasattr(values, "__dlpack__"):
             raise
         return np.from_dlpack(values, device="cpu")
-    if array.dtype is _FLOAT64 and (isinstance(values, list | tuple) or hasattr(values, "columns")):
+    if array.dtype is _FLOAT64 and (isinstance(values, Sequence) or hasattr(values, "columns")):
         refuse_rounded(values, array, name)
     return array
 
@@ -197,12 +198,11 @@ def refuse_rounded(given: Any, wide: Floats, name: str) -> None:
     """`wide` is `given` as float64, which mixing integers with floats is enough to make it."""
     if magnitudes(wide)[1] < 2**53 or not (large := (abs(wide) >= 2**53) & np.isfinite(wide)).any():
         return
-    if hasattr(given, "columns"):  # a frame keeps its integers only column by column
-        from sklearn.utils import _safe_indexing
+    if hasattr(given, "columns"):  # a frame, which keeps its integers only if read as one
+        import narwhals
 
-        for column in np.flatnonzero(large.any(axis=0)).tolist():
-            floats(np.asarray(_safe_indexing(given, column, axis=1))[:, None], name)
-        return
+        frame = narwhals.from_native(given, eager_only=True, pass_through=True)
+        given = given if frame is given else frame.rows()
     for cell, value in enumerate(np.asarray(given, object)[large].tolist()):
         if not isinstance(value, float | np.floating) and int(value) != int(float(value)):
             raise ValueError(

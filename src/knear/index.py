@@ -122,6 +122,8 @@ class Index:
     def pairs(self, radius: float) -> Ids:
         """Every pair of stored points at most `radius` apart, as ascending rows (i, j) with i < j.
 
+        Where a distance depends on its direction, it is measured from i to j.
+
         >>> Index([[0], [1], [3]]).pairs(radius=2).tolist()
         [[0, 1], [1, 2]]
         """

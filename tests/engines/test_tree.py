@@ -1,5 +1,8 @@
 """What answers alone do not show: how much of the tree is read, and how large it is."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -85,16 +88,15 @@ def test_one_query_a_call(monkeypatch, radius):
         assert_same([index.count(query, radius)], [oracle.count(matrix, radius)])
 
 
-def test_trees_built_at_once_give_way_to_the_first(monkeypatch):
-    points, build = uniform(500, 2), layout.built_tree
+def test_threads_that_ask_at_once_share_one_tree(monkeypatch):
+    points, built, build = uniform(500, 2), [], layout.built_tree
     store = Store(points, *points.shape)
 
-    def overtaken(*arguments):
-        monkeypatch.undo()
-        store.tree(Lp(norm_for(2), np.array([0.0, 1])), 1)
-        store.points()  # remembers where each id lies
+    def slowly(*arguments):
+        built.append(time.sleep(0.05))
         return build(*arguments)
 
-    monkeypatch.setattr(layout, "built_tree", overtaken)
-    store.tree(Lp(norm_for(2), np.array([1.0, 0])), 1)
-    assert_same([store.points()], [points])
+    monkeypatch.setattr(layout, "built_tree", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        trees = list(pool.map(store.tree, [Lp(norm_for(2))] * 4, [1] * 4))
+    assert len(built) == len(set(map(id, trees))) == 1

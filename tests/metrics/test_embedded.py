@@ -37,13 +37,15 @@ def test_squared_distances_even_where_they_leave_the_range(algorithm, weights, s
     points, queries = uniform(300, 3) * scale, uniform(9, 3, seed=1) * scale
     index = Index(points, "sqeuclidean", algorithm=algorithm, metric_params={"w": weights})
     with np.errstate(over="ignore"):
-        terms = (queries[:, None] - points) ** 2 * (weights or 1)
+        terms = (queries[:, None] - points) * (weights or 1) * (queries[:, None] - points)
         matrix = terms[..., 0] + terms[..., 1] + terms[..., 2]
     assert_same(index.nearest(queries, 9), oracle.nearest(matrix, 9))
     assert_same(index.within(queries, 1e300), oracle.within(matrix, 1e300, True))
 
 
-def test_a_column_of_no_weight_cannot_overflow_a_squared_distance():
+def test_a_light_column_cannot_overflow_a_squared_distance():
+    index = Index([[2e200], [1e200]], "sqeuclidean", metric_params={"w": [1e-200]})
+    np.testing.assert_allclose(index.nearest([0], 2), [[[1e200, 4e200]], [[1, 0]]])
     index = Index([[1e200, 3], [0, 1]], "sqeuclidean", metric_params={"w": [0, 1]})
     assert index.nearest([0, 0], 2).distances.tolist() == [[1, 9]]
 

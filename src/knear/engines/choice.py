@@ -121,5 +121,6 @@ class Choice:
         return self._tree
 
     def _the_scan(self, request: Request) -> ScanEngine:
-        self._scan = self._scan or ScanEngine(self._store, self._metric, request.workers)
+        with self._store.setting_up():
+            self._scan = self._scan or ScanEngine(self._store, self._metric, request.workers)
         return self._scan

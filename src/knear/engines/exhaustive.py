@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from knear.engines import threads
 from knear.engines.protocol import Ids, Nearest, Request, Within
 from knear.engines.ragged import Candidates, batches, joined
-from knear.metrics.lp import Floats
+from knear.metrics.lp import CELLS_IN_CACHE, Floats
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ class ExhaustiveEngine(ABC):
     """Answers every kind of request from a subclass's distances to all `size` points."""
 
     size: int
-    cells_per_chunk = 1 << 15  # a chunk's temporaries stay in the processor's cache
+    cells_per_chunk = CELLS_IN_CACHE
     suits_threads = False
 
     @abstractmethod
@@ -65,7 +65,9 @@ class ExhaustiveEngine(ABC):
         def work(rows: slice) -> tuple[slice, T]:
             return rows, finish(self.candidates(request.take(rows), k), rows.stop - rows.start)
 
-        chunks = list(batches(request.queries.shape[0], self.cells_per_chunk // max(1, self.size)))
+        queries = request.queries
+        cells = self.size + (queries.shape[1] if isinstance(queries, np.ndarray) else 0)
+        chunks = list(batches(queries.shape[0], self.cells_per_chunk // max(1, cells)))
         shares = len(chunks) if self.suits_threads else 1
         return threads.mapped(work, chunks, threads.useful(request.workers, shares))
 

@@ -47,6 +47,8 @@ class Within(NamedTuple):
 
 
 class Searcher(Protocol):
+    """One may also have a `close_pairs` of its own, for `pairs.close_pairs` to prefer."""
+
     def nearest(self, request: Request, k: int) -> Nearest: ...
 
     def within(self, request: Request, sort: bool) -> Within:

@@ -35,6 +35,7 @@ class ScanEngine(CompiledEngine):
         if len(self._screens) > 1 and self.survivors(10) > 60 + self.size / 400:
             self._screens = self._screens[-1:]
             self._usual = Sieve(self._points, metric, self._screens[0], workers)
+        self._sieves = [self._usual]
 
     def survivors(self, k: int) -> float:
         """How many points are left to measure for a query like the stored points."""
@@ -96,21 +97,19 @@ class ScanEngine(CompiledEngine):
         longest = min(self.size * min(self.dimensions, 128) // 256, ENTRIES_PER_BLOCK // TILE)
         capacity = self._capacity(k) + longest
         block = min(_block_for(capacity), len(rows))
-        lists, left = shortlists(block, k, capacity), []
+        sieve, lists, left = self._finest(), shortlists(block, k, capacity), []
         for some in batches(len(rows), block):
-            left += [
-                (yield from self._attempt(self._finest, lists, request, collector, rows[some]))
-            ]
+            left += [(yield from self._attempt(sieve, lists, request, collector, rows[some]))]
         return np.concatenate(left)
 
     def _capacity(self, k: int) -> int:
         return min(4 * k + 160 + min(self.size // (64 if k else 8), 1 << 15), 2 * self.size)
 
-    @cached_property
     def _finest(self) -> Sieve:
-        if len(self._screens) == 1:
-            return self._usual
-        return Sieve(self._points, self.metric, self._screens[-1], 1)
+        with self._store.setting_up():
+            if len(self._sieves) < len(self._screens):
+                self._sieves.append(Sieve(self._points, self.metric, self._screens[-1], 1))
+        return self._sieves[-1]
 
     @cached_property
     def _tree(self) -> TreeEngine:

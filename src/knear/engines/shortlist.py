@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from knear.engines.protocol import Ids, LpEngine, Nearest, Points, Request, Within
 from knear.engines.ragged import Candidates, batches, joined, out_of_order, rows_of, runs
 from knear.metrics.embedded import Proxy
-from knear.metrics.lp import Floats
+from knear.metrics.lp import CELLS_IN_CACHE, Floats
 
 _PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
-_CELLS_PER_MEASURE = 1 << 15  # NumPy's temporaries stay in the processor's cache
 
 
 class ShortlistEngine:
@@ -68,7 +67,7 @@ class ShortlistEngine:
         # The last point is never measured: it only shows how far the shortlist reaches.
         is_complete, ids = ids[:, -1] == size, ids[:, :-1]
         distances = np.empty(ids.shape)
-        for rows in batches(len(ids), _CELLS_PER_MEASURE // (width * self._columns)):
+        for rows in batches(len(ids), CELLS_IN_CACHE // (width * self._columns)):
             points = self._prepared.take(ids[rows], axis=0, mode="clip")
             distances[rows] = self._metric.measure(points, request.queries[rows, None])
         found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
@@ -99,7 +98,7 @@ class ShortlistEngine:
         for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
             offsets, ids, distances = self._inner.within(embedded.take(run), sort)
             rows, chunk = rows_of(offsets), request.take(run)
-            for pairs in batches(len(ids), _CELLS_PER_MEASURE // self._columns):
+            for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
                 points = self._prepared.take(ids[pairs], axis=0)
                 distances[pairs] = self._metric.measure(points, chunk.queries.take(rows[pairs], 0))
             yield len(offsets) - 1, Candidates(rows, ids, distances).inside(chunk.radius)

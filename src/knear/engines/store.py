@@ -1,10 +1,12 @@
 """The one copy of the points that the Lp engines of an index share."""
 
+import os
 from collections.abc import Mapping
 from functools import cache, cached_property
 from importlib import import_module
+from threading import RLock
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +26,8 @@ class Store:
     """Holds rows until a tree is first needed, and from then on the tree in their place."""
 
     def __init__(self, content: "Points | Tree", size: int, dimensions: int) -> None:
-        self._content = content  # replaced in one step, so threads need no lock
+        self._content = content  # replaced in one step, so readers need no lock
+        self._locks: dict[int, RLock] = {}
         self.size, self.dimensions = size, dimensions
         self.has_tree = not isinstance(content, np.ndarray)
         is_small = size * dimensions <= CELLS_KEPT_AS_ROWS
@@ -36,13 +39,16 @@ class Store:
 
     def tree(self, metric: Lp, workers: int | None) -> "Tree":
         """`metric` guides the build, if there is no tree yet. Any tree serves every metric."""
-        content = self._content
-        if isinstance(content, np.ndarray):
-            # Threads may build at once, for other metrics: the first tree serves them all.
-            built = _layout().built_tree(content, metric, workers)
-            self._content = content = vars(self).setdefault("_first_tree", built)
-            self.has_tree = True
-        return content
+        if not self.has_tree:
+            with self.setting_up():
+                if isinstance(rows := self._content, np.ndarray):
+                    self._content = _layout().built_tree(rows, metric, workers)
+                    self.has_tree = True
+        return cast("Tree", self._content)
+
+    def setting_up(self) -> "RLock":
+        """Held to build on these points, so that threads do it once. A forked child has its own."""
+        return self._locks.setdefault(os.getpid(), RLock())
 
     @cached_property
     def positions(self) -> NDArray[np.int32]:

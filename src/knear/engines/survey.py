@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from knear.engines.protocol import Points
+from knear.metrics.lp import CELLS_IN_CACHE
 
-_CELLS_IN_CACHE = 1 << 15
 _compiled: dict[np.dtype[Any], Callable[[Points], tuple[float, float]]] = {}
 
 
@@ -18,8 +18,8 @@ def magnitudes(values: Points) -> tuple[float, float]:
     if compiled := _compiled.get(cells.dtype):
         return compiled(cells)
     least, most = np.inf, 0.0
-    for start in range(0, len(cells), _CELLS_IN_CACHE):
-        sizes = abs(cells[start : start + _CELLS_IN_CACHE])
+    for start in range(0, len(cells), CELLS_IN_CACHE):
+        sizes = abs(cells[start : start + CELLS_IN_CACHE])
         least, most = sizes.min(initial=least, where=sizes > 0), sizes.max(initial=most)
     return float(least), float(most)
 

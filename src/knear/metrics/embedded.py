@@ -5,12 +5,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Euclidean, Floats, Lp
+from knear.metrics.lp import CELLS_IN_CACHE, Euclidean, Floats, Lp, weighted
 
 EPSILON = 2.0**-52
 NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine
 FAR = 1e100  # squares of coordinates up to this size stay finite
-_CELLS_IN_CACHE = 1 << 15
 
 
 class Proxy(Protocol):
@@ -37,7 +36,7 @@ class Cosine:
     """
 
     def prepare(self, rows: NDArray[Any]) -> Floats:
-        units, step = np.empty(rows.shape), max(1, _CELLS_IN_CACHE // max(1, rows.shape[1]))
+        units, step = np.empty(rows.shape), max(1, CELLS_IN_CACHE // max(1, rows.shape[1]))
         for start in range(0, len(rows), step):
             given, part = rows[start : start + step], units[start : start + step]
             # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
@@ -74,19 +73,24 @@ class SquaredEuclidean:
         self._blur = np.sqrt(1e-290 * heaviest)  # below this, they may underflow
 
     def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
-        """A column of no weight is cleared, or its overflow would make a NaN."""
-        return rows if self.lp.weights is None else rows * (self.lp.weights > 0)
+        return rows
 
     def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
         is_inside = max(rows.max(initial=0), -rows.min(initial=0)) <= self._limit
         return rows if is_inside else rows.clip(-self._limit, self._limit)
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+        total = np.zeros(np.broadcast_shapes(points.shape[:-1], queries.shape[:-1]))
         with np.errstate(all="ignore"):
-            return self.lp.folds(points, queries)
+            for column in range(points.shape[-1]):
+                step = np.subtract(points[..., column], queries[..., column], dtype=np.float64)
+                # Weighed first, a square leaves the range only if the result must.
+                total += weighted(step, self.lp.weights, column) * step
+        return total
 
     def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
-        return np.maximum(np.sqrt(distances), self._blur)
+        rounding = 4 * (queries.shape[-1] + 4) * EPSILON
+        return np.asarray(np.maximum(np.sqrt(distances), self._blur) * (1 + rounding))
 
 
 class Haversine:

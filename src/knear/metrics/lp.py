@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Lanes = Any  # a float, an array, or a kernel's vector
+CELLS_IN_CACHE = 1 << 15  # NumPy's temporaries of this size stay in the processor's cache
 
 
 class Manhattan(NamedTuple):

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.metrics.embedded import EPSILON, FAR
-from knear.metrics.lp import Floats
-
-_CELLS_IN_CACHE = 1 << 15
+from knear.metrics.lp import CELLS_IN_CACHE, Floats
 
 
 class NanEuclidean:
@@ -18,10 +16,10 @@ class NanEuclidean:
     ) -> None:
         with np.errstate(over="ignore"):
             self._markers = missing_values, points.dtype.type(missing_values)  # float32 rounds it
-        self._points, self._squared = self._marked(points), squared
-        self._corner = np.fmin.reduce(self._points, axis=0, initial=np.inf)
-        self._has, values = self._parts(self._points)
-        self._factors = np.hstack([self._has, values * values, values])
+        self._points, self._squared = points, squared
+        self._corner = np.fmin.reduce(self._marked(points), axis=0, initial=np.inf)
+        has, values = self._parts(self._marked(points))
+        self._factors = np.hstack([has, values * values, values])
 
     def lower_bounds(self, queries: Floats) -> Floats:
         """q² + x² − 2qx over the shared columns, as one matrix product. NaN if none is shared."""
@@ -32,7 +30,7 @@ class NanEuclidean:
         bounds -= 1 / FAR**2  # what underflow may have lost
         np.maximum(bounds, 0, out=bounds)
         with np.errstate(invalid="ignore"):
-            bounds /= has / columns @ self._has.T
+            bounds /= has / columns @ self._factors[:, :columns].T
         return np.asarray(bounds)
 
     def fold_for(self, distances: Floats) -> Floats:
@@ -41,10 +39,11 @@ class NanEuclidean:
 
     def measure(self, queries: Floats, rows: Any, ids: Any) -> Floats:
         queries, distances = self._marked(queries), np.empty(len(ids))
-        step = max(1024, _CELLS_IN_CACHE // max(1, queries.shape[1]))
+        step = max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))
         for start in range(0, len(ids), step):
             pairs = slice(start, start + step)
-            distances[pairs] = self._lengths(queries[rows[pairs]] - self._points[ids[pairs]])
+            points = self._marked(self._points[ids[pairs]])
+            distances[pairs] = self._lengths(queries[rows[pairs]] - points)
         return distances
 
     def _lengths(self, steps: Floats) -> Floats:
