@@ -95,9 +95,12 @@ def test_the_penguins_example_names_the_held_back_species():
 def test_warm_up_leaves_nothing_to_compile(knear, monkeypatch):
     monkeypatch.setattr(warm_up, "_SHAPES", [("tree", 2)])
     monkeypatch.setattr(warm_up, "_ORDERS", [1])
+    monkeypatch.setattr(patience, "_spent", 0.0)  # restored afterwards
     assert knear("warm-up").out == "Compiled 4 kinds of index.\n"
     points = np.random.default_rng(0).random((5000, 2), np.float32)
     search = patience.if_cached(
         lambda: package.Index(points, p=1, algorithm="tree").nearest(points, 7)
     )
     assert not search.distances[:, 0].any()
+    direct = patience.if_cached(lambda: package.Index(points[:99], p=1).nearest(points[0], 7))
+    assert direct.indices[0, 0] == 0

@@ -114,3 +114,13 @@ def test_copies_within_a_group_do_not_shrink_the_error():
     predictions, truth = np.array([0, 1, 1, 0, 1]), np.ones(5, int)
     copied = score(np.tile(predictions, 9), np.tile(truth, 9), np.tile(np.arange(5), 9))
     assert_allclose(copied, score(predictions, truth))
+
+
+@pytest.mark.parametrize("unit", [2.0**700, 2.0**-700])
+def test_r2_is_the_same_in_any_unit(unit):
+    points = np.random.default_rng(0).random((60, 2))
+    scores = [
+        validate(Regressor(points, points[:, 0] * each), ks=KS, weightings=WEIGHTINGS).best()
+        for each in (1, unit)
+    ]
+    assert scores[0] == scores[1]

@@ -1,5 +1,6 @@
 """knear warm-up"""
 
+from functools import partial
 from itertools import product
 
 from knear.cli.terminal import say, track
@@ -17,14 +18,18 @@ def warm_up() -> None:
     """
     import numpy as np
 
+    from knear.engines import patience
     from knear.index import Index
 
+    patience.expect(float("inf"))
     kinds = list(product(_SHAPES, (np.float64, np.float32), _ORDERS, (False, True)))
     for (algorithm, columns), dtype, p, weighted in track(kinds, "Compiling"):
         points = np.random.default_rng(0).random((_POINTS, columns)).astype(dtype)
         weights = np.linspace(1, 2, columns) if weighted else None
-        index = Index(points, p=p, feature_weights=weights, algorithm=algorithm)
-        index.nearest(points, k=1)
-        index.nearest(points, k=10)
-        index.count(points, radius=0.1)
+        build = partial(Index, p=p, feature_weights=weights)
+        # The second is so small a job that it goes to the direct engine.
+        for index in build(points, algorithm=algorithm), build(points[:9]):
+            index.nearest(points[0], k=1)
+            index.nearest(points[0], k=10)
+            index.count(points[0], radius=0.1)
     say(f"Compiled {len(kinds)} kinds of index.")

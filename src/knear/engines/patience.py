@@ -13,8 +13,9 @@ from knear.kernels.permission import NotCompiledError, may_compile
 
 T = TypeVar("T")
 
-SECONDS_TO_LOAD = 0.4  # importing Numba and reading kernels from its cache
+SECONDS_TO_LOAD = 0.2  # importing Numba and reading kernels from its cache
 SECONDS_TO_COMPILE = 3.0
+SECONDS_OF_A_LARGE_CALL = 0.4
 POINTS_WORTH_A_TREE = 100_000  # nobody indexes this many to ask NumPy about them
 _spent = 0.0
 
@@ -49,7 +50,7 @@ def sooner(compiled: Callable[[], T], plain: Callable[[], T], seconds: float) ->
     """The answer of `compiled`, unless `plain`, which takes `seconds`, is the better bet."""
     global _spent
     # One large call compiles at once: the cache repays that in every later process.
-    if seconds > SECONDS_TO_LOAD or _spent + seconds > SECONDS_TO_COMPILE:
+    if seconds > SECONDS_OF_A_LARGE_CALL or _spent + seconds > SECONDS_TO_COMPILE:
         return compiled()
     worth_loading = numba_is_loaded() or _spent + seconds > SECONDS_TO_LOAD
     if worth_loading and (answer := if_cached(compiled)) is not None:

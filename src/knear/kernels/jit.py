@@ -112,9 +112,9 @@ class Kernel:
 
     def entry(self, kind: object, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         """`compiled_for`, far quicker: the caller vouches that `kind` decides every type."""
-        return self._by_kind.get(kind) or self._by_kind.setdefault(
-            kind, self.compiled_for(*arguments)
-        )
+        if (entry := self._by_kind.get(kind)) is None:
+            entry = self._by_kind[kind] = self.compiled_for(*arguments)
+        return entry
 
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code's entry point, which trusts its arguments to have these types."""
@@ -157,6 +157,10 @@ class Kernel:
         if cache:
             with contextlib.suppress(RuntimeError):  # nowhere to write
                 dispatcher.enable_caching()
+            # Before loading, Numba readies its whole compiler. That takes longer than importing it,
+            # and a kernel that is compiled already needs none of it.
+            with contextlib.suppress(AttributeError):
+                dispatcher._cache.load_overload = dispatcher._cache._load_overload
         return dispatcher
 
 

@@ -4,6 +4,7 @@ Each is the share of a total *stake* that is not lost. For accuracy, a row stake
 if it is wrong. For R², it stakes its squared distance from the mean and loses its squared error.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,6 +31,11 @@ def score(predictions: NDArray[Any], truth: Any, groups: Any = None) -> tuple[Fl
     return card.scores([(slice(None), predictions)])
 
 
+def power_of_two(size: float) -> float:
+    """One near `size`. Dividing by it is exact, and keeps squares in range."""
+    return math.ldexp(0.5, math.frexp(size)[1])
+
+
 class Scorecard:
     """Takes predictions a batch at a time, so that those of all settings need not be held."""
 
@@ -40,6 +46,9 @@ class Scorecard:
                 f"truth must have one entry for each of the {count} predictions, and at least one, "
                 f"not shape {self._truth.shape}"
             )
+        if by_r2:  # which is the same in any unit
+            self._unit = power_of_two(abs(self._truth).max())
+            self._truth = self._truth / self._unit
         self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
 
     def scores(self, batches: Iterable[Batch]) -> tuple[Floats, Floats]:
@@ -62,7 +71,9 @@ class Scorecard:
 
     def _losses(self, rows: slice | Ids, predictions: NDArray[Any]) -> NDArray[Any]:
         truth = self._truth[rows]
-        return np.asarray(np.square(predictions - truth) if self._by_r2 else predictions != truth)
+        if self._by_r2:
+            return np.asarray(np.square(predictions / self._unit - truth))
+        return np.asarray(predictions != truth)
 
 
 def _moments(losses: NDArray[Any], stakes: Floats) -> tuple[Floats, Floats, Floats]:

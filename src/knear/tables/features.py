@@ -1,12 +1,12 @@
 """How a column is measured: as values in its own units, and then as coordinates."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.learn.scoring import power_of_two
 from knear.tables import spelling
 from knear.tables.cells import Codes, Floats
 
@@ -59,11 +59,6 @@ class Feature(NamedTuple):
             return self.categories[int(value)] if value >= 0 else named
         value = self.fill if np.isnan(value) else value
         return spelling.date_text(value) if self.kind == "date" else f"{value:.15g}"
-
-
-def power_of_two(size: float) -> float:
-    """One near `size`. Dividing by it is exact, and keeps squares from overflowing."""
-    return math.ldexp(0.5, math.frexp(size)[1])
 
 
 def encode(features: Sequence[Feature], values: Floats) -> Floats:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
+from knear.learn.scoring import power_of_two
 from knear.tables.cells import Codes, Floats, Texts, read_texts
-from knear.tables.features import power_of_two
 from knear.tables.model import Model, Track
 from knear.tables.reader import Reader
 from knear.tables.selection import rows_with_target
@@ -19,9 +19,6 @@ def score(
     predictions: NDArray[Any], truth: NDArray[Any], groups: Any = None
 ) -> tuple[float, float]:
     """Accuracy or R², and its standard error."""
-    if truth.dtype.kind == "f":
-        unit = power_of_two(max(abs(predictions).max(), abs(truth).max()))
-        predictions, truth = predictions / unit, truth / unit
     found, error = learn.score(predictions, truth, groups)
     return float(found), float(error)
 

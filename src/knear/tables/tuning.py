@@ -15,7 +15,7 @@ from knear.engines import patience
 from knear.engines.threads import thread_count
 from knear.tables.cells import Codes
 from knear.tables.dataset import Dataset
-from knear.tables.features import SCALINGS, Feature, encode, power_of_two
+from knear.tables.features import SCALINGS, Feature, encode
 from knear.tables.folds import deal
 from knear.tables.model import Setting, Track, learner
 
@@ -58,10 +58,6 @@ def tune(
     device: str = "cpu",
 ) -> Tuned:
     """`order` shuffles the rows."""
-    unit: float = 1
-    if data.task == "regression":  # R² is the same in any unit, but its squares may overflow
-        unit = power_of_two(abs(data.targets).max())
-        data = data._replace(targets=data.targets / unit)
     dealt = deal(order, groups)
     folds = [order[held] for held in dealt]
     # One split for each fold, and a last one that holds nothing out.
@@ -96,5 +92,5 @@ def tune(
             predictions.append(best.model.predict(queries, best.setting.k, best.setting.weights))
             del best  # a model is as large as the table
         final = max(trials, key=by_score)
-    held_out, predicted = np.concatenate(folds), np.concatenate(predictions) * unit
+    held_out, predicted = np.concatenate(folds), np.concatenate(predictions)
     return Tuned(final.setting, final.data.features, final.curve, len(folds), held_out, predicted)
