@@ -62,6 +62,7 @@ def tune(
     folds = [order[held] for held in dealt]
     # One split for each fold, and a last one that holds nothing out.
     splits = [order[~held] for held in dealt] + [order]
+    has_choice = any(len(options) > 1 for options in candidates)
     searches = list(product(range(len(splits)), candidates.scalings, candidates.ps))
     seconds = patience.plain_seconds(min(len(order), MOST_QUERIES), *data.values.shape)
     patience.expect(len(searches) * seconds)
@@ -77,7 +78,9 @@ def tune(
         seen = calibrated(split, scaling)
         model = learner(seen, p, device=device, workers=1 if is_small else None)
         own_groups = None if groups is None else groups[splits[split]]
-        left_out = learn.LeftOut(slice(MOST_QUERIES), own_groups)
+        # With nothing to choose, only the last split's curve is of use.
+        queries = MOST_QUERIES if has_choice or split == len(folds) else 1
+        left_out = learn.LeftOut(slice(queries), own_groups)
         curve = learn.validate(model, left_out, ks=candidates.ks, weightings=candidates.weightings)
         k, weights, score, _ = curve.best()
         return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
