@@ -91,6 +91,7 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
         cuts = [(first, build.middle(first, last), last) for first, last, _ in large]
         level = [child for a, cut, b in cuts for child in ((a, cut), (cut, b))]
     threads.run(divide, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
+    spaces.clear()  # a thread that woke too late to help still refers to them
     return wrapped(tree)
 
 

@@ -17,7 +17,8 @@ from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.reach import FARTHEST, Reach, admitted
 from knear.kernels.sorting import just_above_kth
 from knear.kernels.span import Span, after, prefetch
-from knear.kernels.vector import LANES, Vector, bits, smallest
+from knear.kernels.tree import SPARE_ID
+from knear.kernels.vector import LANES, Vector, bits, only, smallest
 from knear.metrics.lp import Norm
 
 
@@ -65,6 +66,9 @@ class Closest(NamedTuple):
         if (chosen == 0) | (rivals == 1):  # selects rather than branches, as either is common
             winner = ids[lowest_bit(chosen | 1 << (len(ids) - 1))]
             return Reach(bound, least if chosen else tie, winner if chosen else last_id, 0, 0)
+        if (chosen == bits(folds == least)) & ((least == tie) | (least * self.spread < tie)):
+            first = int(smallest(only(chosen, ids, SPARE_ID)))  # of copies, or other exact ties
+            return Reach(bound, least, min(first, last_id) if least == tie else first, 0, 0)
         while chosen:
             lane = lowest_bit(chosen)
             distance, best = norm.finish(folds[lane]), norm.finish(tie)

@@ -58,7 +58,8 @@ class Model(Samples, ABC):
     ) -> NDArray[Any]:
         """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
         count, blocks = self.search(queries, k)
-        answer = np.empty_like(self.targets, shape=(len(self.targets), count))
+        order: Any = "F" if self.targets.flags.fnc else "C"  # the one that they are computed in
+        answer = np.empty((len(self.targets), count), self.targets.dtype, order)
         if isinstance(k, Radius):
             answer.fill(self._no_answer)
         for block in blocks:

@@ -85,10 +85,11 @@ class Poll:
         for weights in weightings:
             for table, stage in self._stages(ks, weights, relative=True):
                 numerators = self._running(sums, self.queries, table, stage)
-                denominators = self._running(counts, self.queries, table, stage)
-                yield from map(
-                    np.divide, numerators, self._voters(stage) if table is None else denominators
-                )
+                if table is None:
+                    yield from map(np.divide, numerators, self._voters(stage))
+                else:
+                    denominators = self._running(counts, self.queries, table, stage)
+                    yield from map(np.divide, numerators, denominators)
 
     def means_of_rows(
         self, values: Floats, ids: Ids, ks: Sequence[int], weightings: Sequence[Weighting]
@@ -151,7 +152,9 @@ class Poll:
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
         """What `_running` adds up for a mean's numerator, and for its denominator."""
-        cells = self._owners() + np.zeros(values.shape, np.int64)
+        cells = np.zeros(values.shape, np.int64)
+        if self.queries > 1:
+            cells += self._owners()
         return (cells, values), (cells, None)
 
     def _running(

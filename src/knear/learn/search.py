@@ -131,7 +131,8 @@ def nearest(samples: Samples, queries: Any, rows: slice | Ids, k: int, **filters
 
 def block_of(samples: Samples, rows: slice | Ids, distances: Floats, ids: Ids) -> Block:
     """The block in which each of these neighbours is a row with one vote."""
-    if samples.size in ids[:, -1]:
+    # Only other metrics can leave a distance unknown, and a lone query would feel this test.
+    if samples.settings.metric != "minkowski" and samples.size in ids[:, -1]:
         raise too_few_known(ids.shape[1])
     return Block(rows, Poll(distances), distances, ids, _Targets(samples.targets, ids))
 
