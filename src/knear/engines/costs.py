@@ -18,7 +18,7 @@ def tree_setup(size: int, dimensions: int) -> float:
 
 
 def tree_query(leaves_read: float, k: int, size: int, dimensions: int) -> float:
-    beyond_cache = min(1, max(0, size * dimensions - 1e6) / 1.2e7)
+    beyond_cache = min(1, max(0, size * dimensions - 2e5) / 1.2e7)
     per_leaf = 35 + 1.8 * dimensions + beyond_cache * (170 + 0.8 * dimensions)
     return leaves_read * per_leaf + 15 * k
 
