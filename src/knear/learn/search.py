@@ -82,15 +82,11 @@ class Voters(NamedTuple):
         return Block(self.rows, poll, self.distances, self.sites, self.targets)
 
 
-def exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None) -> Iterable[Block]:
+def exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None) -> Iterator[Block]:
     """Each query's first k rows."""
-
-    def block(rows: slice) -> Block:
+    for rows in spans(queries.shape[0], k):
         omitted = None if exclude is None else exclude[rows]
-        return block_of(samples, rows, *nearest(samples, queries, rows, k, exclude=omitted))
-
-    count = queries.shape[0]
-    return map(block, [slice(0, 1)] if count == 1 else spans(count, k))
+        yield block_of(samples, rows, *nearest(samples, queries, rows, k, exclude=omitted))
 
 
 def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -> Iterator[Block]:
