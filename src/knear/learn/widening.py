@@ -45,7 +45,8 @@ class Widening:
             width = k + 1 + k // 4 + bool(omission)
             while len(pending):
                 width, unfinished = min(width, samples.index.size + 1), []
-                for span in spans(len(pending), width, len(samples.targets)):
+                # Settling takes some four times the tables that a plain vote does.
+                for span in spans(len(pending), 4 * width, len(samples.targets)):
                     rows = pending[span]
                     found = nearest(samples, self._queries, rows, width, mask=mask)
                     finished = yield from settle(rows, *found)
