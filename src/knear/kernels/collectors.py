@@ -67,7 +67,7 @@ class Closest(NamedTuple):
             winner = ids[lowest_bit(chosen | 1 << (len(ids) - 1))]
             return Reach(bound, least if chosen else tie, winner if chosen else last_id, 0, 0)
         if (chosen == bits(folds == least)) & ((least == tie) | (least * self.spread < tie)):
-            first = int(smallest(only(chosen, ids, SPARE_ID)))  # of copies, or other exact ties
+            first = int(np.int64(smallest(only(chosen, ids, SPARE_ID))))  # of exact ties
             return Reach(bound, least, min(first, last_id) if least == tie else first, 0, 0)
         while chosen:
             lane = lowest_bit(chosen)
