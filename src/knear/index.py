@@ -80,7 +80,7 @@ class Index:
             k = checks.positive_integer(k, "k")
         if queries is not None and max_distance is inf and mask is None and exclude is None:
             engine, queries = self._space.route(queries)
-            request = _new_tuple(Request, (queries, inf, None, None, self._workers))
+            request = _new_tuple(Request, (queries, inf, None, None, self._settings.workers))
         else:
             engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
         if (neighbours := (request[0].shape[0] or 1) * k) > memory.NEIGHBOURS:
@@ -199,7 +199,7 @@ class Index:
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
     def _become(self, space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> None:
-        self._space, self._settings, self._workers = space, settings, settings.workers
+        self._space, self._settings = space, settings
         self.size, self.dimensions = shape
 
     def _alike(self, space: spaces.Space, settings: Settings) -> Self:
@@ -229,4 +229,4 @@ class Index:
         radius = checks.nonnegative(radius, name, queries.shape[0], "query")
         if mask is not None:
             mask = checks.mask(mask, self.size)
-        return engine, _new_tuple(Request, (queries, radius, mask, exclude, self._workers))
+        return engine, _new_tuple(Request, (queries, radius, mask, exclude, self._settings.workers))

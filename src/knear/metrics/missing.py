@@ -17,8 +17,9 @@ class NanEuclidean:
         with np.errstate(over="ignore"):
             self._markers = missing_values, points.dtype.type(missing_values)  # float32 rounds it
         self._points, self._squared = points, squared
-        self._corner = np.fmin.reduce(self._marked(points), axis=0, initial=np.inf)
-        has, values = self._parts(self._marked(points))
+        marked = self._marked(points)
+        self._corner = np.fmin.reduce(marked, axis=0, initial=np.inf)
+        has, values = self._parts(marked)
         self._factors = np.hstack([has, values * values, values])
 
     def lower_bounds(self, queries: Floats) -> Floats:
