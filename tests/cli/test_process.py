@@ -42,6 +42,11 @@ def test_version(knear):
     assert knear("--version").out == f"knear {package.__version__}\n"
 
 
+@pytest.mark.parametrize("p", ["nan", "0.5"])
+def test_p_is_checked_before_any_work(knear, p):
+    assert "from 1 to inf" in knear(f"fit absent.csv --target y -p {p}", status=2).err
+
+
 def test_a_closed_pipe_is_quiet(fruit):
     reader, writer = os.pipe()
     os.close(reader)

@@ -6,43 +6,34 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
 
-import typer
+import click
 
 import knear
 from knear.cli import evaluate, explain, fit, join, predict, tree, warm_up
 from knear.cli.terminal import note
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, context: click.Context) -> None:
+        try:
+            super().invoke(context)
+        except KeyboardInterrupt:  # Click would print "Aborted!" and exit with 1
+            context.exit(130)
+
+
+@click.group(
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(fit.fit)
-app.command()(predict.predict)
-app.command()(evaluate.evaluate)
-app.command()(explain.explain)
-app.command()(join.join)
-app.command(context_settings={"ignore_unknown_options": True})(tree.tree)  # as in "-1,2 3,4"
-app.command()(warm_up.warm_up)
+@click.version_option(knear.__version__, message="knear %(version)s")
+def app() -> None:
+    """Exact k-nearest-neighbour models and joins for tables.
 
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"knear {knear.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _knear(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Exact k-nearest-neighbour models and joins for CSV, xlsx and Parquet tables.
+    A table is CSV or other delimited text, xlsx or Parquet, and - is standard input.
 
     \b
     Examples:
@@ -50,6 +41,15 @@ def _knear(
       knear predict penguins.knear new.csv -o answers.xlsx
       knear join stops.csv towns.csv --geo --within 10km
     """
+
+
+app.add_command(fit.fit)
+app.add_command(predict.predict)
+app.add_command(evaluate.evaluate)
+app.add_command(explain.explain)
+app.add_command(join.join)
+app.add_command(tree.tree)
+app.add_command(warm_up.warm_up)
 
 
 def _skip_last_collection() -> None:

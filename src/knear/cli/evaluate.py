@@ -2,17 +2,22 @@
 
 from functools import partial
 
-from knear.cli.options import AsJson, Device, ModelFile, Read, TableFile, reads_tables
+from click import argument, command
+
+from knear.cli.options import Read, device_option, json_flag, reads_tables
 from knear.cli.scores import score_text
 from knear.cli.terminal import say, say_json, say_table, track
 
 _WIDEST_CONFUSION = 30
 
 
+@command()
+@argument("model")
+@argument("table")
+@json_flag
+@device_option
 @reads_tables
-def evaluate(
-    read: Read, model: ModelFile, table: TableFile, as_json: AsJson = False, device: Device = "cpu"
-) -> None:
+def evaluate(read: Read, model: str, table: str, as_json: bool, device: str) -> None:
     """Score a model on a table that has the true answers.
 
     Gives accuracy, precision, recall and a confusion table for classes, or R², RMSE and MAE.

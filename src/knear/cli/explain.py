@@ -1,24 +1,23 @@
 """knear explain"""
 
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+from click import argument, command, option
 
-from knear.cli.options import AsJson, Device, ModelFile, Read, TableFile, reads_tables
+from knear.cli.options import Read, device_option, json_flag, reads_tables
 from knear.cli.terminal import say, say_json, say_table
 
 _MOST_COLUMNS, _MOST_NEIGHBOURS = 12, 40
 
 
+@command()
+@argument("model")
+@argument("table")
+@option("--row", default=1, metavar="N", help="The row, from 1 below the header. [default: 1]")
+@json_flag
+@device_option
 @reads_tables
-def explain(
-    read: Read,
-    model: ModelFile,
-    table: TableFile,
-    row: Annotated[int, Option(metavar="N", help="The row, from 1 below the header.")] = 1,
-    as_json: AsJson = False,
-    device: Device = "cpu",
-) -> None:
+def explain(read: Read, model: str, table: str, row: int, as_json: bool, device: str) -> None:
     """Show the training rows behind one prediction.
 
     Lists the neighbours with their votes, and each column's share of their distance.

@@ -2,54 +2,44 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from typer import Option
+from click import Choice, argument, command, option
 
+from knear.cli import options
 from knear.cli.destination import check_destination
-from knear.cli.options import AsJson, Device, Read, TableFile, reads_tables
+from knear.cli.options import Read, columns_option, reads_tables
 from knear.cli.scores import score_text, twins_text
 from knear.cli.terminal import say_json, say_table, track
 
 _MOST_NAMES = 20
 
 
-def _columns(meaning: str) -> Any:
-    return Option(metavar="A,B", help=meaning)
-
-
+@command()
+@argument("table")
+@option("--target", required=True, metavar="COLUMN", help="What to predict: a name or position.")
+@options.output_option(metavar="MODEL", help="Save the model here.")
+@option("--report", type=Path, metavar="FILE.html", help="Write a page with pictures of the model.")
+@options.json_flag
+@option("--task", type=Choice(["classification", "regression"]), help="[default: by the target]")
+@columns_option("--features", help="Use exactly these columns.")
+@columns_option("--ignore", help="Leave these columns out.")
+@columns_option("--categorical", help="Take these columns as categories.")
+@option("--group", metavar="COLUMN", help="Hold out together the rows that share this.")
+@options.k_option(help="Pin k.")
+@options.p_option(help="Pin p: 1, 2, inf or between.")
+@option("--weights", type=Choice(["uniform", "distance"]), help="Pin the vote.")
+@option("--scaling", type=Choice(["standard", "range", "none"]), help="Pin the scaling.")
+@options.device_option
 @reads_tables
 def fit(
     read: Read,
-    table: TableFile,
-    target: Annotated[
-        str, Option(metavar="COLUMN", help="The column to predict: its name, or position from 1.")
-    ],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model here.")
-    ] = None,
-    report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page with pictures of the model.")
-    ] = None,
-    as_json: AsJson = False,
-    task: Annotated[
-        Literal["classification", "regression"] | None, Option(help="[default: by the target]")
-    ] = None,
-    features: Annotated[list[str] | None, _columns("Use exactly these columns.")] = None,
-    ignore: Annotated[list[str] | None, _columns("Leave these columns out.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Take these columns as categories.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Hold out together the rows that share this.")
-    ] = None,
-    k: Annotated[int | None, Option("-k", "--k", min=1, metavar="K", help="Pin k.")] = None,
-    p: Annotated[
-        float | None, Option("-p", "--p", min=1, metavar="P", help="Pin p: 1, 2, inf or between.")
-    ] = None,
-    weights: Annotated[Literal["uniform", "distance"] | None, Option(help="Pin the vote.")] = None,
-    scaling: Annotated[
-        Literal["standard", "range", "none"] | None, Option(help="Pin the scaling.")
-    ] = None,
-    device: Device = "cpu",
+    table: str,
+    output: Path | None,
+    report: Path | None,
+    as_json: bool,
+    device: str,
+    **asked: Any,
 ) -> None:
     """Tune a model on a table, and score it on held-out rows.
 
@@ -70,8 +60,8 @@ def fit(
         check_destination(path, [table])
     if output and report and output.resolve() == report.resolve():
         raise ValueError("-o and --report must name different files")
-    roles = Roles(target, task, features or (), ignore or (), categorical or (), group)
-    pins = zip((k, p, weights, scaling), Candidates(), strict=True)
+    roles = Roles._make(map(asked.pop, Roles._fields))
+    pins = zip(map(asked.pop, ("k", "p", "weights", "scaling")), Candidates(), strict=True)
     candidates = Candidates._make(usual if pin is None else [pin] for pin, usual in pins)
     result = training.fit(read(table), roles, candidates, partial(track, doing="Tuning"), device)
     if output:

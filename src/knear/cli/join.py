@@ -1,39 +1,30 @@
 """knear join"""
 
 from functools import partial
-from typing import Annotated
+from pathlib import Path
+from typing import Any
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from knear.cli.options import Device, Output, Read, reads_tables
+from knear.cli import options
+from knear.cli.options import Read, columns_option, reads_tables
 from knear.cli.terminal import track
 
 
+@command()
+@argument("left")
+@argument("right")
+@columns_option("--on", help="The coordinates. [default: the shared columns of numbers]")
+@columns_option("--right-on", help="Their names in RIGHT, if they differ.")
+@option("--geo", is_flag=True, help="Match latitude and longitude, in degrees, by great-circle km.")
+@options.k_option(default=1, help="Matches for each left row.")
+@options.p_option(default=2, help="The order of the distance.")
+@option("--within", metavar="DISTANCE", help="The farthest match; with --geo, in km, m or mi.")
+@options.table_output
+@options.device_option
 @reads_tables
-def join(
-    read: Read,
-    left: Annotated[str, Argument(metavar="LEFT", help="The table whose rows seek matches.")],
-    right: Annotated[str, Argument(metavar="RIGHT", help="The table to find them in.")],
-    on: Annotated[
-        list[str] | None,
-        Option(metavar="A,B", help="The coordinates. [default: the shared columns of numbers]"),
-    ] = None,
-    right_on: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Their names in RIGHT, if they differ.")
-    ] = None,
-    geo: Annotated[
-        bool, Option("--geo", help="Match latitude and longitude, in degrees, by great-circle km.")
-    ] = False,
-    k: Annotated[int, Option("-k", min=1, metavar="K", help="Matches for each left row.")] = 1,
-    p: Annotated[float, Option("-p", min=1, metavar="P", help="The order of the distance.")] = 2,
-    within: Annotated[
-        str | None,
-        Option(metavar="DISTANCE", help="The farthest match; with --geo, in km, m or mi."),
-    ] = None,
-    output: Output = None,
-    device: Device = "cpu",
-) -> None:
-    """Put each row of a table beside its nearest rows in another.
+def join(read: Read, left: str, right: str, output: Path | None, device: str, **asked: Any) -> None:
+    """Put each row of LEFT beside its nearest rows in RIGHT.
 
     The output has both rows' columns, then `distance`. A row without a match stays, with empty
     cells.
@@ -47,8 +38,8 @@ def join(
     from knear.tables import joining
 
     deliver = delivery(output, [left, right])
-    if geo and p != 2:
+    match = joining.Match(**asked)
+    if match.geo and match.p != 2:
         raise ValueError("-p does not apply to --geo, which measures great circles")
-    match = joining.Match(on or (), right_on or (), geo, k, p, within)
     watch = partial(track, doing="Matching")
     deliver(joining.join(read(left), read(right), match, watch, device))

@@ -1,44 +1,37 @@
-"""What the commands that read tables share."""
+"""The options that several commands share."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+from click import BadParameter, Choice, Context, IntRange, Parameter, option
 
 from knear.cli.terminal import note
 
 if TYPE_CHECKING:
     from knear.tables.table import Table
 
-TableFile = Annotated[
-    str,
-    Argument(metavar="TABLE", help="CSV or other delimited text, xlsx or Parquet; - for stdin."),
-]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `knear fit -o`.")]
-Output = Annotated[
-    Path | None,
-    Option("--output", "-o", help="A .csv, .tsv, .parquet or .xlsx file. [default: CSV to stdout]"),
-]
-Device = Annotated[Literal["cpu", "cuda"], Option(help="Where to search; answers are the same.")]
-AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-_DIALECT = {
-    "sep": Annotated[str | None, Option(metavar="CHAR", help="';', tab, space (any run)...")],
-    "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8, cp1252 or gbk.")],
-    "sheet": Annotated[
-        str | None, Option(metavar="NAME", help="A workbook's sheet, or its number.")
-    ],
-    "header": Annotated[bool | None, Option(help="Whether a row names the columns.")],
-    "decimal": Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")],
-    "dates": Annotated[Literal["dmy", "mdy"] | None, Option(help="How to read 01/02/2024.")],
-}
+Read = Callable[[str], "Table"]
 
 
-class Read(Protocol):
-    def __call__(self, path: str, /) -> "Table": ...
+def _checked_order(_: Context, __: Parameter, p: float | None) -> float | None:
+    if p is not None and not p >= 1:  # a range would let nan through
+        raise BadParameter(f"{p:g} is not a number from 1 to inf.")
+    return p
+
+
+k_option = functools.partial(option, "-k", "--k", type=IntRange(1), metavar="K", show_default=True)
+p_option = functools.partial(
+    option, "-p", "--p", type=float, callback=_checked_order, metavar="P", show_default=True
+)
+columns_option = functools.partial(option, multiple=True, metavar="A,B")
+output_option = functools.partial(option, "-o", "--output", type=Path, metavar="FILE")
+table_output = output_option(help="A .csv, .tsv, .parquet or .xlsx file. [default: CSV to stdout]")
+json_flag = option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+device_option = option(
+    "--device", type=Choice(["cpu", "cuda"]), default="cpu", help="Where to search; same answers."
+)
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
@@ -47,13 +40,19 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     The guesses made in reading are printed when the command ends.
     """
 
+    @option("--sep", metavar="CHAR", help="';', tab, space (any run)...")
+    @option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gbk.")
+    @option("--sheet", metavar="NAME", help="A workbook's sheet, or its number.")
+    @option("--header/--no-header", default=None, help="Whether a row names the columns.")
+    @option("--decimal", type=Choice([".", ","]), help="The decimal mark.")
+    @option("--dates", type=Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         from knear.tables.dialect import Dialect
         from knear.tables.store import open_store
         from knear.tables.table import Table
 
-        dialect = Dialect(**{name: arguments.pop(name) for name in _DIALECT})
+        dialect = Dialect._make(map(arguments.pop, Dialect._fields))
         tables = []
 
         def read(path: str) -> Table:
@@ -66,11 +65,4 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
             for guess in table.notes:
                 note(f"Note: {table.title}: {guess}")
 
-    _, *own = inspect.signature(command).parameters.values()
-    shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _DIALECT.items()
-    ]
-    run.__dict__["__signature__"] = inspect.Signature([*own, *shared])
-    run.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
     return run

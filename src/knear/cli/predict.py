@@ -1,15 +1,21 @@
 """knear predict"""
 
 from functools import partial
+from pathlib import Path
 
-from knear.cli.options import Device, ModelFile, Output, Read, TableFile, reads_tables
+from click import argument, command
+
+from knear.cli.options import Read, device_option, reads_tables, table_output
 from knear.cli.terminal import track
 
 
+@command()
+@argument("model")
+@argument("table")
+@table_output
+@device_option
 @reads_tables
-def predict(
-    read: Read, model: ModelFile, table: TableFile, output: Output = None, device: Device = "cpu"
-) -> None:
+def predict(read: Read, model: str, table: str, output: Path | None, device: str) -> None:
     """Add a model's prediction to every row of a table.
 
     Columns match by name. The output is the table as typed, then `prediction` and, for classes,

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+from click import IntRange, argument, command, option
 
 from knear.cli.destination import check_destination
-from knear.cli.options import Read, reads_tables
+from knear.cli.options import Read, columns_option, k_option, output_option, p_option, reads_tables
 from knear.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -18,27 +19,28 @@ if TYPE_CHECKING:
 MOST_NUMBERS = 4_000_000  # the textbook tree is plain Python
 
 
+@command(context_settings={"ignore_unknown_options": True})  # as in "-1,2 3,4"
+@argument("words", nargs=-1, required=True, metavar="POINTS")
+@option("--query", metavar="X,Y", help="Search from this point.")
+@k_option(default=1, help="Neighbours to find.")
+@p_option(default=2, help="The order of the distance.")
+@columns_option("--on", help="A table's coordinates. [default: its columns of numbers]")
+@option("--levels", type=IntRange(1), default=6, metavar="N", help="The most levels to print.")
+@output_option(help="A .svg, .png or .pdf picture, or a .html page of steps.")
 @reads_tables
 def tree(
     read: Read,
-    words: Annotated[
-        list[str],
-        Argument(metavar="POINTS", help='Points such as "2,3 5,4", or a table; - for stdin.'),
-    ],
-    query: Annotated[str | None, Option(metavar="X,Y", help="Search from this point.")] = None,
-    k: Annotated[int, Option("-k", min=1, metavar="K", help="Neighbours to find.")] = 1,
-    p: Annotated[float, Option("-p", min=1, metavar="P", help="The order of the distance.")] = 2,
-    on: Annotated[
-        list[str] | None,
-        Option(metavar="A,B", help="A table's coordinates. [default: its columns of numbers]"),
-    ] = None,
-    levels: Annotated[int, Option(min=1, metavar="N", help="The most levels to print.")] = 6,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A .svg, .png or .pdf picture, or a .html page of steps."),
-    ] = None,
+    words: Sequence[str],
+    query: str | None,
+    k: int,
+    p: float,
+    on: Sequence[str],
+    levels: int,
+    output: Path | None,
 ) -> None:
-    """Print the textbook kd-tree of some points, and tell a search through it step by step.
+    """Print the textbook kd-tree, and a search step by step.
+
+    POINTS are typed out, or else name a table; - is standard input.
 
     \b
     Examples:
@@ -57,7 +59,7 @@ def tree(
             raise ValueError("--on chooses among a table's columns, but the points were typed out")
         built = Tree(parse_points(points))
     else:
-        built = Tree(*_coordinates(read(points), on or []))
+        built = Tree(*_coordinates(read(points), on))
     search = None if place is None else built.search(place, k, p)
     if output:
         _draw(search or built, output)
@@ -76,7 +78,7 @@ def _names_a_table(text: str) -> bool:
     )
 
 
-def _coordinates(table: "Table", on: list[str]) -> tuple[Any, list[str] | None]:
+def _coordinates(table: "Table", on: Sequence[str]) -> tuple[Any, list[str] | None]:
     """A table's complete rows of numbers, and their columns' names."""
     from knear.tables import coordinates
     from knear.tables.wording import listing

@@ -3,6 +3,8 @@
 from functools import partial
 from itertools import product
 
+from click import command
+
 from knear.cli.terminal import say, track
 
 _POINTS = 2000
@@ -10,6 +12,7 @@ _ORDERS = [2, 1, float("inf")]
 _SHAPES = [("tree", 2), ("tree", 3), ("tree", 8), ("scan", 32)]
 
 
+@command()
 def warm_up() -> None:
     """Compile the common kinds of search ahead of time.
 
