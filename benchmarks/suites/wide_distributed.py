@@ -30,6 +30,7 @@ CLOSE_SECONDS = 0.15  # a rival this near to the heat's best reaches the final t
 def rows():
     """Each row's label, work and contenders."""
     changes = {f"{n:,} points": replace(BASE, n=n) for n in (100, 10**4, 10**6, 10**7)}
+    changes |= {"100 points, batch of 1,000": replace(BASE, n=100, m=1000)}
     changes |= {f"batch of {m:,}": replace(BASE, m=m) for m in (1, 100, 10**6)}
     changes |= {"k = 1": replace(BASE, k=1), "k = 1,000": replace(BASE, k=1000, m=5000)}
     changes |= {"1-D": replace(BASE, d=1)} | {f"{d:,}-D": replace(WIDE, d=d) for d in (20, 1000)}

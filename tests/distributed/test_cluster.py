@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, futures_of
 from numpy.testing import assert_array_equal
 
 import knear
-from knear.distributed import Index
+from knear.distributed import Index, build
 from knear.distributed.capacity import Capacity
 
 LOOPBACK = "127.0.0.1"
@@ -60,6 +60,17 @@ def test_answers_equal_those_of_one_machine(client, shards):
     assert_same(index.nearest(QUERIES[:20], 1000), SINGLE.nearest(QUERIES[:20], 1000))
     assert_same(index.nearest(k=4), SINGLE.nearest(k=4))
     assert_same([index.count(LAZY_QUERIES, 1.5)], [SINGLE.count(QUERIES, 1.5)])
+
+
+@pytest.mark.parametrize("size", [100, len(POINTS)])
+def test_few_points_on_the_workers_are_checked_without_waiting_for_them(client, size, monkeypatch):
+    monkeypatch.setattr(build, "held", None)
+    points = POINTS[:size].copy()
+    index = Index(da.from_array(points, (60, 3)).persist())
+    assert_same(index.nearest(LAZY_QUERIES, 3), knear.Index(points).nearest(QUERIES, 3))
+    points[77, 1] = np.nan
+    with pytest.raises(ValueError, match=r"^points row 77 holds NaN"):
+        Index(da.from_array(points, (60, 3)).persist())
 
 
 def test_the_workers_set_the_capacity(client):
@@ -109,7 +120,7 @@ def test_the_code_in_the_manual(client, capsys):
     assert float(capsys.readouterr().out.split()[-1]) > 0.999  # the regressor's score
 
 
-def test_a_worker_that_dies_between_the_rounds_changes_nothing(client, tmp_path):
+def test_a_worker_that_dies_during_a_search_changes_nothing(client, tmp_path):
     marker = tmp_path / "died"
 
     def manhattan_or_death(query, point):
@@ -118,7 +129,7 @@ def test_a_worker_that_dies_between_the_rounds_changes_nothing(client, tmp_path)
             os._exit(1)
         return abs(query - point).sum()
 
-    # Only the last shard holds the fatal point, and queries reach it in the second round.
+    # Only the last shard holds the fatal point.
     points, queries = POINTS[:90].copy(), np.vstack([QUERIES[:20], [-1, 0, 0]])
     points[89, 0] += 0.125
     index = Index(da.from_array(points, (20, 3)), manhattan_or_death, shards=4)

@@ -122,9 +122,35 @@ def test_high_dimensions_in_small_blocks(monkeypatch):
     monkeypatch.setattr(Capacity, "current", lambda: Capacity(1, 100_000, 1))
     assert_agrees(uniform(120, 40), uniform(50, 40, 1), shards=6)
     index = Index(uniform(120, 40), shards=6, algorithm="plain")
-    rows = visits(index, uniform(50, 40, 1), 6)
-    assert sum(rows) == 50 * 6
-    assert max(rows) == 12
+    with Sizes("knear-nearest") as asked:
+        dask.compute(index.nearest(uniform(50, 40, 1), 6).indices, optimize_graph=False)
+    assert sum(asked.rows) == 50 * 6
+    assert max(asked.rows) == 13
+
+
+@pytest.mark.parametrize(
+    ("points", "options", "is_cut"),
+    [
+        (uniform(600, 100), {}, False),
+        (uniform(600, 100) * 1e200, {}, False),
+        (uniform(600, 100), {"feature_weights": [1e6] + [1] * 99}, True),
+        (uniform(600, 1) * uniform(1, 100), {}, True),
+        (uniform(600, 10), {"p": 1}, True),
+        (uniform(600, 3), {"metric": "canberra"}, False),
+    ],
+)
+def test_space_is_cut_only_if_that_spares_visits(points, options, is_cut):
+    index = Index(chunked(points), shards=7, algorithm="plain", **options)
+    assert (index._boxes is not None) == is_cut
+    assert is_cut or set(shard_sizes(index)) == {85, 86}
+    assert_agrees(points[::4], points[:9] * 0.9, **options)
+
+
+@pytest.mark.parametrize("columns", [2, 100])
+def test_only_a_shards_own_rows_travel_to_it(columns):
+    with Sizes("split-shuffle") as parts:
+        Index(uniform(400, columns), shards=4, algorithm="plain")
+    assert parts.rows == [100] * 4
 
 
 @pytest.mark.parametrize("shards", [1, 5])
@@ -157,9 +183,17 @@ def test_chunks_of_unknown_length_or_split_columns():
     assert np.isnan(kept.shape[0])  # the caller's array is untouched
 
 
-def test_the_caller_may_overwrite_its_array():
+def test_a_bad_value_in_a_run_that_starts_within_a_chunk():
+    bad = np.ones((90, 2))
+    bad[77] = np.nan
+    with pytest.raises(ValueError, match=r"^points row 77 holds NaN"):
+        Index(chunked(bad), "cosine", shards=4)
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_the_caller_may_overwrite_its_array(shards):
     points = uniform(50)
-    index, expected = Index(points, shards=2), knear.Index(points, algorithm="plain").nearest(k=2)
+    index, expected = Index(points, shards=shards), knear.Index(points).nearest(k=2)
     points[:] = 0
     assert_same(index.nearest(k=2), expected)
 
@@ -213,7 +247,16 @@ def test_points_are_sharded_only_if_they_outgrow_a_worker(monkeypatch):
     assert Index(uniform(1500)).shards == 6
 
 
+@pytest.mark.parametrize(
+    ("points", "row_bytes", "shards"),
+    [(10**7, 41, 1), (10**4, 4000, 1), (20_000, 4000, 2), (10**5, 4000, 4)],
+)
+def test_wide_points_are_shared_among_the_workers(points, row_bytes, shards):
+    assert Capacity(4, 10**10, 1).shards(points, row_bytes) == shards
+
+
 @pytest.mark.parametrize("shards", [1, 4])
+@pytest.mark.parametrize("source", [chunked, lambda array: chunked(array) + 0])
 @pytest.mark.parametrize(
     ("value", "options", "complaint"),
     [
@@ -223,11 +266,11 @@ def test_points_are_sharded_only_if_they_outgrow_a_worker(monkeypatch):
         (2**60 + 1, {}, "holds 1152921504606846977"),
     ],
 )
-def test_a_bad_value_is_named_by_its_global_row(shards, value, options, complaint):
+def test_a_bad_value_is_named_by_its_global_row(shards, source, value, options, complaint):
     bad = np.zeros((90, 2), type(value))
     bad[77, 0] = value
     with pytest.raises(ValueError, match=f"^points row 77 {complaint}"):
-        Index(chunked(bad), shards=shards, **options)
+        Index(source(bad), shards=shards, **options)
     answer = Index(uniform(9, 2), shards=shards, **options).nearest(chunked(bad))
     with pytest.raises(ValueError, match=f"^queries row 77 {complaint}"):
         answer.indices.compute()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.distributed.partition import Partition, halves
-from knear.engines.protocol import Ids
+from knear.engines.protocol import Ids, Points
 from knear.metrics.lp import Floats, Lp, Power, shorter_way
 from knear.metrics.rescaled import Rescaled
 
@@ -16,6 +16,14 @@ class Box(NamedTuple):
     low: Floats
     high: Floats
     first_id: int
+
+    @classmethod
+    def around(cls, points: Points, first_id: int) -> "Box":
+        if points.shape[1] > 16:
+            low, high = np.array([points.min(axis=0), points.max(axis=0)], np.float64)
+        else:  # NumPy reduces short rows several times slower than their columns one by one
+            low, high = np.array([(each.min(), each.max()) for each in points.T], np.float64).T
+        return cls(low, high, first_id)
 
     def closest(self, queries: Floats, boxsize: Floats | None) -> Floats:
         """The spot in the box that is nearest to each query in every column."""
@@ -53,12 +61,12 @@ class Reach(NamedTuple):
 class Boxes(NamedTuple):
     partition: Partition
     boxes: list[Box | None]  # None for an empty shard
-    lp: Lp | None
+    lp: Lp
 
     def leaving(self, shard: int, queries: Floats, radius: Floats) -> Ids:
         """The queries whose balls are not well inside the shard's box, which no other overlaps."""
         box, lp = self.boxes[shard], self.lp
-        if box is None or lp is None or lp.boxsize is not None:
+        if box is None or lp.boxsize is not None:
             return np.arange(len(queries))
         depth = np.full(len(queries), np.inf)
         for column, low, high, scale in zip(
@@ -76,16 +84,15 @@ class Boxes(NamedTuple):
             yield self._entering(node[0], rows.compress(reach.home[rows] != node[0]), reach)
             return
         axis = self.partition.cuts[halves(node)[1].start].axis
-        if axis is not None:
-            column, radius = reach.queries[:, axis][rows], reach.radius[rows]
+        column, radius = reach.queries[:, axis][rows], reach.radius[rows]
         for half in halves(node):
-            near = rows if axis is None else rows.compress(self._gaps(half, axis, column) <= radius)
+            near = rows.compress(self._gaps(half, axis, column) <= radius)
             yield from self._descend(half, near, reach)
 
     def _gaps(self, node: range, axis: int, column: Floats) -> Floats:
         """A cheap bound on the distance to a node's points, from one column."""
         boxes = [box for box in self.boxes[node.start : node.stop] if box]
-        if not boxes or self.lp is None:
+        if not boxes:
             return np.zeros(len(column))
         below = min(box.low[axis] for box in boxes) - column
         above = column - max(box.high[axis] for box in boxes)
@@ -98,8 +105,6 @@ class Boxes(NamedTuple):
         box = self.boxes[shard]
         if box is None:
             return rows[:0]
-        if self.lp is None:
-            return rows
         gaps, radius = box.gaps(reach.queries.take(rows, 0), self.lp), reach.radius[rows]
         wins_ties = box.first_id <= reach.last_id[rows]
         return rows.compress(np.where(wins_ties, gaps <= radius, gaps < radius))

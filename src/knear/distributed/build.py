@@ -1,89 +1,111 @@
-"""Build the shards: sample the points, cut space, and send each point to its shard."""
+"""Build the shards: as cells of space if that spares queries some visits, else as runs of rows."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask import persist
 
 from knear import checks
-from knear.distributed import inputs
+from knear.distributed import inputs, plan
 from knear.distributed.boxes import Boxes
-from knear.distributed.deal import Deal, stacked, taken
-from knear.distributed.graph import Graph, Ref, fetched, held, inline
-from knear.distributed.partition import Partition, descendants, lp_of
-from knear.distributed.shard import Rows, Shard
+from knear.distributed.deal import Deal, stacked
+from knear.distributed.graph import Graph, Ref, at_hand, fetched, held, inline
+from knear.distributed.partition import Partition, descendants
+from knear.distributed.shard import BoxedShard, Rows, Shard
 from knear.engines.protocol import Ids
 from knear.engines.ragged import runs
 from knear.settings import Settings
+from knear.spaces import is_lp
 from knear.spaces.lp import placed
 
-SAMPLES_PER_SHARD = 1024  # shards then differ in size by about 3%
-FEWEST_SAMPLES_PER_SHARD = 64
 LEVELS_PER_STAGE = 5  # a task deals its rows 32 ways at most, so tasks grow as shards × log shards
-
-Plan = tuple[Partition, list[Ids]]  # with the ids of each shard's sampled points
-
-
-def whole(points: Any, targets: Any, settings: Settings) -> Any:
-    """A persisted array whose one chunk is a `Shard` of all the points."""
-    graph = Graph()
-    build = graph.add(
-        "knear-build", Shard, settings, None, *_loaded(graph, points, targets, settings)
-    )
-    return held(graph.array([build]))
+CHECKED_HERE = 4 << 20  # bytes: fetching so few is quicker than hearing back from a task
+CARRIED = 16 << 10  # bytes: indexing so few in every task is quicker than sharing one index
 
 
-def sharded(
-    points: Any, targets: Any, settings: Settings, shards: int, rows_per_task: int
-) -> tuple[Any, Boxes]:
-    """A persisted array with a `Shard` for each chunk, and their boxes."""
-    partition, sampled = _planned(points, settings, shards, rows_per_task)
-    graph, budget = Graph(), max(1, sum(map(len, sampled)) // shards)
+class Builder(NamedTuple):
+    points: Any
+    targets: Any
+    settings: Settings
 
-    def shuffled(node: range, parts: list[Ref], starts: Ids) -> Iterator[Ref]:
-        """The node's shards, from parts that hold its rows from each of `starts` on."""
-        if len(node) == 1:
-            yield graph.add("knear-build", Shard, settings, len(points), *parts)
-            return
-        # Neighbouring parts join into about a shard's worth of rows, as the sample foretells.
-        owners = starts.searchsorted(np.concatenate(sampled[node.start : node.stop]), "right") - 1
-        groups = list(runs(np.bincount(owners, minlength=len(parts)), budget))
-        nodes = descendants(node, LEVELS_PER_STAGE)
-        deals = [graph.add("knear-deal", _deal, partition, nodes, *parts[few]) for few in groups]
-        for number, below in enumerate(nodes):
-            hands = [graph.hand(deal, number) for deal in deals]
-            yield from shuffled(below, hands, starts[[few.start for few in groups]])
+    def shards(self, count: int, rows_per_task: int) -> tuple[Any, Boxes | None]:
+        """Each `Shard`, for `Graph.chunks`, and their boxes if any. Bad points are refused here."""
+        if count == 1:
+            return self._whole(), None
+        cuts = self._plan(count, rows_per_task) if is_lp(self.settings) else None
+        return self._cells(*cuts) if cuts else (self._runs(count), None)
 
-    chunks = _loaded(graph, points, targets, settings)
-    stored = graph.array(list(shuffled(partition.root, chunks, np.array(inputs.starts(points)))))
-    # Together, so that each box is read before its shard can be spilled.
-    stored, boxes = persist(stored, stored.map_blocks(attrgetter("box"), meta=np.empty(0, object)))
-    return stored, Boxes(partition, list(fetched(boxes)), lp_of(settings))
+    def _whole(self) -> Any:
+        (points, targets, settings), graph = self, Graph()
+        build = graph.add("knear-build", Shard, settings, len(points), *self._loaded(graph))
+        if targets is not None or points.nbytes > CHECKED_HERE or not (here := at_hand(points)):
+            return held(graph.array([build]))
+        chunks = zip(here, inputs.starts(points), strict=True)
+        parts = [_load(settings, chunk, None, start) for chunk, start in chunks]
+        if points.nbytes <= CARRIED:
+            return [inline(Shard, settings, len(points), stacked(parts))]
+        return persist(graph.array([build]))[0]
+
+    def _runs(self, count: int) -> Any:
+        graph, total, built = Graph(), len(self.points), []
+        chunks, starts = self._chunks(graph), inputs.starts(self.points)
+        settings = graph.shared(self.settings)
+        for number in range(count):
+            low, high = total * number // count, total * (number + 1) // count
+            first = bisect_right(starts, low) - 1
+            parts = [
+                graph.split(number, _load_between, low, high, self.settings, *chunk)
+                for chunk in chunks[first : max(bisect_left(starts, high), first + 1)]
+            ]
+            built.append(graph.add("knear-build", Shard, settings, total, *parts))
+        return held(graph.array(built))
+
+    def _plan(self, count: int, rows_per_task: int) -> plan.Plan | None:
+        graph, share = Graph(), plan.sample_share(len(self.points), count, rows_per_task)
+        chunks = self._replace(targets=None)._loaded(graph)
+        samples = [graph.add("knear-sample", plan.sample, rows, share) for rows in chunks]
+        planning = graph.add("knear-plan", plan.planned, self.settings, count, *samples)
+        cuts: plan.Plan | None = fetched(graph.array([planning]))[0]
+        return cuts
+
+    def _cells(self, partition: Partition, sampled: list[Ids]) -> tuple[Any, Boxes]:
+        graph, budget = Graph(), max(1, sum(map(len, sampled)) // len(sampled))
+        settings = graph.shared(self.settings)
+
+        def shuffled(node: range, parts: list[Ref], starts: Ids) -> Iterator[Ref]:
+            """The node's shards, from parts that hold its rows from each of `starts` on."""
+            if len(node) == 1:
+                yield graph.add("knear-build", BoxedShard, settings, len(self.points), *parts)
+                return
+            # Neighbouring parts join into about a shard's worth of rows, as the sample foretells.
+            ids = np.concatenate(sampled[node.start : node.stop])
+            sizes = np.bincount(starts.searchsorted(ids, "right") - 1, minlength=len(parts))
+            groups, nodes = list(runs(sizes, budget)), descendants(node, LEVELS_PER_STAGE)
+            deals = [graph.add("knear-deal", _deal, partition, nodes, *parts[g]) for g in groups]
+            for number, below in enumerate(nodes):
+                hands = [graph.split(number, Deal.hand, deal, number) for deal in deals]
+                yield from shuffled(below, hands, starts[[group.start for group in groups]])
+
+        starts = np.array(inputs.starts(self.points))
+        stored = graph.array(list(shuffled(partition.root, self._loaded(graph), starts)))
+        boxes = stored.map_blocks(attrgetter("box"), meta=np.empty(0, object))
+        stored, boxes = persist(stored, boxes)  # together, so no shard is spilled before it is read
+        return stored, Boxes(partition, list(fetched(boxes)), self.settings.lp)
+
+    def _loaded(self, graph: Graph) -> list[Ref]:
+        return [inline(_load, self.settings, *chunk) for chunk in self._chunks(graph)]
+
+    def _chunks(self, graph: Graph) -> list[tuple[Ref, Ref, int]]:
+        starts = inputs.starts(self.points)
+        targets = [None] * len(starts) if self.targets is None else graph.chunks(self.targets)
+        return list(zip(graph.chunks(self.points), targets, starts, strict=True))
 
 
-def _planned(points: Any, settings: Settings, shards: int, rows_per_task: int) -> Plan:
-    graph = Graph()
-    each = np.clip(rows_per_task // shards, FEWEST_SAMPLES_PER_SHARD, SAMPLES_PER_SHARD)
-    share = min(1, each * shards / max(1, len(points)))
-    chunks = _loaded(graph, points, None, settings)
-    samples = [graph.add("knear-sample", _sample, rows, share) for rows in chunks]
-    plan: Plan = fetched(graph.array([graph.add("knear-plan", _plan, settings, shards, *samples)]))[
-        0
-    ]
-    return plan
-
-
-def _loaded(graph: Graph, points: Any, targets: Any, settings: Settings) -> list[Ref]:
-    """Each chunk as checked `Rows`."""
-    starts = inputs.starts(points)
-    labels = [None] * len(starts) if targets is None else graph.chunks(targets)
-    chunks = zip(graph.chunks(points), labels, starts, strict=True)
-    return [inline(_load, *chunk, settings) for chunk in chunks]
-
-
-def _load(chunk: Any, targets: Any, start: int, settings: Settings) -> Rows:
+def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
+    """Checked, and with periods wrapped."""
     with inputs.naming("points", start):
         points = checks.table(chunk, "points")
     inputs.checked_rows(points, start, "points", settings)
@@ -92,17 +114,12 @@ def _load(chunk: Any, targets: Any, start: int, settings: Settings) -> Rows:
     return Rows(np.arange(start, start + len(points)), points, targets)
 
 
-def _sample(rows: Rows, share: float) -> Rows:
-    """Seeded, so that the same points always give the same shards."""
-    random, size = np.random.default_rng(rows.ids[:1]), len(rows.ids)
-    chosen = random.choice(size, random.binomial(size, share), replace=False)
-    return taken(rows, np.sort(chosen))
-
-
-def _plan(settings: Settings, shards: int, *samples: Rows) -> Plan:
-    ids, points, _ = stacked(samples)
-    partition = Partition(points, ids, shards, lp_of(settings))
-    return partition, [ids[rows] for rows in partition.divided(points, ids)]
+def _load_between(
+    low: int, high: int, settings: Settings, chunk: Any, targets: Any, start: int
+) -> Rows:
+    rows = slice(max(low - start, 0), high - start)
+    targets = None if targets is None else targets[rows]
+    return _load(settings, chunk[rows], targets, start + rows.start)
 
 
 def _deal(partition: Partition, nodes: list[range], *parts: Rows) -> Deal:

@@ -12,6 +12,8 @@ from knear.engines.threads import slices, thread_count
 # times. Dask starts to spill at 60% of a worker's memory.
 WHOLE_SHARE = 1 / 6
 TASK_SHARE = 1 / 16
+# In bytes. Wide points are scanned, so dividing them adds little work and saves copying them.
+WIDE_ROW, WIDE_SHARD = 256, 32 << 20
 SMALLEST_VISIT = 1 << 14  # fewer queries to a shard do not repay the tasks that they need
 OVERLAPPING_BLOCKS = 8  # while one block is merged, the shards work on others
 
@@ -38,9 +40,10 @@ class Capacity(NamedTuple):
         return min(max(rows, 1), checks.MAX_POINTS // 2)
 
     def shards(self, points: int, row_bytes: int) -> int:
-        """One if the points fit a worker, or else equally many for each worker."""
+        """Equally many for each worker, unless the points fit one."""
         if points * row_bytes <= self.memory * WHOLE_SHARE and points <= checks.MAX_POINTS:
-            return 1
+            worth_a_worker = points * row_bytes // WIDE_SHARD if row_bytes >= WIDE_ROW else 1
+            return max(1, min(worth_a_worker, self.workers))
         return -(-points // (self.rows_per_task(row_bytes) * self.workers)) * self.workers
 
     def blocks(self, chunks: tuple[int, ...], row_bytes: int, shards: int) -> tuple[int, ...]:

@@ -5,18 +5,15 @@ from typing import Any
 from uuid import uuid4
 
 import dask.array as da
+import numpy as np
 from dask import compute, persist
-from dask.core import flatten
+from dask.core import flatten, literal
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from dask.utils import key_split
-from distributed import futures_of
-
-from knear.distributed.deal import Deal
-from knear.engines.ragged import batches
+from distributed import Future, futures_of
 
 Ref = Any  # stands for a task's result
-FAN_IN = 4
 
 
 def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
@@ -27,6 +24,14 @@ def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
 def fetched(array: Any) -> tuple[Any, ...]:
     """Each chunk, computed and brought here."""
     return tuple(compute(*array.to_delayed()))
+
+
+def at_hand(array: Any) -> list[Any] | None:
+    """Each chunk, unless some take a task to compute."""
+    chunks = [array.dask[key] for key in flatten(array.__dask_keys__())]
+    if all(isinstance(chunk, Future) for chunk in chunks):
+        return list(chunks[0].client.gather(chunks))
+    return chunks if all(isinstance(chunk, np.ndarray) for chunk in chunks) else None
 
 
 def held(array: Any) -> Any:
@@ -45,6 +50,9 @@ class Graph:
         self._inputs: list[Any] = []
 
     def chunks(self, array: Any) -> list[Ref]:
+        """Of a Dask array. A list holds them already."""
+        if isinstance(array, list):
+            return array
         self._inputs.append(array)
         return list(map(TaskRef, flatten(array.__dask_keys__())))
 
@@ -53,17 +61,15 @@ class Graph:
         self._tasks[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
-    def hand(self, deal: Ref, number: int) -> Ref:
-        """One hand of a `Deal`, taken out on the worker that holds it, so that only it travels."""
+    def split(self, number: int, function: Callable[..., Any], *arguments: Any) -> Ref:
+        """Part `number` of something, taken out where that is held, so that only it travels."""
         # Dask never steals a task of this name. The number keeps the groups of tasks small, or
         # Dask would take them for roots, which it runs anywhere.
-        return self.add(f"split-shuffle-{number}", Deal.hand, deal, number)
+        return self.add(f"split-shuffle-{number}", function, *arguments)
 
-    def fewer(self, name: str, combine: Callable[..., Any], parts: Sequence[Ref]) -> Sequence[Ref]:
-        """Combine a few parts at a time until a few are left, so that no task holds them all."""
-        while len(parts) > FAN_IN:
-            parts = [self.add(name, combine, *parts[few]) for few in batches(len(parts), FAN_IN)]
-        return parts
+    def shared(self, value: Any) -> Ref:
+        """A second input stops Dask fusing a task with its `split`, which would then travel."""
+        return self.add("knear-shared", literal(value))
 
     def array(self, results: Sequence[Ref], lengths: Sequence[int] = ()) -> Any:
         """A Dask array whose chunks are `results`, whatever their type. No task may use those."""

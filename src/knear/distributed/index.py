@@ -11,7 +11,8 @@ import numpy as np
 from dask import is_dask_collection
 
 from knear import checks, memory, spaces
-from knear.distributed import build, inputs
+from knear.distributed import inputs
+from knear.distributed.build import Builder
 from knear.distributed.capacity import Capacity
 from knear.distributed.graph import Graph, Ref, inline
 from knear.distributed.rounds import Rounds
@@ -46,7 +47,7 @@ class Index:
     Parameters
     ----------
     points : (n, d) Dask array or data frame
-    shards : into how many parts to cut the points. None keeps them whole if they fit a worker.
+    shards : into how many parts to cut the points. None suits it to them and to the workers.
     targets : an array with a row for each point, which the estimators store beside it.
 
     The other parameters are those of `knear.Index`.
@@ -89,12 +90,8 @@ class Index:
             shards = capacity.shards(self.size, row_bytes)
         self.shards = checks.positive_integer(shards, "shards")
         checks.check_shape((self.size // self.shards, self.dimensions), "each shard")
-        if self.shards == 1:
-            self._shards, self._boxes = build.whole(points, targets, self._settings), None
-        else:
-            self._shards, self._boxes = build.sharded(
-                points, targets, self._settings, self.shards, capacity.rows_per_task(row_bytes)
-            )
+        builder = Builder(points, targets, self._settings)
+        self._shards, self._boxes = builder.shards(self.shards, capacity.rows_per_task(row_bytes))
 
     def nearest(
         self, queries: Any = None, k: int = 1, *, max_distance: Any = math.inf, exclude: Any = None

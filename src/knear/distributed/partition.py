@@ -7,15 +7,20 @@ import numpy as np
 
 from knear.engines.protocol import Ids, Points
 from knear.metrics.lp import Floats, Lp
-from knear.settings import Settings
-from knear.spaces import is_lp
 
-ROWS_TO_JUDGE_SPREAD = 512
+ROWS_TO_JUDGE = 512
 
 
-def lp_of(settings: Settings) -> Lp | None:
-    """The distance, if boxes can bound it."""
-    return settings.lp if is_lp(settings) else None
+def thinned(sample: Points) -> Points:
+    return sample[:: 1 + len(sample) // ROWS_TO_JUDGE]
+
+
+def spreads(sample: Points, lp: Lp) -> Floats:
+    """The distance that each column spans. Outliers have no say."""
+    ordered = np.sort(thinned(sample), axis=0).astype(np.float64)
+    outliers = len(ordered) // 20
+    with np.errstate(over="ignore"):
+        return np.asarray((ordered[-1 - outliers] - ordered[outliers]) * lp.scales(sample.shape[1]))
 
 
 def halves(node: range) -> tuple[range, range]:
@@ -32,13 +37,13 @@ def descendants(node: range, levels: int) -> list[range]:
 class Cut(NamedTuple):
     """Rows from (value, id) upward go to the upper half. The id divides equal points evenly."""
 
-    axis: int | None  # None cuts by id alone
+    axis: int
     value: float
     id: int
 
     def is_upper(self, points: Points, ids: Ids | None, rows: Ids) -> np.ndarray:
         """A row without an id takes the lower side of a tie, where the lowest ids are."""
-        column = np.zeros(len(rows)) if self.axis is None else points[:, self.axis][rows]
+        column = points[:, self.axis][rows]
         upper: np.ndarray = column > np.float64(self.value)
         if ids is not None:
             (ties,) = np.nonzero(column == np.float64(self.value))
@@ -47,12 +52,10 @@ class Cut(NamedTuple):
 
 
 class Partition:
-    def __init__(self, sample: Points, ids: Ids, shards: int, lp: Lp | None) -> None:
-        """Without `lp`, position says nothing about distance, and each shard is a run of ids."""
+    def __init__(self, sample: Points, ids: Ids, shards: int, lp: Lp) -> None:
         self.root = range(shards)
         self.cuts: dict[int, Cut] = {}  # by the first shard of the upper half
-        scales = None if lp is None else lp.scales(sample.shape[1])
-        self._grow(self.root, sample, ids, scales)
+        self._grow(self.root, sample, ids, lp)
 
     def divided(
         self, points: Points, ids: Ids | None, nodes: list[range] | None = None
@@ -71,23 +74,20 @@ class Partition:
         top = range(nodes[0].start, nodes[-1].stop) if nodes else self.root
         return descend(top, np.arange(len(points)))
 
-    def _grow(self, node: range, sample: Points, ids: Ids, scales: Floats | None) -> None:
+    def _grow(self, node: range, sample: Points, ids: Ids, lp: Lp) -> None:
         if len(node) == 1:
             return
         lower, upper = halves(node)
-        cut = self.cuts[upper.start] = _cut(sample, ids, len(ids) * len(lower) // len(node), scales)
+        cut = self.cuts[upper.start] = _cut(sample, ids, len(ids) * len(lower) // len(node), lp)
         is_upper = cut.is_upper(sample, ids, np.arange(len(ids)))
-        self._grow(lower, sample[~is_upper], ids[~is_upper], scales)
-        self._grow(upper, sample[is_upper], ids[is_upper], scales)
+        self._grow(lower, sample[~is_upper], ids[~is_upper], lp)
+        self._grow(upper, sample[is_upper], ids[is_upper], lp)
 
 
-def _cut(sample: Points, ids: Ids, rank: int, scales: Floats | None) -> Cut:
+def _cut(sample: Points, ids: Ids, rank: int, lp: Lp) -> Cut:
     """Leaves `rank` rows below it. `ids` ascend."""
-    if scales is None or not len(ids):
-        return Cut(None, 0.0, int(ids[rank]) if len(ids) else 0)
-    few = sample[:: 1 + len(sample) // ROWS_TO_JUDGE_SPREAD]
-    low, high = np.quantile(few, np.array([0.05, 0.95]), axis=0)  # outliers have no say
-    with np.errstate(over="ignore"):
-        axis = int(np.argmax((high - low) * scales))
+    if not len(ids):
+        return Cut(0, 0.0, 0)
+    axis = int(spreads(sample, lp).argmax())
     row = sample[:, axis].argsort(kind="stable")[rank]
     return Cut(axis, float(sample[row, axis]), int(ids[row]))

@@ -1,6 +1,7 @@
 """The tasks that answer one block of queries."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,19 +11,23 @@ from knear.distributed.graph import Graph, Ref
 from knear.distributed.merging import added, merged
 from knear.distributed.partition import Partition
 from knear.distributed.shard import Counted, Found, Queries, Shard
+from knear.engines.ragged import batches
+
+Combine = Callable[..., Found | Counted]
+FAN_IN = 4
 
 
 class Rounds(NamedTuple):
     graph: Graph
     shards: list[Ref]
-    boxes: Boxes | None  # None if there is one shard
+    boxes: Boxes | None  # None if every query must ask every shard
     total: int
 
     def nearest(self, queries: Ref, k: int) -> Ref:
         """Each query asks its home shard, and then those that its k-th distance reaches."""
         add = self.graph.add
         if self.boxes is None:
-            return add("knear-nearest", Shard.nearest, self.shards[0], queries, k)
+            return self._from_all("knear-nearest", merged, Shard.nearest, queries, k)
         homeward = add("knear-route", _homeward, self.boxes.partition, queries)
         first = [add("knear-nearest", Shard.nearest, *visit, k) for visit in self._visits(homeward)]
         onward = add("knear-reach", _onward, self.boxes, homeward, *first)
@@ -30,20 +35,33 @@ class Rounds(NamedTuple):
             add("knear-nearer", Shard.any_nearest, *visit, k, self.total)
             for visit in self._visits(onward)
         ]
-        return add("knear-answer", merged, *first, *self.graph.fewer("knear-merge", merged, second))
+        return self._combined(merged, second, *first)
 
     def count(self, queries: Ref) -> Ref:
         """The radius is known from the start, so one round does."""
         add = self.graph.add
         if self.boxes is None:
-            return add("knear-count", Shard.count, self.shards[0], queries)
+            return self._from_all("knear-count", added, Shard.count, queries)
         onward = add("knear-reach", _within_radius, self.boxes, queries)
         counts = [add("knear-count", Shard.count, *visit) for visit in self._visits(onward)]
-        zeros = add("knear-zeros", _zeros, onward)
-        return add("knear-answer", added, zeros, *self.graph.fewer("knear-add", added, counts))
+        return self._combined(added, counts, add("knear-zeros", _zeros, onward))
+
+    def _from_all(self, name: str, combine: Combine, ask: Callable[..., Any], *asked: Any) -> Ref:
+        answers = [self.graph.add(name, ask, shard, *asked) for shard in self.shards]
+        return answers[0] if len(answers) == 1 else self._combined(combine, answers)
+
+    def _combined(self, combine: Combine, parts: list[Ref], *others: Ref) -> Ref:
+        """A few `parts` at a time, so that no task holds them all."""
+        add = self.graph.add
+        while len(parts) > FAN_IN:
+            parts = [
+                add("knear-merge", combine, *parts[few]) for few in batches(len(parts), FAN_IN)
+            ]
+        return add("knear-answer", combine, *others, *parts)
 
     def _visits(self, deal: Ref) -> list[tuple[Ref, Ref]]:
-        return [(shard, self.graph.hand(deal, number)) for number, shard in enumerate(self.shards)]
+        split = self.graph.split
+        return [(shard, split(n, Deal.hand, deal, n)) for n, shard in enumerate(self.shards)]
 
 
 def _homeward(partition: Partition, queries: Queries) -> Deal:
@@ -55,8 +73,7 @@ def _onward(boxes: Boxes, homeward: Deal, *at_home: Found) -> Deal:
     radius, rows, reaches = np.full(len(queries.rows), queries.radius), [], []
     for shard, found in enumerate(at_home):
         points, last = queries.points.take(found.rows, 0), found.distances[:, -1]
-        # A metric of the caller's own may give negative distances, but a radius cannot be one.
-        radius[found.rows] = bound = np.clip(last, 0, radius[found.rows])
+        radius[found.rows] = bound = np.minimum(last, radius[found.rows])
         leaving = boxes.leaving(shard, points, bound)
         rows.append(found.rows[leaving])
         home = np.full(len(leaving), shard)

@@ -54,18 +54,18 @@ def bytes_per_target(targets: Any) -> int:
     return 0 if targets is None else int(targets.itemsize * np.prod(targets.shape[1:]))
 
 
-class Shard:
-    def __init__(self, settings: Settings, total: int | None, *parts: Rows) -> None:
-        """`parts` are in id order, so that a tie within the shard goes to the lowest global id.
+def index_of(points: Points, settings: Settings) -> Index:
+    metric, p, weights, boxsize, params, algorithm, device, workers = settings
+    return Index(points, metric, p, weights, boxsize, algorithm, device, workers, params)
 
-        They are some of `total` points, or all of the points if that is None.
-        """
+
+class Shard:
+    def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
+        """Some of `total` points: in id order, so that a tie goes to the lowest global id."""
         ids, points, self._targets = stacked(parts)
-        metric, p, weights, boxsize, params, algorithm, device, workers = settings
-        self._index = Index(points, metric, p, weights, boxsize, algorithm, device, workers, params)
+        self._index = index_of(points, settings)
         self._bytes = len(ids) * bytes_per_point(points, self._targets)
-        self._ids = None if total is None else np.append(ids, total)  # the last is for padding
-        self.box = Box(*_extremes(points), int(ids[0])) if total and len(ids) else None
+        self._ids = None if len(ids) == total else np.append(ids, total)  # the last is for padding
 
     def nearest(self, queries: Queries, k: int) -> Found:
         distances, ids = self._index.nearest(
@@ -100,9 +100,10 @@ class Shard:
         return np.where(self._ids[places] == ids, places, -1)
 
 
-def _extremes(points: Points) -> tuple[Floats, Floats]:
-    if points.shape[1] > 16:
-        return points.min(axis=0).astype(np.float64), points.max(axis=0).astype(np.float64)
-    # NumPy reduces short rows several times slower than it does their columns one by one.
-    low, high = np.array([(column.min(), column.max()) for column in points.T], np.float64).T
-    return low, high
+class BoxedShard(Shard):
+    """The points of one cell of space."""
+
+    def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
+        rows = stacked(parts)
+        super().__init__(settings, total, rows)
+        self.box = Box.around(rows.points, int(rows.ids[0])) if len(rows.ids) else None
