@@ -31,6 +31,13 @@ VARIETIES = {
 }
 
 
+def test_ids_within_takes_one_query_under_any_metric():
+    index = Index([[1, 0], [0, 1], [2, 0]], "cosine")
+    assert index.ids_within([5, 0], 0.5) == [0, 2]
+    with pytest.raises(ValueError, match="one point, not 2"):
+        index.ids_within([[5, 0], [0, 5]], 0.5)
+
+
 def test_a_lone_query_counts_as_one_row():
     index = Index(POINTS)
     assert_same(index.nearest(QUERIES[0], 4, exclude=3), index.nearest(QUERIES[:1], 4, exclude=[3]))

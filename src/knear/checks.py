@@ -76,7 +76,7 @@ def query_table(values: Any, columns: int) -> Floats:
     shape = array.shape
     if len(shape) == 2 and shape[1] == columns:
         return array
-    if shape == (columns,):
+    if len(shape) == 1 and shape[0] == columns:
         return array[None]
     if shape == (0,):
         return array.reshape(0, columns)

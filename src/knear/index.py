@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from knear import archive, checks, memory, snapshot, spaces
+from knear.engines.auto import AutoEngine
 from knear.engines.pairs import close_pairs
 from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
 from knear.settings import DEVICES, Settings, checked
@@ -105,8 +106,22 @@ class Index:
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
         engine, request = self._request(queries, radius, "radius", mask, exclude)
-        self._check_balls(engine, request)
+        if request[0].shape[0] * self.size > memory.NEIGHBOURS:
+            self._check_balls(engine, request)
         return engine.within(request, bool(sort))
+
+    def ids_within(self, query: Any, radius: float) -> list[int]:
+        """The ascending ids that `within` finds for one query. In a loop, this is quicker.
+
+        >>> Index([[0], [1], [3]]).ids_within([2], radius=1)
+        [1, 2]
+        """
+        engine, request = self._request(query, radius, "radius", None, None)
+        if request.queries.shape[0] != 1:
+            raise ValueError(f"query must be one point, not {request.queries.shape[0]} of them")
+        if type(engine) is AutoEngine:
+            return engine.ids_within(request)
+        return list(engine.within(request, False).indices.tolist())
 
     def count(
         self, queries: Any = None, radius: Any = None, *, mask: Any = None, exclude: Any = None
@@ -132,7 +147,8 @@ class Index:
         if type(radius) is not float and np.ndim(radius):
             raise ValueError(f"radius must be one number, not of shape {np.shape(radius)}")
         engine, request = self._request(self._space.engine.points(), radius, "radius", None, None)
-        self._check_balls(engine, request)
+        if self.size * self.size > memory.NEIGHBOURS:
+            self._check_balls(engine, request)
         return close_pairs(engine, request)
 
     def with_p(self, p: float) -> Self:
@@ -211,8 +227,8 @@ class Index:
         return snapshot.taken(self._space, self._settings, (self.size, self.dimensions))
 
     def _check_balls(self, engine: Engine, request: Request) -> None:
-        if (queries := request[0].shape[0]) * self.size > memory.NEIGHBOURS:
-            memory.check_balls(queries, self.size, lambda ids: engine.count(request.take(ids)))
+        queries = request.queries.shape[0]
+        memory.check_balls(queries, self.size, lambda ids: engine.count(request.take(ids)))
 
     def _request(
         self, queries: Any, radius: Any, name: str, mask: Any, exclude: Any
@@ -226,7 +242,8 @@ class Index:
             engine, queries = self._space.route(queries)
             if exclude is not None:
                 exclude = checks.exclude(exclude, queries.shape[0], self.size)
-        radius = checks.nonnegative(radius, name, queries.shape[0], "query")
+        if type(radius) is not float or not radius > 0.0:
+            radius = checks.nonnegative(radius, name, queries.shape[0], "query")
         if mask is not None:
             mask = checks.mask(mask, self.size)
         return engine, _new_tuple(Request, (queries, radius, mask, exclude, self._settings.workers))

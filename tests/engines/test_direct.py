@@ -44,8 +44,18 @@ def test_every_kind_of_query(dtype, options, kinds, size):
 
 @pytest.mark.usefixtures("always_direct")
 def test_queries_shared_among_threads():
-    points, queries = uniform(3000, 40), uniform(37, 40, 1)
+    points, queries = uniform(9000, 40), uniform(37, 40, 1)
     check(Index(points, workers=3), queries, oracle.minkowski(points, queries))
+
+
+@pytest.mark.usefixtures("always_direct")
+@pytest.mark.parametrize("columns", [7, 8, 9, 64, 65, 139])
+@pytest.mark.parametrize(("dtype", "p"), [("f8", 2), ("f4", 1)])
+def test_columns_fold_in_order_across_windows_and_strips(columns, dtype, p):
+    points, queries = uniform(50, columns).astype(dtype), uniform(3, columns, 1)
+    options = {} if p == 2 else {"p": p, "feature_weights": queries[0], "boxsize": 1}
+    expected = oracle.nearest(oracle.minkowski(points, queries, **options), 50)
+    assert_same(Index(points, **options).nearest(queries, 50), expected)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +64,7 @@ def test_queries_shared_among_threads():
 def test_an_engine_is_set_up_once_the_queries_would_have_paid_for_it(size, columns, later):
     points = uniform(size, columns)
     choice = Choice(Store(points, size, columns), Lp(Euclidean()), "auto")
-    engines = [type(choice.engine_for(Request(points[:1]), 5)) for _ in range(12)]
+    engines = [type(choice.engine_for(Request(points[:1]), 5)) for _ in range(40)]
     assert (engines[0], engines[-1]) == (DirectEngine, later)
 
 

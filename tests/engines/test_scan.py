@@ -84,9 +84,9 @@ def test_lone_queries_settle_on_the_tree_only_if_it_prunes():
         store = store_of(rng.random((100_000, columns)))
         store.tree(Lp(Euclidean()), 1)
         choice = Choice(store, Lp(Euclidean()), "auto")
-        engine = choice.engine_for(Request(np.zeros((1, columns))), 10)
+        engine = choice.engine_for(request := Request(np.zeros((1, columns))), 10)
         assert type(engine) is TreeEngine
-        assert (choice.for_one_query(engine, 10) is not None) == settles
+        assert (choice.for_small_calls(engine, request, 10) is not None) == settles
 
 
 def test_a_few_queries_do_not_pay_for_a_second_engine():

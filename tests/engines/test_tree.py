@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import knear
-from knear.engines import layout, single
+from knear.engines import layout
 from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.collectors import Count
 from knear.metrics.lp import Lp, norm_for
 from tests import oracle
-from tests.contract import GRID, assert_same, uniform
+from tests.contract import assert_same, uniform
 
 
 def engine_over(points, p=2, threads=1):
@@ -71,21 +71,6 @@ def test_the_tree_takes_little_more_than_its_points(columns, dtype):
     assert sum(array.nbytes for array in arrays) + positions <= 1.15 * (
         points.nbytes + 8 * len(points)
     )
-
-
-@pytest.mark.parametrize("radius", [0.0, 1.0, 2.5, np.inf])
-def test_one_query_a_call(monkeypatch, radius):
-    monkeypatch.setattr(single, "BALL_ROOM", 100)
-    index = knear.Index(GRID, algorithm="tree")
-    for query in GRID[:4, None]:
-        matrix = oracle.minkowski(GRID, query)
-        for k in 1, 20:
-            assert_same(
-                index.nearest(query, k, max_distance=radius), oracle.nearest(matrix, k, radius)
-            )
-        for sort in True, False:
-            assert_same(index.within(query, radius, sort=sort), oracle.within(matrix, radius, sort))
-        assert_same([index.count(query, radius)], [oracle.count(matrix, radius)])
 
 
 def test_threads_that_ask_at_once_share_one_tree(monkeypatch):

@@ -17,11 +17,13 @@ from knear.metrics.lp import Lp, Power
 
 if TYPE_CHECKING:
     from knear.engines.choice import Choice
+    from knear.engines.small import SmallEngine
 
 ALGORITHMS = ("auto", "tree", "scan", "plain")
 # Outside these limits, a tree is built only once the queries have shown that it will pay.
 TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 256, 16
 _WITHIN, _COUNT, _PAIRS = 0, -1, -2  # kinds of search, beside each k
+_UNSETTLED = 0, None
 
 T = TypeVar("T")
 
@@ -31,7 +33,8 @@ class AutoEngine:
 
     def __init__(self, store: Store, metric: Lp, algorithm: str) -> None:
         self._store, self._metric, self._algorithm = store, metric, algorithm
-        self._for_one_query: dict[int, Searcher] = {}  # by kind, once the choice has settled
+        # By kind, once the choice has settled: up to how many queries, and their engine.
+        self._for_small_calls: dict[int, tuple[int, SmallEngine]] = {}
 
     @classmethod
     def build(
@@ -55,22 +58,36 @@ class AutoEngine:
         return self._store.points(ids)
 
     def nearest(self, request: Request, k: int) -> Nearest:
-        if k in self._for_one_query and _is_one_query(request):
-            return self._for_one_query[k].nearest(request, k)
+        if engine := self._settled(request, k):
+            return engine.nearest(request, k)
         return self._answer(request, k, lambda engine, asked: engine.nearest(asked, k))
 
     def within(self, request: Request, sort: bool) -> Within:
-        if _WITHIN in self._for_one_query and _is_one_query(request):
-            return self._for_one_query[_WITHIN].within(request, sort)
+        if engine := self._settled(request, _WITHIN):
+            return engine.within(request, sort)
         return self._answer(request, _WITHIN, lambda engine, asked: engine.within(asked, sort))
 
+    def ids_within(self, request: Request) -> list[int]:
+        if engine := self._settled(request, _WITHIN):
+            return engine.ids_within(request)
+        return list(self.within(request, False).indices.tolist())
+
     def count(self, request: Request) -> Ids:
-        if _COUNT in self._for_one_query and _is_one_query(request):
-            return self._for_one_query[_COUNT].count(request)
+        if engine := self._settled(request, _COUNT):
+            return engine.count(request)
         return self._answer(request, _COUNT, lambda engine, asked: engine.count(asked))
 
     def close_pairs(self, request: Request) -> Ids:
+        if engine := self._settled(request, _PAIRS):
+            return engine.close_pairs(request)
         return self._answer(request, _PAIRS, close_pairs)
+
+    def _settled(self, request: Request, kind: int) -> "SmallEngine | None":
+        queries, radius, mask, exclude, _ = request
+        most, engine = self._for_small_calls.get(kind, _UNSETTLED)
+        if len(queries) <= most and mask is None and exclude is None and type(radius) is float:
+            return engine
+        return None
 
     def _answer(self, request: Request, kind: int, ask: Callable[[Searcher, Request], T]) -> T:
         store, queries, mask = self._store, len(request.queries), request.mask
@@ -94,8 +111,9 @@ class AutoEngine:
         self._choice = self._choice or _choice_class()(self._store, self._metric, self._algorithm)
         engine = self._choice.engine_for(request, max(kind, 0))
         answer = ask(engine, request)
-        if _is_one_query(request) and (single := self._choice.for_one_query(engine, kind)):
-            self._for_one_query[kind] = single
+        is_new = len(request.queries) > self._for_small_calls.get(kind, _UNSETTLED)[0]
+        if is_new and (small := self._choice.for_small_calls(engine, request, kind)):
+            self._for_small_calls[kind] = len(request.queries), small
         return answer
 
 
@@ -119,11 +137,6 @@ def _choice_class() -> "type[Choice]":
     from knear.engines.choice import Choice  # which imports Numba
 
     return Choice
-
-
-def _is_one_query(request: Request) -> bool:
-    queries, radius, mask, exclude, _ = request
-    return len(queries) == 1 and mask is None and exclude is None and type(radius) is float
 
 
 def _is_worth_its_own_tree(mask: NDArray[np.bool_], queries: int) -> bool:

@@ -1,5 +1,6 @@
 """Choose among the compiled engines, from the work so far and how well a tree prunes on it."""
 
+from functools import cached_property
 from math import sqrt
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from knear.engines import costs
 from knear.engines.compiled import CompiledEngine
 from knear.engines.direct import DirectEngine
+from knear.engines.layout import unsplit_tree
 from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.sieve import TILE, screens_for
-from knear.engines.single import LARGEST_K, SingleEngine
+from knear.engines.small import LARGEST_K, SmallEngine
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.dots import HAS_MANY_REGISTERS
@@ -19,6 +21,7 @@ from knear.kernels.tree import LEAF
 from knear.metrics.lp import Lp, Power
 
 ALWAYS_PRUNES = 4  # dimensions
+UNSPLIT_POINTS, UNSPLIT_DIMENSIONS = 128, 16
 PROBES = 16
 SAMPLE_STEP = 8
 RADIUS_AS_K = 16
@@ -46,21 +49,26 @@ class Choice:
             return self._the_scan(request) if may_scan else self._the_tree(request)
         if not (store.has_tree or self._scan) and self._is_too_soon_to_build(queries):
             return DirectEngine(store.points(), metric)
+        if not k and store.size <= UNSPLIT_POINTS and store.dimensions <= UNSPLIT_DIMENSIONS:
+            return self._unsplit_tree
         # Other powers cost a screen as much as they cost the tree.
         may_scan = metric.boxsize is None and type(metric.norm) is not Power
         if may_scan and store.dimensions > ALWAYS_PRUNES:
             return self._cheaper(request, k or RADIUS_AS_K)
         return self._the_tree(request)
 
-    def for_one_query(self, engine: CompiledEngine, k: int) -> SingleEngine | None:
-        """A quicker form of the engine just chosen, if lone queries will always go to it."""
-        if type(engine) is TreeEngine and k <= LARGEST_K and not self._awaits_scan:
-            return SingleEngine(engine)
+    def for_small_calls(
+        self, engine: CompiledEngine, request: Request, k: int
+    ) -> SmallEngine | None:
+        """A quicker form of the engine just chosen, if calls this small will always go to it."""
+        is_small = k <= LARGEST_K and (len(request.queries) == 1 or engine.keeps_order(request))
+        if type(engine) is TreeEngine and is_small and not self._awaits_scan:
+            return SmallEngine(engine)
         return None
 
     def _is_too_soon_to_build(self, queries: int) -> bool:
         shape = self._store.size, self._store.dimensions
-        self._measured += costs.direct(queries, *shape)
+        self._measured += costs.direct(queries, *shape, type(self._metric.norm) is Power)
         return self._measured < min(costs.tree_setup(*shape), costs.scan_setup(*shape))
 
     def _cheaper(self, request: Request, k: int) -> CompiledEngine:
@@ -115,6 +123,12 @@ class Choice:
             k = min(k, max(2, k // step), store.size)  # as far in the sample as k in the whole
             self._leaves_read[key] = TreeEngine(store, self._metric, workers).leaves_read(probes, k)
         return self._leaves_read[key]
+
+    @cached_property
+    def _unsplit_tree(self) -> TreeEngine:
+        """Its leaves hold the points in id order. Reading so few is quicker than sorting a ball."""
+        points = self._store.points()
+        return TreeEngine(Store(unsplit_tree(points), *points.shape), self._metric, 1)
 
     def _the_tree(self, request: Request) -> TreeEngine:
         self._tree = self._tree or TreeEngine(self._store, self._metric, request.workers)

@@ -78,26 +78,25 @@ class CompiledEngine(ABC):
         return counts
 
     def within(self, request: Request, sort: bool) -> Within:
-        """Counts first, so that the result is written once and no larger than it must be."""
+        """Counts first, so that a large result is written once and no larger than it must be."""
         if self.keeps_order(request):
-            return self._within_uncounted(request, sort)
+            few = self.ball_of_few(np.zeros(len(request.queries) + 1, np.int64), sort)
+            self.search(request, lambda _: few, 0)
+            held = few.offsets[-1]
+            return Within(few.offsets, few.indices[:held].copy(), few.distances[:held].copy())
         counts = self.count(request)
         offsets, most = offsets_of(counts), int(counts.max())
         indices, distances = np.empty(offsets[-1], np.int64), np.empty(offsets[-1])
 
         def ball(rows: slice | None) -> Ball:
             part = offsets[rows.start : rows.stop + 1] if rows else offsets
-            return Ball(distances, indices, part, sort, most, room_for(most, self.size))
+            return Ball(part, sort, indices, distances, most, room_for(most, self.size))
 
         self.search(request, ball, 0)
         return Within(offsets, indices, distances)
 
-    def _within_uncounted(self, request: Request, sort: bool) -> Within:
-        """With room for every pair of a query and a point."""
-        room = len(request.queries) * self.size
-        offsets = np.empty(len(request.queries) + 1, np.int64)
-        offsets[0], offsets[1:] = 0, room
-        distances, indices = np.empty(room), np.empty(room, np.int64)
-        ball = Ball(distances, indices, offsets, sort, self.size, room_for(self.size, self.size))
-        self.search(request, lambda _: ball, 0)
-        return Within(offsets, indices[: offsets[-1]].copy(), distances[: offsets[-1]].copy())
+    def ball_of_few(self, offsets: Ids, sort: bool) -> Ball:
+        """With room for one more than FEW_PAIRS, to show when they are exceeded."""
+        room, most = FEW_PAIRS + 1, min(FEW_PAIRS + 1, self.size)
+        found = np.empty(room, np.int64), np.empty(room)
+        return Ball(offsets, sort, *found, most, room_for(most, self.size))

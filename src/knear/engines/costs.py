@@ -9,8 +9,9 @@ WAKING_A_THREAD = 1e5  # a thread is woken only for this much work
 SCAN_CALL = 5e4
 
 
-def direct(queries: int, size: int, dimensions: int) -> float:
-    return 3e3 + queries * (100 + size * (0.7 + 0.25 * dimensions))
+def direct(queries: int, size: int, dimensions: int, by_powers: bool = False) -> float:
+    per_point = 0.4 + dimensions * (1 if by_powers else 0.04)
+    return 4e3 + size * (1 + 0.17 * dimensions) + queries * (150 + size * per_point)
 
 
 def tree_setup(size: int, dimensions: int) -> float:

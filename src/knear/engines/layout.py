@@ -1,8 +1,6 @@
 """Allocate a tree's arrays and fill them: by building, or from a saved index."""
 
 import math
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,13 +55,12 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
     """`points` has at least one row. `metric` weighs each column's width."""
     points = np.ascontiguousarray(points)
     tree = empty_tree(len(points), points.shape[1], points.dtype)
-    fill_leaves, split, _ = _kernels(points.dtype)
     count, scales = len(tree.leaves), metric.scales(points.shape[1])
     thread_count = threads.useful(workers, (points.size + 3 * len(points)) // WORK_PER_THREAD)
     parts = max(thread_count, points.size // CELLS_PER_JOB)
     if parts == 1:
-        fill_leaves(tree, points, 0, count)
-        split(tree, scales, _workspace(count, points.dtype), 0, count, 2)
+        build.fill_leaves.run(points.dtype, tree, points, 0, count)
+        build.split.run(points.dtype, tree, scales, _workspace(count, points.dtype), 0, count, 2)
         return wrapped(tree)
 
     spaces: list[build.Workspace] = []  # used again, since fresh memory is slow to fault in
@@ -76,11 +73,15 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
             space = None
         if space is None or len(space.goes_left) < leaves:
             space = _workspace(leaves, points.dtype)
-        split(tree, scales, space, *job)
+        build.split.run(points.dtype, tree, scales, space, *job)
         spaces.append(space)
 
     shares = threads.slices(count, parts)
-    threads.run(lambda part: fill_leaves(tree, points, part.start, part.stop), shares, thread_count)
+    threads.run(
+        lambda part: build.fill_leaves.run(points.dtype, tree, points, part.start, part.stop),
+        shares,
+        thread_count,
+    )
     # Large nodes are split one level at a time, until there are subtrees enough to share out.
     small = max(2, count // (2 * parts))
     subtrees, level = [], [(0, count)]
@@ -95,8 +96,15 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
     return wrapped(tree)
 
 
+def unsplit_tree(points: Points) -> Tree:
+    tree = empty_tree(len(points), points.shape[1], points.dtype)
+    build.fill_leaves.run(points.dtype, tree, points, 0, len(tree.leaves))
+    return wrapped(tree)
+
+
 def wrapped(tree: Tree) -> Tree:
-    _kernels(tree.leaves.dtype)[-1](tree)
+    survey.use_kernel()
+    build.wrap.run(tree.leaves.dtype, tree)
     return tree
 
 
@@ -104,15 +112,3 @@ def _workspace(leaves: int, dtype: np.dtype[Any]) -> build.Workspace:
     values = aligned(((leaves + 3) * LEAF,), dtype)
     goes_left, tied = np.empty(leaves, np.uint32), np.empty(leaves, np.uint32)
     return build.Workspace(values, values.view(np.int32), goes_left, tied)
-
-
-@cache
-def _kernels(dtype: np.dtype[Any]) -> tuple[Callable[..., None], ...]:
-    """Looked up once, as that takes longer than building a small tree."""
-    survey.use_kernel()
-    tree = empty_tree(1, 1, dtype)
-    return (
-        build.fill_leaves.compiled_for(tree, tree.leaves, 0, 0),
-        build.split.compiled_for(tree, np.ones(1), _workspace(1, dtype), 0, 0, 0),
-        build.wrap.compiled_for(tree),
-    )

@@ -1,19 +1,20 @@
 """The compiled kd-tree engine."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from knear.engines import costs, threads
-from knear.engines.compiled import NO_MASK, CollectorFor, CompiledEngine, batch_of
+from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.protocol import Ids, Request
 from knear.engines.store import Store
 from knear.kernels import traversal
 from knear.kernels.collectors import Collector
 from knear.kernels.jit import Fixed
-from knear.kernels.pairs import Pairs, join
+from knear.kernels.pairs import Partners, join, pairs_of, partners_for
 from knear.kernels.routing import route_for
-from knear.kernels.tree import LEAF, Tree
+from knear.kernels.tree import Tree
 from knear.metrics.lp import Lp
 
 SMALLEST_SLAB = 16_384  # queries
@@ -56,24 +57,23 @@ class TreeEngine(CompiledEngine):
 
     def close_pairs(self, request: Request) -> Ids:
         parts, thread_count = [], self._useful_threads(request, 0)
-        room = self.size + LEAF + min(self.size**2, KEYS_PER_STEP)
 
         def work(positions: slice) -> Iterator[None]:
-            keys, at = np.empty(room, np.int64), positions.start
-            fixed = self.tree, self.metric, request.radius, Pairs(keys), np.empty(self.dimensions)
+            at, partners = positions.start, self.partners()
             while at < positions.stop:
-                at, held = join.run(self.kind, *fixed, NO_MASK, at, positions.stop)
-                parts.append(keys[:held].copy())
+                at, held = self.join(request, partners, at, positions.stop)
+                parts.append(partners.keys[:held].copy())
                 yield
 
         # Early positions have more after them to search, so there are more jobs than threads.
         threads.run(work, threads.slices(self.size, 4 * thread_count - 3), thread_count)
-        keys = np.concatenate(parts)
-        keys.sort()
-        pairs = np.empty((len(keys), 2), np.int64)
-        np.right_shift(keys, 32, out=pairs[:, 0])
-        np.bitwise_and(keys, 0xFFFFFFFF, out=pairs[:, 1])
-        return pairs
+        return pairs_of(np.concatenate(parts))
+
+    def partners(self) -> Partners:
+        return partners_for(self.size, self.dimensions, min(self.size**2, KEYS_PER_STEP))
+
+    def join(self, request: Request, partners: Partners, at: int, end: int) -> Any:
+        return join.run(self.kind, self.tree, self.metric, request.radius, partners, at, end)
 
     def leaves_read(self, request: Request, k: int) -> float:
         """The mean for a query."""

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from functools import wraps
 from itertools import pairwise
+from struct import Struct
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -18,7 +19,9 @@ from knear.metrics.lp import Floats
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
 _PEAK_BYTES = {"list": 64, "set": 180, "dict": 230, "dok": 200, "coo": 32, "ndarray": 48}  # a pair
 _RECORD = np.dtype([("i", np.intp), ("j", np.intp), ("v", np.float64)], align=True)
+_PAIR = Struct("qq")
 _PAIRS_AT_ONCE = 1 << 18
+_FEW_EDGES = 32
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -57,7 +60,7 @@ def as_lists(found: Within) -> list[list[int]]:
 @_without_gc
 def as_set(found: Ids) -> set[tuple[int, ...]]:
     memory.check_room("r", len(found), _PEAK_BYTES["set"])
-    return set(zip(*_as_ints(found.T), strict=True))
+    return set(_PAIR.iter_unpack(found.data))
 
 
 @_without_gc
@@ -114,11 +117,17 @@ def _fill(
             inner = outer
         return
     for run in runs(outermost, _PAIRS_AT_ONCE):
-        offsets, ids, distances = index.within(points[run], reach)  # sorted, they bin faster
+        offsets, ids, distances = index.within(points[run], reach, sort=len(edges) > _FEW_EDGES)
         weights = None if theirs is None else theirs[ids]
         if mine is not None:
             weights = mine[run][rows_of(offsets)] * (1 if weights is None else weights)
-        shells += np.bincount(edges.searchsorted(distances), weights, len(edges))
+        shells += np.bincount(_shells_of(distances, edges), weights, len(edges))
+
+
+def _shells_of(distances: Floats, edges: Floats) -> NDArray[Any]:
+    if len(edges) > _FEW_EDGES:
+        return edges.searchsorted(distances)  # which is quick only on sorted runs
+    return np.asarray(np.add.reduce((distances > edges[:-1, None]).view(np.uint8), 0, np.uint8))
 
 
 def checked_weights(values: Any, size: int) -> Floats | None:

@@ -119,8 +119,8 @@ class cKDTree:
     ) -> Any:
         """For each point of `x`, the sorted list of rows within `r`, or its length."""
         x, index = _real(x), self._index(p, workers)
-        if type(r) is float and x.shape == (index.dimensions,) and not return_length:
-            return index.within(x, r, sort=False)[1].tolist()  # often called in a loop
+        if x.shape == (index.dimensions,) and not return_length:
+            return index.ids_within(x, r)
         shape, rows = x.shape[:-1], self._rows(x)
         if not isinstance(r, (float, int)):
             radii = np.broadcast_to(checks.floats(r, "r"), shape)
@@ -210,7 +210,7 @@ class cKDTree:
             raise TypeError(f"other must be a knear.KDTree or knear.cKDTree, not {type(other)}")
         if other.m != self.m:
             raise ValueError(f"other has {other.m} dimensions, but this tree has {self.m}")
-        if np.any(self.boxsize != other.boxsize):
+        if self.boxsize is not other.boxsize and np.any(self.boxsize != other.boxsize):
             return Index(other._points, p=p, boxsize=self.boxsize)  # as in SciPy, our box decides
         return other._index(p, None)
 

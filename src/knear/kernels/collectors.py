@@ -15,10 +15,21 @@ from knear.kernels.candidates import Candidates, append, fold_above, keep_best, 
 from knear.kernels.jit import inline, record, subroutine
 from knear.kernels.lowering import lowest_bit, popcount
 from knear.kernels.reach import FARTHEST, Reach, admitted
-from knear.kernels.sorting import just_above_kth
+from knear.kernels.sorting import ascend, just_above_kth
 from knear.kernels.span import Span, after, prefetch
 from knear.kernels.tree import SPARE_ID
-from knear.kernels.vector import LANES, Vector, bits, only, smallest
+from knear.kernels.vector import (
+    LANES,
+    Vector,
+    bits,
+    convert,
+    lane_numbers,
+    load,
+    only,
+    smallest,
+    store_first,
+    where,
+)
 from knear.metrics.lp import Norm
 
 
@@ -154,10 +165,10 @@ class Ball(NamedTuple):
     If rows are reported in order, no count is needed: each moves the next offset to its own end.
     """
 
-    distances: Span
-    indices: Span
     offsets: Span
     by_distance: bool
+    indices: Span
+    distances: Span
     most: int  # the candidates' room; a ball that holds more is cut short
     candidates: Candidates
 
@@ -178,11 +189,18 @@ class Ball(NamedTuple):
         return Reach(reach.bound, reach.tie, reach.last_id, min(held, self.most), 0)
 
     def report(self, norm: Norm, reach: Reach, row: int) -> None:
-        rank(self.candidates, norm, reach.held, self.by_distance)
-        start = self.offsets[row]
-        found = min(reach.held, self.offsets[row + 1] - start)
-        _write(self.candidates, found, after(self.distances, start), after(self.indices, start))
+        candidates, start = self.candidates, self.offsets[row]
+        distances, indices = after(self.distances, start), after(self.indices, start)
+        found = min(reach.held, len(indices))
         self.offsets[row + 1] = start + found
+        if self.by_distance or not ascend(candidates.ids, found):
+            rank(candidates, norm, reach.held, self.by_distance)
+            _write(candidates, found, distances, indices)
+            return
+        for at in range(0, found, LANES):
+            folds = where(lane_numbers(LANES) < found - at, load(candidates.folds, at, LANES), 1.0)
+            store_first(distances, at, norm.finish(folds), found - at)
+            store_first(indices, at, convert(load(candidates.ids, at, LANES), np.int64), found - at)
 
 
 @record

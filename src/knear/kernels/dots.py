@@ -7,7 +7,7 @@ from numba import types
 from numba.core.registry import cpu_target
 
 from knear.kernels.lowering import I32, Emitter, like_first, primitive
-from knear.kernels.vector import VectorType, shuffled, splat_to
+from knear.kernels.vector import VectorType, joined, shuffled, splat_to
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 HAS_BYTE_DOTS = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
@@ -45,13 +45,7 @@ def add_dots(emit: Emitter, total: Any, points: Any, query: Any, _bits: Any) -> 
         )
         factors = [emit.ir.bitcast(factor, codes) for factor in factors]
         parts.append(emit.intrinsic(name, sums.type, [sums, *factors]))
-    while len(parts) > 1:
-        both = range(2 * parts[0].type.count)
-        parts = [
-            shuffled(emit, low, both, high)
-            for low, high in zip(parts[::2], parts[1::2], strict=True)
-        ]
-    return parts[0]
+    return joined(emit, parts)
 
 
 def _pair_products(emit: Emitter, left: Any, right: Any) -> Any:

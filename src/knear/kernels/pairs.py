@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from knear.kernels.jit import Kernel, record
 from knear.kernels.lowering import popcount
@@ -11,15 +12,18 @@ from knear.kernels.reach import Reach, largest_fold_within
 from knear.kernels.span import Span
 from knear.kernels.traversal import WORK_PER_CALL, Query, traverse
 from knear.kernels.tree import LEAF, LEAF_BITS, Tree
-from knear.kernels.vector import Vector, bits, convert
+from knear.kernels.vector import LANES, Vector, bits, convert, load, store
 from knear.metrics.lp import Lp, Norm
 
 
 @record
-class Pairs(NamedTuple):
-    """A collector of keys: the lower id in the upper 32 bits. The query's id is `last_id`."""
+class Partners(NamedTuple):
+    """A collector of ids, which become keys: the lower id of each pair in the upper 32 bits."""
 
+    ids: Span
     keys: Span
+    point: Span  # room for one row
+    mask: Span  # empty
 
     def shrinks(self) -> bool:
         return False
@@ -31,35 +35,49 @@ class Pairs(NamedTuple):
         return reach
 
     def take(self, norm: Norm, reach: Reach, folds: Vector, ids: Vector) -> Reach:
-        chosen, others = bits(folds <= reach.bound), convert(ids, np.int64)
-        keys = np.minimum(others, reach.last_id) << 32 | np.maximum(others, reach.last_id)
-        pack(self.keys, reach.held, keys, chosen)
+        chosen = bits(folds <= reach.bound)
+        pack(self.ids, reach.held, ids, chosen)
         return Reach(reach.bound, reach.tie, reach.last_id, reach.held + popcount(chosen), 0)
+
+
+def partners_for(size: int, dimensions: int, keys: int) -> Partners:
+    """With room for so many keys, and for all that one more point could add."""
+    ids, room = np.empty(size + LEAF, np.int32), np.empty(keys + size + LANES, np.int64)
+    return Partners(ids, room, np.empty(dimensions), np.empty(0, np.bool_))
 
 
 @Kernel
 def join(
-    tree: Tree,
-    metric: Lp,
-    radius: float,
-    pairs: Pairs,
-    point: Span,
-    no_mask: Span,
-    at: int,
-    end: int,
+    tree: Tree, metric: Lp, radius: float, partners: Partners, at: int, end: int
 ) -> tuple[int, int]:
-    """Collect for the positions from `at`, while there is room for all that one could add.
-
-    `point` is room for one row. Returns the next position, and the number of keys.
-    """
-    bound, held, visits = largest_fold_within(metric.norm, radius), 0, 0
-    while at < end and held + tree.size + LEAF <= len(pairs.keys):
+    """Write keys for the positions from `at`. Returns the next position, and how many keys."""
+    reach = Reach(largest_fold_within(metric.norm, radius), np.inf, tree.size, 0, 0)
+    point, held, visits = partners.point, 0, 0
+    while at < end and held + tree.size + LANES <= len(partners.keys):
         leaf = at >> LEAF_BITS
         for column in range(tree.dimensions):
             point[column] = tree.leaves[leaf * tree.stride + column * LEAF + (at & (LEAF - 1))]
-        reach = Reach(bound, np.inf, tree.ids[at], held, 0)
-        reach, read = traverse(tree, metric, Query(point, no_mask, at, True), leaf, pairs, reach)
-        at, held, visits = at + 1, reach.held, visits + read
+        query = Query(point, partners.mask, at, True)
+        found, read = traverse(tree, metric, query, leaf, partners, reach)
+        for first in range(0, found.held, LANES):
+            others, own = convert(load(partners.ids, first, LANES), np.int64), tree.ids[at]
+            keys = np.minimum(others, own) << 32 | np.maximum(others, own)
+            store(partners.keys, held + first, keys)
+        at, held, visits = at + 1, held + found.held, visits + read
         if visits * (tree.dimensions + 8) > WORK_PER_CALL:
             break
     return at, held
+
+
+@Kernel
+def _unpack(keys: Span, pairs: Span) -> None:
+    for at in range(len(keys)):
+        pairs[2 * at], pairs[2 * at + 1] = keys[at] >> 32, keys[at] & 0xFFFFFFFF
+
+
+def pairs_of(keys: Span) -> NDArray[np.int64]:
+    """Ascending rows (i, j). Sorts the keys."""
+    keys.sort()
+    pairs = np.empty((len(keys), 2), np.int64)
+    _unpack.run(None, keys, pairs)
+    return pairs

@@ -5,18 +5,54 @@ import numpy as np
 from knear.kernels.collectors import Collector
 from knear.kernels.jit import Kernel, inline
 from knear.kernels.reach import Reach, largest_fold_within
-from knear.kernels.span import Span, after
+from knear.kernels.span import Span, after, on_stack, prefetch
 from knear.kernels.traversal import Batch, unmasked
-from knear.kernels.vector import LANES, Vector, bits, convert, gather, lane_numbers, only, splat
+from knear.kernels.vector import (
+    LANES,
+    WINDOW,
+    Vector,
+    bits,
+    convert,
+    gather,
+    gather_window,
+    lane_numbers,
+    load,
+    only,
+    splat,
+    store,
+)
 from knear.metrics.lp import Lp
+
+STRIP = 64  # columns that are transposed at a time, to stay in the nearest cache
+STRIP_ROOM = STRIP * LANES
 
 
 @inline
 def row_folds(points: Span, dimensions: int, metric: Lp, query: Span, ids: Vector) -> Vector:
-    starts = convert(ids, np.int64) * dimensions
-    total = splat(0.0, LANES)
-    for column in range(dimensions):
-        sizes = abs(convert(gather(points, column, starts), np.float64) - query[column])
+    strip, total = on_stack(np.float64, STRIP_ROOM), splat(0.0, LANES)
+    for first in range(0, dimensions, STRIP):
+        last = _transpose(points, dimensions, ids, first, strip)
+        total = _fold_strip(total, strip, first, last, metric, query)
+    return total
+
+
+@inline
+def _transpose(points: Span, dimensions: int, ids: Vector, first: int, strip: Span) -> int:
+    """Fill the strip with these rows' columns from `first` on. Returns where they end."""
+    starts, count = convert(ids, np.int64) * dimensions + first, min(STRIP, dimensions - first)
+    for at in range(0, count & -WINDOW, WINDOW):
+        store(strip, at * LANES, convert(gather_window(points, at, starts), np.float64))
+    for at in range(count & -WINDOW, count):
+        store(strip, at * LANES, convert(gather(points, at, starts), np.float64))
+    return first + count
+
+
+@inline
+def _fold_strip(
+    total: Vector, strip: Span, first: int, last: int, metric: Lp, query: Span
+) -> Vector:
+    for column in range(first, last):
+        sizes = abs(load(strip, (column - first) * LANES, LANES) - query[column])
         total = metric.norm.fold(total, metric.column_term(sizes, sizes, column))
     return total
 
@@ -28,16 +64,36 @@ def first_reach(metric: Lp, batch: Batch, row: int, size: int) -> Reach:
 
 
 @Kernel
-def measure_all(points: Span, size: int, metric: Lp, batch: Batch, collector: Collector) -> None:
-    """Show each query's collector every eligible point."""
-    dimensions = len(points) // size
-    for row in range(len(batch.queries) // dimensions):
-        query, reach = after(batch.queries, row * dimensions), first_reach(metric, batch, row, size)
+def fold_all(points: Span, size: int, metric: Lp, queries: Span, folds: Span) -> None:
+    """Write a row of folds for each query, in whole vectors. The queries share each strip."""
+    dimensions, width = len(points) // size, (size + LANES - 1) & -LANES
+    strip = on_stack(np.float64, STRIP_ROOM)
+    for at in range(0, size, LANES):
+        ids = np.minimum(lane_numbers(LANES) + at, size - 1)
+        for first in range(0, dimensions, STRIP):
+            last = _transpose(points, dimensions, ids, first, strip)
+            for cell in range(first * LANES, last * LANES, WINDOW):  # the next rows, in order
+                prefetch(points, (at + LANES) * dimensions + cell)
+            for row in range(len(queries) // dimensions):
+                total = load(folds, row * width + at, LANES) if first else splat(0.0, LANES)
+                query = after(queries, row * dimensions)
+                store(
+                    folds, row * width + at, _fold_strip(total, strip, first, last, metric, query)
+                )
+
+
+@Kernel
+def collect_all(folds: Span, size: int, metric: Lp, batch: Batch, collector: Collector) -> None:
+    """Show each query's collector the eligible points, by the folds that `fold_all` wrote."""
+    width = (size + LANES - 1) & -LANES
+    for row in range(len(folds) // width):
+        own, reach = after(folds, row * width), first_reach(metric, batch, row, size)
         excluded = batch.excluded[row] if len(batch.excluded) else -1
-        for first in range(0, size, LANES):
-            numbers = lane_numbers(LANES) + first
-            ids = convert(np.minimum(numbers, size - 1), np.int32)
-            eligible = unmasked(batch.mask, ids, bits((numbers < size) & (numbers != excluded)))
-            folds = row_folds(points, dimensions, metric, query, ids)
-            reach = collector.take(metric.norm, reach, only(eligible, folds, np.inf), ids)
+        for at in range(0, size, LANES):
+            numbers, some = lane_numbers(LANES) + at, load(own, at, LANES)
+            if bits(some <= reach.bound):
+                ids = convert(numbers, np.int32)
+                chosen = bits((some <= reach.bound) & (numbers < size) & (numbers != excluded))
+                eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
+                reach = collector.take(metric.norm, reach, eligible, ids)
         collector.report(metric.norm, reach, row)

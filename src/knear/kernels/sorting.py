@@ -79,7 +79,7 @@ def sample(span: Span, count: int) -> Vector:
 @inline
 def sort(keys: Span, count: int) -> None:
     """Sort `keys[:count]`, whole vectors of integers. Copies of a point come sorted already."""
-    if count > LANES and _ascend(keys, count):
+    if count > LANES and ascend(keys, count):
         return
     for at in range(0, count, LANES):
         store(keys, at, sort_lanes(load(keys, at, LANES)))
@@ -87,10 +87,11 @@ def sort(keys: Span, count: int) -> None:
 
 
 @inline
-def _ascend(keys: Span, count: int) -> bool:
+def ascend(keys: Span, count: int) -> bool:
+    """Whether `keys[:count]` are in order. Reads up to a vector beyond them."""
     for at in range(0, count, LANES):
-        first = min(at, count - LANES - 1)
-        if bits(load(keys, first, LANES) > load(keys, first + 1, LANES)):
+        falls = load(keys, at, LANES) > load(keys, at + 1, LANES)
+        if bits(falls & (lane_numbers(LANES) < count - 1 - at)):
             return False
     return True
 

@@ -28,6 +28,7 @@ from knear.kernels.span import SpanType, pointer, stack_span
 
 Vector = Any  # in annotations
 LANES = 16
+WINDOW = 8
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -47,6 +48,14 @@ def shuffled(emit: Emitter, vector: Any, lanes: Iterable[int], second: Any = Non
     chosen = list(lanes)
     choice = ir.Constant(ir.VectorType(I32, len(chosen)), chosen)
     return emit.ir.shuffle_vector(vector, vector if second is None else second, choice)
+
+
+def joined(emit: Emitter, parts: list[Any]) -> Any:
+    """One vector of these, which are equally long and a power of two in number."""
+    while len(parts) > 1:
+        both, pairs = range(2 * parts[0].type.count), zip(parts[::2], parts[1::2], strict=True)
+        parts = [shuffled(emit, low, both, high) for low, high in pairs]
+    return parts[0]
 
 
 def suffix(kind: Any) -> str:
@@ -189,6 +198,28 @@ def gather(emit: Emitter, span: Any, at: Any, starts: Any) -> Any:
     return vector
 
 
+@primitive(
+    lambda span, _, starts: VectorType(span.dtype, starts.lanes * WINDOW),
+    SpanType,
+    types.Integer,
+    VectorType,
+)
+def gather_window(emit: Emitter, span: Any, at: Any, starts: Any) -> Any:
+    """What `gather` gives for `at` and the next WINDOW - 1 places, one after another."""
+    window, rows = ir.VectorType(emit.context.get_data_type(emit.result.dtype), WINDOW), []
+    for lane in map(I32, range(starts.type.count)):
+        row = pointer(emit, span, emit.ir.add(at, emit.ir.extract_element(starts, lane)), WINDOW)
+        rows.append(emit.ir.load(emit.ir.bitcast(row, window.as_pointer()), align=1))
+    for bit in 4, 2, 1:  # each round swaps this bit of a cell's row with that of its lane
+        low = [lane + (WINDOW - bit if lane & bit else 0) for lane in range(WINDOW)]
+        halves = low, [lane + bit for lane in low]
+        rows = [
+            shuffled(emit, rows[row & ~bit], halves[row & bit > 0], rows[row | bit])
+            for row in range(len(rows))
+        ]
+    return joined(emit, [row for first in range(WINDOW) for row in rows[first::WINDOW]])
+
+
 @primitive(lambda vector, _: SpanType(vector.dtype), VectorType, types.IntegerLiteral)
 def room_for_vectors(emit: Emitter, vector: Any, _count: Any) -> Any:
     """`on_stack`, for so many vectors like this one."""
@@ -200,6 +231,15 @@ def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
     assert emit.types[0].dtype == emit.types[2].dtype
     address = pointer(emit, span, at, vector.type.count)
     emit.ir.store(vector, emit.ir.bitcast(address, vector.type.as_pointer()), align=1)
+
+
+@primitive(nothing, SpanType, types.Integer, VectorType, types.Integer)
+def store_first(emit: Emitter, span: Any, at: Any, vector: Any, count: Any) -> None:
+    """`store`, of at most `count` lanes. Memory past them is not touched."""
+    lanes = splat_to(emit, count, emit.types[3], VectorType(types.int64, vector.type.count))
+    chosen = emit.ir.icmp_signed("<", lanes.type(list(range(vector.type.count))), lanes)
+    arguments = vector, pointer(emit, span, at), I32(1), chosen
+    emit.intrinsic(f"llvm.masked.store.{suffix(vector.type)}.p0", ir.VoidType(), arguments)
 
 
 @primitive(lambda x, dtype: VectorType(dtype.instance_type, x.lanes), VectorType, types.Type)

@@ -1,0 +1,54 @@
+"""Small calls, which keep their working room once the choice of engine has settled."""
+
+import numpy as np
+import pytest
+
+from knear import Index
+from knear.engines import patience
+from knear.engines.compiled import FEW_PAIRS
+from tests import oracle
+from tests.contract import GRID, assert_same, check, uniform
+
+pytestmark = pytest.mark.usefixtures("checked_kinds")
+
+
+@pytest.fixture(autouse=True)
+def compiled(monkeypatch):
+    monkeypatch.setattr(patience, "_spent", np.inf)
+
+
+@pytest.mark.parametrize("size", [1, 33, 128, 129, 600])
+def test_batches_of_changing_length(size):
+    points = GRID[:size]
+    index = Index(points)
+    for rows in 25, 25, 25, 1, 7, 25, 0, 26:
+        queries = GRID[-rows - 1 : -1]
+        check(index, queries, oracle.minkowski(points, queries))
+    for _ in range(2):
+        check(index, None, oracle.minkowski(points, points))
+    assert index._space.engine._for_small_calls
+
+
+def test_an_answer_is_not_overwritten_by_the_next():
+    index = Index(GRID[:128], algorithm="tree")
+    balls = [index.within(GRID[:128], radius) for radius in (9.0, 9.0, 1.0)]
+    pairs = [index.pairs(radius) for radius in (9.0, 9.0, 1.0)]
+    assert len(balls[0].indices) == FEW_PAIRS
+    assert_same([*balls[1], pairs[1]], [*balls[0], pairs[0]])
+
+
+@pytest.mark.parametrize("sort", [True, False])
+def test_a_lone_ball_that_outgrows_its_room(sort):
+    points = uniform(FEW_PAIRS + 9, 3)
+    index, matrix = Index(points, algorithm="tree"), oracle.minkowski(points, points[:1])
+    for radius in np.sort(matrix[0])[[5, FEW_PAIRS - 1, FEW_PAIRS, -1, 5]].tolist():
+        assert_same(index.within(points[0], radius, sort=sort), oracle.within(matrix, radius, sort))
+        assert index.ids_within(points[0], radius) == np.flatnonzero(matrix <= radius).tolist()
+
+
+def test_pairs_that_take_more_than_one_step():
+    points = uniform(128, 8000)
+    index, matrix = Index(points, algorithm="tree"), oracle.minkowski(points, points)
+    radius = float(np.median(matrix))
+    for _ in range(2):
+        assert_same([index.pairs(radius)], [np.argwhere(np.triu(matrix <= radius, 1))])
