@@ -216,3 +216,21 @@ def test_the_order_of_rows_and_columns_of_zeros_and_ones_changes_nothing(knear):
     )
     assert first == second | {"features": first["features"]}
     assert first["twins"] == frame.duplicated([*"abcdef"], keep=False).sum()
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1.2K", "950", "3.4K", "7K"], "'950' lacks the K"),
+        ([12, "15%", 8, 31], "'12' lacks the %"),
+    ],
+)
+def test_numbers_on_two_scales_are_refused(write, refusal, cells, cause):
+    write("t.csv", "x,y", zip(cells, "abab", strict=True))
+    assert cause in refusal("fit t.csv --target y")
+
+
+def test_a_class_with_thousands_is_not_one_with_decimal_zeros(knear, write):
+    write("t.csv", "x,y", enumerate(["10", "10,000", "10.0", "10.000"] * 2))
+    summary = knear("fit t.csv --target y --task classification --json").json
+    assert summary["classes"] == ["10,000", "10.0", "10.000"]

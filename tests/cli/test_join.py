@@ -87,3 +87,17 @@ def test_a_long_join_keeps_each_match_beside_its_own_row(knear):
     nearest = np.minimum((places + 24) // 50 * 50, 950)
     expected = np.column_stack([places, nearest, abs(places - nearest)])
     np.testing.assert_array_equal(pl.read_parquet("out.parquet"), expected)
+
+
+@pytest.mark.parametrize("header", ["Longitude,Lattitude", "x,lat"])
+def test_one_clear_name_settles_which_is_the_latitude(knear, write, header):
+    write("a.csv", header, [(10, 50)])
+    write("b.csv", "lat,lon,town", [(10, 50, "far"), (50, 10, "here")])
+    outcome = knear(f"join a.csv b.csv --geo --on {header} --right-on lat,lon")
+    assert outcome.column("town") == ["here"]
+
+
+@pytest.mark.parametrize("command", ["join t.csv t.csv", "tree t.csv"])
+def test_whole_numbers_that_a_float_would_round_are_refused(write, refusal, command):
+    write("t.csv", "ns", [[17 * 10**17], ["1.8e18"], [17 * 10**17 + 40]])
+    assert "row 3, column 'ns': '1700000000000000040' has more" in refusal(f"{command} --on ns")

@@ -237,3 +237,22 @@ def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     assert [[row[name] for name in names] for row in found.rows] == gappy.tolist()
     assert found.column("note")[:10] == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]
     assert found.column("prediction") == list("ab" * 15)
+
+
+def test_a_percent_sign_that_training_lacked_is_refused(knear, write, refusal):
+    write("t.csv", "rate,y", [(rate, "ab"[rate > 20]) for rate in (3, 9, 14, 31, 48, 70)])
+    knear("fit t.csv --target y -o m -k 1")
+    write("new.csv", "rate", [[12], ["48%"]])
+    assert "row 2, column 'rate': '48%' has a % sign" in refusal("predict m new.csv")
+
+
+def test_names_that_differ_only_in_case_are_different_columns(knear, write, refusal):
+    write("t.csv", "r,R,y", [(1, 9, "a"), (2, 7, "a"), (9, 1, "b"), (7, 2, "b")])
+    assert knear("fit t.csv --target R -k 1 --json").json["features"] == ["r", "y"]
+    knear("fit t.csv --target y -o m -k 1")
+    write("new.csv", "R,r", [(9, 1)])
+    outcome = knear("predict m new.csv")
+    assert outcome.column("prediction") == ["a"]
+    assert "'r' is written as 'r_2'" in outcome.err
+    write("new.csv", "R,z", [(9, 1)])
+    assert "lacks 'r'" in refusal("predict m new.csv")

@@ -1,5 +1,6 @@
 """However a table was saved, it gives the same data or a message that names the cause."""
 
+import gzip
 import io
 import re
 from datetime import date
@@ -71,6 +72,7 @@ SAME = {
     "separator line": "sep=;\n" + text(";"),
     "empty rows": text().replace("\n", "\n\n  \n,,,,\n"),
     "margins": "," + text().replace("\n", ",\n,"),
+    "a separator after each row": text().replace("\n", ",\n").replace(",\n", "\n", 1),
     "totals": text() + "Total,84.25,,,海鸥\n",
     "mixed line ends": text().replace("\n", "\r\n", 2).rstrip(),
     "old line ends": text().replace("\n", "\r"),
@@ -128,6 +130,9 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, flag, d
     [
         ("", "it is empty"),
         (text().replace("39.5", "39,5"), "row 1 has more than the 5 cells"),
+        (text().replace("企鹅\n4200", "企鹅,\n4200"), "row 1 has more than the 5 cells"),
+        (text().replace("3100", "31€50"), "row 3, column 'mass': '31€50' is not a number"),
+        (gzip.compress(text().encode()), "unpack it if it is compressed"),
         (text().replace("-1.25,", ""), "row 3 .* has 4 cells, but the table has 5"),
         (text().replace("3100", "31OO"), "row 3, column 'mass': '31OO' is not a number"),
         (text().replace("3100", "inf"), "row 3, column 'mass': 'inf' is not a number"),
@@ -172,7 +177,7 @@ def test_late_cells_are_read_as_well_as_early_ones(read):
         ("5.1,3.5,setosa\n\t\n", ["column 1", "column 2", "column 3"], 1),
         ("a,NA,NA\na,1,5\nb,7,2\n", ["column 1", "column 2", "column 3"], 3),
         (",kind\n0,a\n1,b\n", ["column 1", "kind"], 2),
-        ("x,X,\n1,2,3\n", ["x", "X_2", "column 3"], 1),
+        ("x,X,\n1,2,3\n", ["x", "X", "column 3"], 1),
         ("?,,,5\n1,2,7,4\n2,2,3,4\n", [f"column {i}" for i in "1234"], 3),
     ],
 )
@@ -196,6 +201,16 @@ def test_a_row_called_total_is_skipped_only_if_it_looks_like_one(read, last, siz
 
 def test_a_repeated_name_is_noted(read):
     assert read("x,x\n1,2\n").notes == ["the name 'x' repeats, so a later column goes by 'x_2'"]
+
+
+@pytest.mark.parametrize("cell", ["x+ZeVnLIqe-y", "a~{<:Ky~}b"])
+def test_plain_text_is_not_taken_for_an_escaped_encoding(read, cell):
+    assert read(f"x,code\n1,{cell}\n").sample[1] == [cell]
+
+
+def test_parquet_names_may_differ_only_in_case(read):
+    pl.DataFrame({"v": [1], "V": [2], "w_1": [3]}).write_parquet(file := io.BytesIO())
+    assert read(file.getvalue()).names == ["v", "V", "w_1"]
 
 
 def test_columns_aligned_with_spaces(read):

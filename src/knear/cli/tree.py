@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,7 +95,8 @@ def _coordinates(table: "Table", on: Sequence[str]) -> tuple[Any, list[str] | No
         raise ValueError(f"{table.title} exceeds the textbook tree's {MOST_NUMBERS:,} numbers")
     if len(places) < len(table.names) and not on:
         table.note(f"the coordinates are {listing(names)} (--on overrides)")
-    points, _ = coordinates.complete_rows(table, coordinates.reader(table, places).values)
+    read = partial(coordinates.exact, coordinates.reader(table, places))
+    points, _ = coordinates.complete_rows(table, read)
     return points, names if table.has_header else None
 
 

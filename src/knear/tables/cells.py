@@ -1,7 +1,8 @@
 """Fetching columns. DuckDB casts plain cells, and the rest are interpreted once per spelling."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,8 +23,9 @@ class Parsed(NamedTuple):
 class Cast(NamedTuple):
     """How a column's cells become values."""
 
-    plain: str  # SQL for the cells that DuckDB can read, and NULL for the others
+    plain: str  # SQL for the value of a `cell` that DuckDB can read, and NULL for any other
     value_of: Callable[[str], float]
+    kind: str = "VARCHAR"  # the SQL type of `cell`
 
 
 class Texts(NamedTuple):
@@ -61,23 +63,27 @@ class Texts(NamedTuple):
         return self.parse(lambda cell: places.get(spelling.category_key(cell), np.nan))
 
 
-def read_texts(table: Table, columns: Iterable[int], rows: range) -> Iterator[Texts]:
-    cells = [f"coalesce({table.grid.cell(column)}, '')" for column in columns]
-    return (Texts.of(each.tolist()) for each in table.grid.fetch(cells, rows))
+def read_texts(table: Table, columns: Sequence[int], rows: range) -> Iterator[Texts]:
+    return map(Texts.of, table.grid.texts(columns, rows))
 
 
 def read_values(table: Table, casts: Mapping[int, Cast], rows: range) -> dict[int, Parsed]:
     """`casts` and the result go by column."""
-    grid = table.grid
-    plain = grid.fetch([f"coalesce({cast.plain}, 'NaN')" for cast in casts.values()], rows)
-    found = {
-        column: Parsed(values, np.zeros(len(rows), bool))
-        for column, values in zip(casts, plain, strict=True)
-    }
-    unread = [column for column in found if not np.isfinite(found[column].values).all()]
-    rest = [f"coalesce(if(isfinite({casts[i].plain}), NULL, {grid.cell(i)}), '')" for i in unread]
-    for column, cells in zip(unread, grid.fetch(rest, rows), strict=True):
-        values, odd = found[column]
-        other = ~np.isfinite(values)
-        values[other], odd[other] = Texts.of(cells[other].tolist()).parse(casts[column].value_of)
-    return found
+    alike, found = defaultdict(list), {}
+    for column, cast in casts.items():
+        alike[cast.plain, cast.kind].append(column)
+    for (plain, kind), columns in alike.items():
+        fetch = partial(table.grid.fetch, rows=rows, kind=kind)
+        for column, values in zip(
+            columns, fetch(f"coalesce({plain}, 'NaN')", columns), strict=True
+        ):
+            found[column] = Parsed(values, np.zeros(len(rows), bool))
+        unread = [column for column in columns if not np.isfinite(found[column].values).all()]
+        rest = fetch(f"coalesce(if(isfinite({plain}), NULL, cell::VARCHAR), '')", unread)
+        for column, cells in zip(unread, rest, strict=True):
+            values, odd = found[column]
+            other = ~np.isfinite(values)
+            values[other], odd[other] = Texts.of(cells[other].tolist()).parse(
+                casts[column].value_of
+            )
+    return {column: found[column] for column in casts}

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear.tables import objections
-from knear.tables.cells import Codes, Floats
-from knear.tables.features import Feature
+from knear.tables.cells import Codes, Floats, read_texts
+from knear.tables.features import Feature, count_by_column
 from knear.tables.reader import Reader
 from knear.tables.table import Table
 from knear.tables.wording import counted
 
 _SURVEYED_ROWS = 10_000
 _AXIS_NAME = re.compile(r"[^\W\d]_?\d*")  # x, or x1
+_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+_TOO_LONG = "has more digits than a float64 keeps: subtract an origin, or use a larger unit"
 
 
 def reader(table: Table, columns: Iterable[int]) -> Reader:
@@ -28,6 +31,16 @@ def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[in
     numeric = [i for i, (values, odd) in found.items() if np.sum(~np.isnan(values)) > odd.sum()]
     unlike_axes = [i for i in numeric if not _AXIS_NAME.fullmatch(table.names[i])]
     return numeric, [i for i in unlike_axes if objections.row_numbers(found[i].values)]
+
+
+def exact(reader: Reader, rows: range) -> Floats:
+    """Refuses whole numbers that a float64 would round, such as nanoseconds since 1970."""
+    points, table = reader.values(rows), reader.table
+    for column in compress(reader.features, count_by_column(abs(points) >= 2**53)):
+        [(cells, codes)] = read_texts(table, [column], rows)
+        rounded = [bool(_WHOLE.fullmatch(cell)) and int(cell) != float(cell) for cell in cells]
+        table.refuse(np.take(rounded, codes), rows, column, _TOO_LONG)
+    return points
 
 
 def complete_rows(table: Table, read: Callable[[range], Floats]) -> tuple[Floats, Codes]:

@@ -11,10 +11,9 @@ from knear.tables.table import Table
 _ISO_IN_UTC = r"[1-9]\d{3}-\d\d-\d\d([ T]([01]\d|2[0-3])(:[0-5]\d){2}(\.\d{1,6})?(Z|\+00(:00)?)?)?"
 
 
-def date_cast(table: Table, column: int, order: str) -> Cast:
-    cell = table.grid.cell(column)
-    days = f"epoch_us(try_cast({cell} AS TIMESTAMP)) / 86400e6"
-    plain = f"if(regexp_full_match({cell}, '{_ISO_IN_UTC}'), {days}, NULL)"
+def date_cast(order: str) -> Cast:
+    days = "epoch_us(try_cast(cell AS TIMESTAMP)) / 86400e6"
+    plain = f"if(regexp_full_match(cell, '{_ISO_IN_UTC}'), {days}, NULL)"
     return Cast(plain, partial(spelling.day, order=order))
 
 

@@ -16,7 +16,7 @@ from knear.tables.store import Store
 
 _UNIT_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": _UNIT_SEPARATOR}
-_RULES = f"""quote = '"', escape = '"', comment = '', null_padding = true,
+_RULES = f"""quote = '"', escape = '"', comment = '', null_padding = true, nullstr = '\n',
     max_line_size = {limits.LINE_BYTES}"""
 _SNIFFED_LINES, _SNIFFED_CHARACTERS, _FEWEST_SNIFFED = 1000, 200_000, 20
 _END = "\4"  # a last row of our own: DuckDB silently drops all that follows an unclosed quote
@@ -33,7 +33,8 @@ def load_text(store: Store, path: Path, dialect: Dialect) -> Grid:
             else:
                 shutil.copyfileobj(source, target)
     except (UnicodeError, LookupError):
-        raise ValueError(f"it is not {encoding} text; name its encoding with --encoding") from None
+        advice = "name its encoding with --encoding, or unpack it if it is compressed"
+        raise ValueError(f"it is not {encoding} text; {advice}") from None
     text.replace(path)
     try:
         grid = _split(store, path, _SEPARATOR_NAMES.get(dialect.sep or "", dialect.sep))
@@ -54,7 +55,9 @@ def load_text(store: Store, path: Path, dialect: Dialect) -> Grid:
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        found = chardet.detect(file.read(chardet.DEFAULT_MAX_BYTES))["encoding"]
+        head = file.read(chardet.DEFAULT_MAX_BYTES)
+    # No table is saved in these, and plain cells such as +AGE- pass for their escapes.
+    found = chardet.detect(head, exclude_encodings=["utf-7", "hz"])["encoding"]
     return found if found and found != "ascii" else "utf-8"
 
 
@@ -71,13 +74,14 @@ def _split(store: Store, path: Path, sep: str | None) -> Grid:
     with path.open("a", encoding="utf-8") as file:
         file.write(f"\n{_END}\n")
     sep = sep or _separator(store, sample)
-    _, width = _sniff(store, sample, sep=sep)
+    # The sniffer would not count an empty last cell.
+    _, width = _sniff(store, (line.replace(f"{sep}\n", f"{sep}_\n") for line in sample), sep=sep)
     store.admit(width)
     name, columns = store.new_name(), [f"c{column}" for column in range(width)]
     store.run(
         f"""CREATE TABLE {name} AS
         FROM read_csv($path, {_RULES}, header = false, sep = $sep, auto_detect = false,
-            columns = {dict.fromkeys(columns, "VARCHAR")}, nullstr = '\n', parallel = false)
+            columns = {dict.fromkeys(columns, "VARCHAR")}, parallel = false)
         WHERE CASE WHEN c0 > '!' THEN true ELSE trim(concat({", ".join(columns)}), ' \t') <> '' END
         """,
         path=str(path),
@@ -85,8 +89,7 @@ def _split(store: Store, path: Path, sep: str | None) -> Grid:
     )
     path.unlink()
     grid = Grid(store, name, sep=sep)
-    [last] = grid.fetch(["c0"], range(grid.size)[-1:])
-    if last.tolist() != [_END]:
+    if next(grid.texts([0], range(grid.size)[-1:])) != [_END]:
         raise ValueError(f"near row {grid.size:,}, it has {_OPEN_QUOTE}")
     grid.size -= 1
     return grid

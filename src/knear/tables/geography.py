@@ -27,19 +27,23 @@ _AXES = (
 
 def columns(table: Table, given: list[int]) -> list[int]:
     """Latitude, then longitude: by their names or, where those say nothing, as they were given."""
+    among = {i: spelling.words(table.names[i]) for i in given or range(len(table.names))}
     found = []
     for axis in _AXES:
-        among = {i: spelling.words(table.names[i]) for i in given or range(len(table.names))}
         named = [i for i, words in among.items() if axis.spellings & set(words)]
         found.append([i for i in named if len(among[i]) == 1] or named)
-    if [len(each) for each in found] == [1, 1] and found[0] != found[1]:
-        return [*found[0], *found[1]]
-    if len(given) != 2:
-        raise ValueError(
-            f"{table.title} has no clear latitude and longitude among {listing(table.names)}; "
-            "name them with --on LAT,LON (and --right-on, if the right table's names differ)"
+    latitudes, longitudes = found
+    if len(given) == 2:
+        is_reversed = latitudes != longitudes and (
+            latitudes == given[1:] or longitudes == given[:1]
         )
-    return given
+        return given[::-1] if is_reversed else given
+    if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
+        return latitudes + longitudes
+    raise ValueError(
+        f"{table.title} has no clear latitude and longitude among {listing(table.names)}; "
+        "name them with --on LAT,LON (and --right-on, if the right table's names differ)"
+    )
 
 
 def radians(reader: Reader, rows: range) -> Floats:

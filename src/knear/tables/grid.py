@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from knear.tables.store import Store
@@ -11,7 +12,8 @@ from knear.tables.store import Store
 Row = Sequence[str | None]
 
 _CHUNK_ROWS, _CHUNK_CELLS = 1 << 18, 1 << 22
-_MOST_EXPRESSIONS = 100  # in a query, which takes longer to plan than its length explains
+_FETCHED_COLUMNS, _FETCHED_CELLS = 100, 1 << 18  # in one query: more would overflow the cache
+_GLANCED_CELLS = 25_000
 
 
 @dataclass
@@ -40,6 +42,11 @@ class Grid:
         size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // width))
         return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
 
+    @property
+    def glance(self) -> int:
+        """How many rows to look at in Python, to tell how the table is written."""
+        return min(self.size, 100, max(25, _GLANCED_CELLS // len(self.columns)))
+
     def cell(self, column: int) -> str:
         """SQL for a column as text, to use with `source`."""
         return f"{self.columns[column]}::VARCHAR"
@@ -56,18 +63,29 @@ class Grid:
         place = f"rowid - {self.first} AS {prefix}row"
         return f"(SELECT {', '.join(cells)}, {place} {self.source(rows)})"
 
-    def fetch(self, expressions: Sequence[str], rows: range) -> Iterator[NDArray[Any]]:
-        """The values of each SQL expression, several of which share a query."""
-        size = min(_MOST_EXPRESSIONS, max(1, _CHUNK_CELLS // max(1, len(rows))))
-        for at in range(0, len(expressions), size):
-            some = (f"{each} AS e{i}" for i, each in enumerate(expressions[at : at + size]))
-            query = f"SELECT {', '.join(some)} {self.source(rows)}"
-            yield from self.store.run(query).fetchnumpy().values()
+    def fetch(
+        self, expression: str, columns: Sequence[int], rows: range, kind: str = "VARCHAR"
+    ) -> Iterator[NDArray[Any]]:
+        """For each column, the values of some SQL over `cell`, which has the type `kind`.
+
+        Short columns share one expression, since planning it takes longer than running it.
+        """
+        size = min(_FETCHED_COLUMNS, max(1, _FETCHED_CELLS // max(1, len(rows))))
+        for at in range(0, len(columns), size):
+            some = [f"{self.columns[column]}::{kind}" for column in columns[at : at + size]]
+            cells = f"unnest([{', '.join(some)}])" if len(some) > 1 else some[0]
+            query = f"SELECT {expression} FROM (SELECT {cells} AS cell {self.source(rows)})"
+            [values] = self.store.run(query).fetchnumpy().values()
+            yield from np.ascontiguousarray(values.reshape(len(rows), len(some)).T)
+
+    def texts(self, columns: Sequence[int], rows: range) -> Iterator[list[str]]:
+        """Each column's cells as text."""
+        return (cells.tolist() for cells in self.fetch("coalesce(cell, '')", columns, rows))
 
     def text(self, rows: Sequence[int]) -> list[Row]:
         """A few rows, in the order of the grid."""
         cells = ", ".join(map(self.cell, range(len(self.columns))))
-        places = ", ".join(str(self.first + row) for row in rows) or "NULL"
+        places = f"SELECT unnest({[self.first + row for row in rows]}::BIGINT[])"  # skips blocks
         query = f"SELECT [{cells}] FROM {self.name} WHERE rowid IN ({places}) ORDER BY rowid"
         return [row for (row,) in self.store.run(query).fetchall()]
 

@@ -105,5 +105,6 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
 
 
 def _reader(table: Table, columns: Sequence[int], geo: bool) -> Callable[[range], Floats]:
-    reader = coordinates.reader(table, columns)
-    return partial(geography.radians, reader) if geo else reader.values
+    return partial(
+        geography.radians if geo else coordinates.exact, coordinates.reader(table, columns)
+    )

@@ -6,13 +6,12 @@ from knear.tables import header, spelling
 from knear.tables.grid import Grid
 from knear.tables.wording import counted, listing
 
-_HEAD_ROWS = 100
 _TOTALS = {"total", "totals", "grand total", "summe", "gesamt", "合计", "总计", "合計"}
 
 
 def trim(grid: Grid, has_header: bool | None) -> list[str] | None:
     """Returns the names in the header, if there is one."""
-    head = grid.text(range(grid.size)[:_HEAD_ROWS])
+    head = grid.text(range(grid.glance))
     place, grid.first = header.locate(head, has_header)
     grid.size -= grid.first
     if titles := grid.first - (place is not None):
@@ -34,7 +33,11 @@ def _first_filled(grid: Grid, columns: list[str]) -> int | None:
 
 
 def _refuse_long_rows(grid: Grid, width: int) -> None:
-    if (row := _first_filled(grid, grid.columns[width:])) is not None:
+    """All rows may end with a separator, but where only some do, their cells may have shifted."""
+    row = _first_filled(grid, extra := grid.columns[width:])
+    if row is None and extra and grid.first_row(f"{extra[0]} IS NULL") is not None:
+        row = grid.first_row(f"{extra[0]} IS NOT NULL")
+    if row is not None:
         raise ValueError(
             f"row {row + 1} has more than the {counted(width, 'cell')} of the first; "
             "quote the cell that holds a separator, or name another with --sep"
@@ -60,19 +63,20 @@ def _drop_margins(grid: Grid, top: dict[str, str]) -> None:
 
 
 def _drop_totals(grid: Grid) -> None:
-    for last in grid.text(range(grid.size)[-1:]):
-        column, label = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
-        if label.strip(" :").casefold() not in _TOTALS:
-            return
-        is_once = grid.first_row(f"{grid.cell(column)} = $label", label=label) == grid.size - 1
-        # Total is also a company, whose row has no gaps and sums nothing.
-        if is_once and (not all(last) or any(_ends_in_sum(grid, i) for i in range(len(last)))):
-            grid.size -= 1
-            grid.notes.append(f"skipped the last row, which is labelled {label!r}")
+    columns = range(len(grid.columns))
+    last = map("".join, grid.texts(columns, range(grid.size)[-1:]))  # read only as far as needed
+    column, label = next(((i, cell) for i, cell in enumerate(last) if cell), (0, ""))
+    if label.strip(" :").casefold() not in _TOTALS:
+        return
+    is_once = grid.first_row(f"{grid.cell(column)} = $label", label=label) == grid.size - 1
+    # Total is also a company, whose row has no gaps and sums nothing.
+    has_gaps = column > 0 or not all(last)
+    if is_once and (has_gaps or any(map(_ends_in_sum, grid.texts(columns, range(grid.size))))):
+        grid.size -= 1
+        grid.notes.append(f"skipped the last row, which is labelled {label!r}")
 
 
-def _ends_in_sum(grid: Grid, column: int) -> bool:
-    [cells] = grid.fetch([f"coalesce({grid.cell(column)}, '')"], range(grid.size))
+def _ends_in_sum(cells: list[str]) -> bool:
     for mark in ".,":
         if not np.isnan(last := spelling.number(cells[-1], mark)):
             above = np.nansum([spelling.number(cell, mark) for cell in cells[:-1]])

@@ -1,5 +1,6 @@
 """A model of a table: its preprocessing, its samples and its setting, and the file of them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from knear.tables.dataset import Dataset
 from knear.tables.features import OTHER, Feature, count_by_column, encode, feature_weights
 from knear.tables.reader import Reader
 from knear.tables.soundness import check_model
+from knear.tables.spelling import name_key
 from knear.tables.store import open_store
 from knear.tables.table import Table
 from knear.tables.wording import counted, listing
@@ -99,7 +101,8 @@ class Model:
 
     def locate(self, table: Table, names: Sequence[str]) -> list[int]:
         """Where a table has these training columns: by position if either table has no header."""
-        found = {name: table.find(name) for name in names}
+        alike = Counter(map(name_key, self.columns))  # as v and V are
+        found = {name: table.find(name, exactly=alike[name_key(name)] > 1) for name in names}
         if not table.has_header or (not self.has_header and None in found.values()):
             untargeted = [name for name in self.columns if name != self.data.target.name]
             layout = self.columns if len(table.names) == len(self.columns) else untargeted

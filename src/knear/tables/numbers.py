@@ -24,12 +24,11 @@ def number_casts(table: Table, units: Mapping[int, str]) -> dict[int, Cast]:
 
 def _cast(table: Table, column: int, decimal: str, unit: str) -> Cast:
     value_of = partial(spelling.number, decimal=decimal, unit=unit)
-    name, cell = table.grid.columns[column], table.grid.cell(column)
-    if table.grid.types[name] in NUMBER_TYPES:
-        return Cast(f"{name}::DOUBLE", value_of)
-    plain = cell if decimal == "." else f"replace(replace({cell}, '.', 'x'), ',', '.')"
+    if table.grid.types[table.grid.columns[column]] in NUMBER_TYPES:
+        return Cast("cell", value_of, "DOUBLE")
+    plain = "cell" if decimal == "." else "replace(replace(cell, '.', 'x'), ',', '.')"
     # DuckDB would take 1_2 for twelve.
-    return Cast(f"if(contains({cell}, '_'), NULL, try_cast({plain} AS DOUBLE))", value_of)
+    return Cast(f"if(contains(cell, '_'), NULL, try_cast({plain} AS DOUBLE))", value_of)
 
 
 def _decimal_marks(table: Table, units: Mapping[int, str]) -> dict[int, str]:

@@ -12,7 +12,8 @@ from knear.tables.numbers import number_casts
 from knear.tables.table import Table
 
 _TOO_LARGE = f"is too large: the limit is {limits.NUMBER:g}"
-_NO_SIGN = "lacks the % sign of the column's other values: add it, or write a fraction"
+# For each unit that changes a number's size, the most that a cell without it may hold.
+_MOST_BARE = {"%": 1} | dict.fromkeys(["k", "m", "b", "bn", "万", "亿"], 0)
 _COMPLAINTS = {
     "number": "is not a number",
     # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
@@ -33,15 +34,13 @@ class Reader:
             if feature.kind == "date":
                 order = date_order(table, i, feature.date_order)
                 self.features[i] = feature._replace(date_order=order)
-                self._casts[i] = date_cast(table, i, order)
+                self._casts[i] = date_cast(order)
 
     def parse(self, rows: range) -> dict[int, Parsed]:
         found = read_values(self.table, self._casts, rows)
         for column, (values, _) in found.items():
             self.table.refuse(abs(values) > limits.NUMBER, rows, column, _TOO_LARGE)
-            if self.features[column].unit == "%":  # a bare 0.12 is 12%
-                [bare] = self.table.grid.fetch([f"coalesce({self._casts[column].plain}, 0)"], rows)
-                self.table.refuse(np.isfinite(bare) & (abs(bare) > 1), rows, column, _NO_SIGN)
+            self._refuse_other_scales(column, rows)
         others = [column for column in self.features if column not in found]
         for column, cells in zip(others, read_texts(self.table, others, rows), strict=True):
             places, is_other = cells.lookup(self.features[column].categories)
@@ -54,3 +53,21 @@ class Reader:
         for column, feature in self.features.items():
             self.table.refuse(found[column].odd, rows, column, _COMPLAINTS[feature.kind])
         return np.column_stack([found[column].values for column in self.features])
+
+    def _refuse_other_scales(self, column: int, rows: range) -> None:
+        """A bare 12 among 12 kg is in kg, but among 12% or 1.2K it may be on either scale."""
+        feature, (plain, _, kind) = self.features[column], self._casts[column]
+        if (most := _MOST_BARE.get(feature.unit.casefold())) is not None:
+            test = f"isfinite({plain}) AND abs({plain}) > {most}"
+            complaint = f"lacks the {feature.unit} sign of other values: write them all alike"
+        elif feature.kind == "number" and abs(feature.fill) > 1 and self._shows_percent(column):
+            test, kind = "contains(cell, '%')", "VARCHAR"
+            complaint = "has a % sign, which the training values lacked: remove it"
+        else:
+            return
+        [faulty] = self.table.grid.fetch(f"coalesce({test}, false)", [column], rows, kind)
+        self.table.refuse(faulty, rows, column, complaint)
+
+    def _shows_percent(self, column: int) -> bool:
+        is_text = self._casts[column].kind == "VARCHAR"
+        return is_text and "%" in "".join(self.table.sample[column])

@@ -27,8 +27,17 @@ class Result:
                 )
         self.store = inputs[0].grid.store
         self.table = self.store.new_name()
-        given = distinct_names((name for each in inputs for name in each.names), "_right")
-        self.names = distinct_names([*given, *added])
+        own = [name for each in inputs for name in _writable(each)]
+        self.names = distinct_names([*distinct_names(own, str.lower, "_right"), *added], str.lower)
         # Whether a column came from a format whose text is text, even if it looks like numbers.
         self.has_type = [each.grid.header is not None for each in inputs for _ in each.names]
         self.has_type += [False] * len(added)
+
+
+def _writable(table: Table) -> list[str]:
+    """DuckDB cannot write two names that differ only in case."""
+    names = distinct_names(table.names, str.lower)
+    for old, new in zip(table.names, names, strict=True):
+        if old != new:
+            table.note(f"{old!r} is written as {new!r}, to differ from another in more than case")
+    return names

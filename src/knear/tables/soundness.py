@@ -25,8 +25,9 @@ def check_model(data: Dataset, columns: Sequence[str], k: int, p: float, weights
     for feature, values in zip(data.features, data.values.T, strict=True):
         is_sound = _fits(feature, values) and len(feature.categories) <= limits.CATEGORIES
         _require(is_sound, f"values of {feature.name!r}")
-    names = [feature.name for feature in data.features]
-    _require(len({spelling.name_key(name) for name in names}) == len(names), "feature names")
+    known = set(columns)
+    names = {feature.name.strip() for feature in data.features if feature.name in known}
+    _require(len(names) == len(data.features), "feature names")
     feature_weights(data.features, p)
 
 

@@ -1,5 +1,6 @@
 """Each kind of file or frame as a grid of cells, before anything is known of what they mean."""
 
+import re
 import shutil
 import sys
 import zipfile
@@ -35,9 +36,9 @@ def load_file(store: Store, path: str, dialect: Dialect) -> Grid:
             return _load_workbook(store, copy, dialect.sheet)
         return load_text(store, copy, dialect)
     except (duckdb.Error, calamine.CalamineError, zipfile.BadZipFile) as error:
-        # DuckDB goes on to advise options that our users cannot set.
-        lines = str(error).replace(str(copy), path).partition("Possible")[0].strip().splitlines()
-        cause = " ".join(line.strip()[:150] for line in lines[:4])
+        # DuckDB goes on to quote our SQL, and to advise options that our users cannot set.
+        told = re.split(r"Possible|LINE \d+:", str(error).replace(str(copy), path))[0]
+        cause = " ".join(line.strip()[:150] for line in told.strip().splitlines()[:4])
         raise ValueError(f"it cannot be read: {cause}") from error
 
 
@@ -58,9 +59,11 @@ def _load_parquet(store: Store, copy: Path) -> Grid:
     name, cells = store.new_name(), ", ".join(f"c{i}" for i in range(len(types)))
     store.run(f"CREATE TABLE {name} AS FROM read_parquet($path) AS _({cells})", path=str(copy))
     typed = {f"c{i}" for i, kind in enumerate(types.values()) if kind != "VARCHAR"}
-    query = "SELECT name FROM parquet_schema($path) WHERE precision > 38"  # read as DOUBLE
-    rounded = [column for (column,) in store.run(query, path=str(copy)).fetchall()]
-    return Grid(store, name, list(types), typed, rounded)
+    query = "SELECT name, precision > 38 FROM parquet_schema($path)"  # more is read as DOUBLE
+    stored = dict(store.run(query, path=str(copy)).fetchall())
+    # DuckDB takes V for a repeat of v, and calls it V_1.
+    names = [each if each in stored else each.rpartition("_")[0] for each in types]
+    return Grid(store, name, names, typed, [each for each in stored if stored[each]])
 
 
 def _load_workbook(store: Store, copy: Path, wanted: str | None) -> Grid:

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a"}
@@ -23,7 +23,9 @@ _NUMBER = {
 NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
 _UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*+(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
 _DIGIT = re.compile(r"\d")
-_CURRENCY = re.compile(r" ?[$€£¥₹] ?")
+_CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
+# That of 12.0 or "Yes.", but not of 12,000.
+_IDLE_ENDING = re.compile(r"^(?![1-9]\d{0,2}[.,]000$)(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$")
 
 _MONTHS = {
     name.lower(): number
@@ -42,14 +44,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
-def distinct_names(names: Iterable[str], suffix: str = "") -> list[str]:
-    """`names`, with a suffix and then a number on each repeat."""
+def distinct_names(names: Iterable[str], key: Callable[[str], str], suffix: str = "") -> list[str]:
+    """`names`, with a suffix and then a number on each whose key repeats."""
     taken: dict[str, str] = {}
     for name in names:
-        free, number = name + suffix * (name_key(name) in taken), 2
-        while name_key(free) in taken:
+        free, number = name + suffix * (key(name) in taken), 2
+        while key(free) in taken:
             free, number = f"{name}{suffix}_{number}", number + 1
-        taken[name_key(free)] = free
+        taken[key(free)] = free
     return list(taken.values())
 
 
@@ -64,7 +66,7 @@ def words(name: str) -> list[str]:
 def category_key(cell: str) -> str:
     """What two spellings of a category have in common. In short codes (Aa, AA) case counts."""
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
-    text = re.sub(r"^(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$", r"\1", text)  # 12.0 and "Yes."
+    text = _IDLE_ENDING.sub(r"\1", text)
     return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text
 
 
@@ -87,7 +89,7 @@ def number(cell: str, decimal: str, unit: str = "") -> float:
         return math.nan
     if unit != "%":  # that sign is part of the number
         cell = cell.strip().removesuffix(unit)
-    text = _CURRENCY.sub("", " ".join(cell.translate(NARROW).split()), count=1)
+    text = _CURRENCY.sub(r"\1", " ".join(cell.translate(NARROW).split()), count=1)
     digits = text.removesuffix("%").rstrip()
     if not _NUMBER[decimal].fullmatch(digits):
         return math.nan
@@ -100,13 +102,14 @@ def number(cell: str, decimal: str, unit: str = "") -> float:
 
 
 def unit(cells: Sequence[str]) -> str:
-    """What follows the number in most cells, if anything does.
+    """What follows the number in most cells, or else a % sign that follows any.
 
     >>> unit(["3 kg", "4.5kg", "NA"])
     'kg'
     """
-    found = Counter(each[1] for each in map(_UNIT.fullmatch, cells) if each).most_common(1)
-    return next((name for name, count in found if 2 * count > len(present(cells))), "")
+    found = Counter(each[1] for each in map(_UNIT.fullmatch, cells) if each)
+    usual = (name for name, count in found.items() if 2 * count > len(present(cells)))
+    return next(usual, "%" if "%" in found else "")
 
 
 def decimal_marks(cells: Iterable[str]) -> str:

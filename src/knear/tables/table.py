@@ -3,6 +3,7 @@
 import difflib
 import os
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -15,8 +16,6 @@ from knear.tables.dialect import Dialect
 from knear.tables.sources import load_file, load_frame
 from knear.tables.store import Store
 from knear.tables.wording import listing
-
-_SAMPLE_ROWS = 100
 
 
 class Table:
@@ -39,16 +38,18 @@ class Table:
             raise ValueError(f"{self.title}: {error}") from error
         self.size, self.notes, self.has_header = grid.size, grid.notes, header is not None
         names = header or [""] * len(grid.columns)
-        self.names = spelling.distinct_names(
-            name or f"column {i}" for i, name in enumerate(names, 1)
-        )
+        numbered = (name or f"column {i}" for i, name in enumerate(names, 1))
+        self.names = spelling.distinct_names(numbered, str.strip)
         for name, own in zip(names, self.names, strict=True):
             if name and name != own:
                 self.note(f"the name {name!r} repeats, so a later column goes by {own!r}")
 
-    def find(self, name: str) -> int | None:
-        """The column with this name, whatever its case and spacing."""
-        return self._by_key.get(spelling.name_key(name))
+    def find(self, name: str, exactly: bool = False) -> int | None:
+        """The column with this name, or else the only one like it but for case and spacing."""
+        alike = self._by_key.get(spelling.name_key(name), [])
+        if exactly or len(alike) > 1:
+            alike = [column for column in alike if self.names[column].strip() == name.strip()]
+        return alike[0] if alike else None
 
     def column(self, name: str) -> int:
         """The column that a user means by a name or a position from 1."""
@@ -90,10 +91,13 @@ class Table:
     @cached_property
     def sample(self) -> list[list[str]]:
         """Some cells of each column, from all over the table."""
-        picks = random.Random(0).sample(range(self.size), min(self.size, _SAMPLE_ROWS))
+        picks = random.Random(0).sample(range(self.size), self.grid.glance)
         rows = self.grid.text(picks)
         return [[row[column] or "" for row in rows] for column in range(len(self.names))]
 
     @cached_property
-    def _by_key(self) -> dict[str, int]:
-        return {spelling.name_key(name): i for i, name in enumerate(self.names)}
+    def _by_key(self) -> dict[str, list[int]]:
+        columns = defaultdict(list)
+        for column, name in enumerate(self.names):
+            columns[spelling.name_key(name)].append(column)
+        return columns
