@@ -19,5 +19,6 @@ def launches(monkeypatch):
     """Each kernel launch so far. In the interpreter, a stray load or store also fails the test."""
     from tests.gpu import watch
 
+    monkeypatch.setattr(torch.Tensor, "__array__", watch.refuse_numpy)
     with watch.poisoned_memory():
         yield watch.launches(monkeypatch)

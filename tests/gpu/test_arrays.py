@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from knear import Index
 from knear.engines.gpu import card, engine
 from tests import oracle
 from tests.contract import assert_same, uniform
+from tests.gpu.watch import refuse_numpy
 
 POINTS, QUERIES = uniform(14, 3), uniform(5, 3, seed=1)
 
@@ -24,8 +26,7 @@ class Foreign:
         self.shape = tuple(tensor.shape)
         self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
 
-    def __array__(self, dtype=None, copy=None):
-        raise TypeError("implicit conversion to NumPy is not allowed")
+    __array__ = refuse_numpy
 
 
 def on_card(values):
@@ -76,6 +77,36 @@ def test_other_types_and_strides(dtype):
 
 def test_a_reversed_array_of_another_library():
     assert card.borrowed(POINTS[::-1]).tolist() == POINTS[::-1].tolist()  # NumPy stands in for CuPy
+
+
+def test_managed_memory_is_read_through_the_host(monkeypatch):
+    points = Foreign(POINTS)
+    points.__dlpack_device__ = lambda: (13, 0)
+    found = Index(points, device="cuda").nearest(k=2)
+    assert_same(found, Index(POINTS).nearest(k=2))
+    monkeypatch.setattr(card, "INTERPRETED", False)
+    assert not card.holds(points)
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"boxsize": 1}])
+def test_every_engine_is_built_on_the_card_that_held_the_points(options, monkeypatch):
+    """Most machines have one card at most, so this follows which would be the current one."""
+    points, current, used = on_card(np.ones((90, 3))), ["another"], []
+
+    @contextmanager
+    def made_current(number):
+        current.append(number)
+        yield
+        current.pop()
+
+    def stored(*arguments, real=engine.Stored):
+        used.append(current[-1])
+        return real(*arguments)
+
+    monkeypatch.setattr(torch.cuda, "device", made_current)
+    monkeypatch.setattr(engine, "Stored", stored)
+    Index(points, device="cuda", **options).nearest(points[:20])
+    assert used == [points.get_device()] * (2 if "metric" in options else 1)  # copies get thinned
 
 
 def test_host_arrays_may_be_read_only_or_reversed():

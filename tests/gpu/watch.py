@@ -25,6 +25,11 @@ def poisoned_memory():
     torch._C._set_deterministic_algorithms(False)
 
 
+def refuse_numpy(array, dtype=None, copy=None):
+    """As an array on a card does, where a tensor on the processor would convert silently."""
+    raise TypeError("implicit conversion to NumPy is not allowed")
+
+
 def launches(monkeypatch):
     seen, run = [], type(measure).run
 

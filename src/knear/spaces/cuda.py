@@ -28,17 +28,11 @@ class CudaSpace:
 
     @classmethod
     def build(cls, points: Any, settings: Settings) -> "CudaSpace":
-        size, columns = points.shape
+        columns = points.shape[1]
         if not isinstance(points, Tensor):
             return cls(spaces.by_metric(points, settings), columns, None)
-        has_kernels = spaces.is_lp(settings) and settings.algorithm != "plain"
-        inner: spaces.Space
-        if has_kernels and settings.boxsize is None and (found := _sound(points)):
-            rows, extent = found
-            inner = LpSpace(settings.engine(rows, settings.lp), settings, (size, columns), extent)
-        else:
-            inner = spaces.by_metric(checks.table(_downloaded(points), "points"), settings)
-        return cls(inner, columns, points.device)
+        with card.beside(points):
+            return cls(_space_over(points, settings), columns, points.device)
 
     def route(self, queries: Any) -> tuple[Engine, Any]:
         inner = self._inner
@@ -93,6 +87,14 @@ def checked_points(points: Any) -> Any:
         return spaces.checked_points(points, "cpu")
     checks.check_shape(tuple(points.shape), "points")
     return card.borrowed(points)
+
+
+def _space_over(points: Tensor, settings: Settings) -> spaces.Space:
+    has_kernels = spaces.is_lp(settings) and settings.algorithm != "plain"
+    if has_kernels and settings.boxsize is None and (found := _sound(points)):
+        rows, extent = found
+        return LpSpace(settings.engine(rows, settings.lp), settings, tuple(rows.shape), extent)
+    return spaces.by_metric(checks.table(_downloaded(points), "points"), settings)
 
 
 def _sound(rows: Tensor) -> tuple[Tensor, Extent] | None:

@@ -10,7 +10,7 @@ import triton
 from torch import Tensor
 
 INTERPRETED: bool = triton.knobs.runtime.interpret  # the processor then stands in for the card
-_DLPACK_KINDS = (1,) if INTERPRETED else (2, 13)  # the processor; or CUDA, plain and managed
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _LARGEST_CHUNK = 8 << 30  # bytes; enough to keep any card busy
 
 
@@ -30,11 +30,16 @@ def current() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device())
 
 
+def beside(tensor: Tensor) -> Any:
+    """A context in which the card that holds `tensor` is the current one."""
+    return torch.cuda.device(tensor.get_device())
+
+
 def holds(values: Any) -> bool:
-    """Whether `values` is an array in a card's memory."""
+    """Whether `values` is an array in a card's own memory. PyTorch refuses managed memory."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
         return False
-    return values.__dlpack_device__()[0] in _DLPACK_KINDS
+    return bool(values.__dlpack_device__()[0] == (_DLPACK_CPU if INTERPRETED else _DLPACK_CUDA))
 
 
 def borrowed(values: Any) -> Tensor:
@@ -83,5 +88,5 @@ def room_for(what: str, advice: str) -> Iterator[None]:
 
 def launch(kernel: Any, programs: int, first: Tensor, *others: Any, **options: Any) -> None:
     """Run on the card that holds `first`. A fused multiply-add would round unlike the processor."""
-    with torch.cuda.device(first.get_device()):
+    with beside(first):
         kernel[(programs,)](first, *others, enable_fp_fusion=False, **options)

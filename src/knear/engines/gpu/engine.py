@@ -1,5 +1,6 @@
 """The engine behind `device="cuda"`. What has no kernel on the card goes to the processor."""
 
+from contextlib import AbstractContextManager
 from copy import copy
 from functools import cached_property
 from typing import Any, Self
@@ -25,10 +26,8 @@ MOST_TREE_DIMENSIONS = 8
 class Stored:
     """The points, and what is made from them once for all the engines of an index."""
 
-    def __init__(self, points: Tensor, metric: Lp, algorithm: str, workers: int | None) -> None:
+    def __init__(self, points: Tensor, metric: Lp, workers: int | None) -> None:
         self.points, self._metric, self._workers = points, metric, workers
-        is_low = points.shape[1] <= MOST_TREE_DIMENSIONS
-        self.suits_a_tree = algorithm == "tree" or (algorithm == "auto" and is_low)
 
     @cached_property
     def tree(self) -> Tree:
@@ -47,24 +46,21 @@ class GpuEngine:
     """A request's queries may be a tensor, for which `nearest` answers in tensors if it can."""
 
     def __init__(self, points: Any, metric: Lp, algorithm: str, workers: int | None) -> None:
-        """Copies `points`, an array or a tensor: (n, d), finite, float32 or float64."""
-        self._metric, self._algorithm, self._size = metric, algorithm, len(points)
-        self.device = points.device if isinstance(points, Tensor) else card.current()
-        with card.room_for(f"{len(points):,} points", "free some, store them as float32"):
+        """Copies `points` to the current card: (n, d), finite, float32 or float64."""
+        self._algorithm, self._size, self.device = algorithm, len(points), card.current()
+        with self._room_for_points():
             own = card.uploaded(points, self.device)
-            own = own.clone() if own is points else own
-            self.stored = Stored(own, metric, algorithm, workers)
-            _ = self._search
-        card.wait(self.device)
+            self.stored = Stored(own.clone() if own is points else own, metric, workers)
+        self._set_up(metric)
 
     def with_metric(self, metric: Lp) -> Self:
         other = copy(self)
-        other._metric = metric
-        vars(other).pop("_search", None)
+        other._set_up(metric)
         return other
 
     def over(self, points: Points, workers: int | None) -> "GpuEngine":
-        return GpuEngine(points, self._metric, self._algorithm, workers)
+        with card.beside(self.stored.points):
+            return GpuEngine(points, self._metric, self._algorithm, workers)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"points": self.points()}
@@ -91,14 +87,22 @@ class GpuEngine:
     def _on_host(self) -> AutoEngine:
         return self.stored.on_host.with_metric(self._metric)
 
-    @cached_property
-    def _search(self) -> Search | None:
-        metric, points = self._metric, self.stored.points
+    def _room_for_points(self) -> AbstractContextManager[None]:
+        return card.room_for(f"{self._size:,} points", "free some, store them as float32")
+
+    def _set_up(self, metric: Lp) -> None:
+        """At once, and to the end, so that a search on any stream finds it ready."""
+        with self._room_for_points():
+            self._metric, self._search = metric, self._search_for(metric)
+        card.wait(self.device)
+
+    def _search_for(self, metric: Lp) -> Search | None:
         if not self._size or type(metric.norm) not in NORMS or metric.boxsize is not None:
             return None
-        if self.stored.suits_a_tree:
-            return TreeSearch(self.stored.tree, Metric.of(metric, points.shape[1], self.device))
-        return ScanSearch(points, metric)
+        algorithm, columns = self._algorithm, self.stored.points.shape[1]
+        if algorithm == "tree" or (algorithm == "auto" and columns <= MOST_TREE_DIMENSIONS):
+            return TreeSearch(self.stored.tree, Metric.of(metric, columns, self.device))
+        return ScanSearch(self.stored.points, metric)
 
     def _nearest(self, search: Search, request: Request, k: int, home: torch.device) -> Nearest:
         count, most = len(request.queries), min(k, self._size)
