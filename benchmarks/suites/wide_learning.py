@@ -61,6 +61,7 @@ def predictions():
     yield "100 outputs, regressor", Work(REGRESSOR, outputs=100)
     yield 'weights="distance"', Work(params={"weights": "distance"})
     yield 'ties="share"', Work(REGRESSOR, own_params={"ties": "share"})
+    yield 'ties="share", 100 outputs', Work(REGRESSOR, outputs=100, own_params={"ties": "share"})
     for make in clustered, integer_grid, heavy_tails, far_away:
         yield make.__name__.replace("_", " "), Work(make=make)
     yield from ((name, Work(form=form)) for name, form in FORMS.items())

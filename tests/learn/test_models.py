@@ -94,6 +94,55 @@ def test_many_outputs_have_the_means_of_each_alone(ties, queries, monkeypatch):
         assert_allclose(call(model), np.stack(list(map(call, alone)), axis=-1), atol=1e-14)
 
 
+@each_weighting
+@pytest.mark.parametrize("p", [2, np.inf])
+def test_many_outputs_share_ties_in_any_order_and_leave_out_as_a_refit(weights, p):
+    rng = np.random.default_rng(0)
+    points, values = grid(90), rng.normal(size=(90, 12)) * 10.0 ** rng.integers(-20, 20, (90, 12))
+    left_out = Regressor(points, values, ties="share", p=p).predict(None, 7, weights)
+    for row in range(0, 90, 9):
+        others = rng.permutation(np.delete(np.arange(90), row))
+        refit = Regressor(points[others], values[others], ties="share", p=p)
+        assert_array_equal(refit.predict(points[[row]], 7, weights)[0], left_out[row])
+
+
+def test_many_outputs_keep_whole_numbers_whole_across_a_tie():
+    model = Regressor([[0.0], *[[1.0]] * 49], np.full((50, 8), 7), ties="share")
+    assert_array_equal(model.sweep([[0.0], [1.0]], range(1, 51), ["uniform"]), 7)
+
+
+@pytest.mark.parametrize("k", [1, 4, 40])
+def test_a_lone_query_gets_the_bits_of_a_batch(k):
+    rng = np.random.default_rng(0)
+    points, queries, codes = grid(90), grid(30, seed=1) / 2, rng.integers(0, 4, 90)
+    for model in [
+        Regressor(points, rng.normal(size=90)),
+        Classifier(points, codes),
+        Classifier(points, codes, class_weights=[1, 2, 3, 4]),
+        Classifier(points, codes, ties="share"),
+    ]:
+        alone = np.concatenate([model.predict(query[None], k) for query in queries])
+        assert_array_equal(alone, model.predict(queries, k), strict=True)
+        with pytest.raises(ValueError, match="from 1 to 90"):
+            model.predict(queries[:1], 91)
+
+
+@each_rule
+def test_a_weighting_may_overwrite_its_argument(ties):
+    model = Regressor(grid(60), np.arange(120.0).reshape(60, 2), ties=ties)
+    in_place, plain = (lambda d: np.exp(-d, out=d)), (lambda d: np.exp(-d))
+    assert_array_equal(*(model.sweep(None, [2, 9], [w, "distance"]) for w in (in_place, plain)))
+
+
+def test_balls_are_searched_in_small_blocks_though_few_are_counted(monkeypatch):
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 20_000)
+    queries = np.where(np.arange(3200)[:, None] % 16, 0.0, 9.0)  # every 16th ball is empty
+    blocks = Regressor(np.zeros((100, 1)), np.ones(100)).search(queries, Radius(1)).kept().blocks
+    sizes = [block.sites.size for block in blocks]
+    assert sum(sizes) == 3000 * 100
+    assert max(sizes) <= 2 * 20_000
+
+
 @each_rule
 @each_weighting
 def test_a_vote_among_very_many_classes_is_the_same(ties, weights):
@@ -123,6 +172,9 @@ def test_a_bad_row_is_named_as_the_caller_numbers_it(ties, monkeypatch):
         Regressor(grid(50), bad[:, 0], ties=ties)
     with pytest.raises(ValueError, match="queries row 37"):
         Regressor(grid(50), np.zeros(50), ties=ties).predict(bad)
+    for queries in bad, np.where(np.arange(50)[:, None] < 37, 0, [np.nan] * 3):
+        with pytest.raises(ValueError, match="queries row 37"):
+            Regressor(grid(50), np.zeros(50)).predict(queries, Radius(1))
 
 
 @each_rule

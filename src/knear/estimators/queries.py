@@ -11,7 +11,7 @@ from sklearn import get_config
 from knear.engines.protocol import Ids, Nearest, Within
 from knear.estimators import parameters
 from knear.estimators.base import Neighbors
-from knear.learn.search import too_few_known
+from knear.learn.search import without_padding
 
 
 class KNeighbors(Neighbors):
@@ -52,11 +52,8 @@ class KNeighbors(Neighbors):
 
     def _nearest(self, X: Any, k: Any) -> Nearest:
         queries = self._queries(X)
-        k = self._reach(queries, k)
-        answer = self._index.nearest(queries, k)
-        if answer.indices[:, -1].max() == self.n_samples_fit_:
-            raise too_few_known(k)
-        return answer
+        found = self._index.nearest(queries, self._reach(queries, k))
+        return without_padding(found, self.n_samples_fit_)
 
 
 class RadiusNeighbors(Neighbors):

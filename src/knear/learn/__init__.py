@@ -11,7 +11,7 @@ Choice(k=1, weights='uniform', score=1.0, error=0.0)
 >>> model.predict([[3.0], [9.0]], best.k, best.weights)
 array([0, 1])
 
-`Poll` and `SharedPoll` vote on neighbours that were found elsewhere.
+`Poll` votes on neighbours that were found elsewhere.
 """
 
 from knear.learn.classifier import Classifier
@@ -23,7 +23,6 @@ from knear.learn.regressor import Regressor
 from knear.learn.samples import TIES
 from knear.learn.scoring import score
 from knear.learn.search import Radius
-from knear.learn.shared_poll import SharedPoll
 from knear.learn.tally import Tally
 from knear.learn.tuning import Choice, Scores, validate
 from knear.learn.weights import WEIGHTINGS, Weighting
@@ -40,7 +39,6 @@ __all__ = [
     "Radius",
     "Regressor",
     "Scores",
-    "SharedPoll",
     "Tally",
     "Weighting",
     "explain",

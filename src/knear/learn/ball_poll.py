@@ -1,7 +1,6 @@
 """Votes and means over all of the rows within a radius, whose number differs by query."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -24,19 +23,29 @@ class BallPoll(Poll):
 
     def __init__(self, distances: Floats, counts: Ids) -> None:
         super().__init__(distances)
-        self.queries, self._counts = len(counts), counts
+        self.queries, self._counts, self._starts = len(counts), counts, counts.cumsum() - counts
+
+    def means(
+        self, values: Floats, ks: Sequence[int], weightings: Sequence[Weighting]
+    ) -> Iterator[Floats]:
+        """With only one k, no total need be kept running."""
+        for weights in weightings:
+            table, _ = next(self._stages(ks, weights, relative=True))
+            if table is None:
+                yield self._sums(values) / self._counts
+            else:
+                yield self._sums(table * values) / self._sums(table)
+
+    def _sums(self, column: Floats) -> Floats:
+        return np.add.reduceat(column.ravel(), self._starts)
 
     def _owners(self) -> Ids:
         return np.arange(self.queries).repeat(self._counts)[:, None]
 
-    def _voters(self, ks: Sequence[int]) -> Sequence[Any]:
-        return [self._counts]
-
     def _stages(
         self, ks: Sequence[int], weights: Weighting, relative: bool = False
     ) -> Iterator[tuple[Floats | None, Sequence[int]]]:
-        distances, counts = self._distances, self._counts
-        starts = counts.cumsum() - counts
+        distances, counts, starts = self._distances, self._counts, self._starts
         if weights == "uniform":
             table = None
         elif callable(weights):  # it takes a row for each query, so those must be equally long

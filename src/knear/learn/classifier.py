@@ -12,6 +12,8 @@ from knear.learn.tally import Tally
 from knear.learn.weights import Weighting, checked_class_weights
 from knear.metrics.lp import Floats
 
+_FEW_CLASSES = 4096  # a count for each takes a few microseconds
+
 
 class Classifier(Model):
     """The neighbours' vote among classes coded 0, 1, 2...
@@ -47,6 +49,7 @@ class Classifier(Model):
         if class_weights is not None:
             given = checked_class_weights(class_weights)
             self.class_weights = np.broadcast_to(given, (len(self.targets), self.classes))
+        self._is_simple &= class_weights is None and self.classes <= _FEW_CLASSES
 
     def probabilities(
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
@@ -82,7 +85,11 @@ class Classifier(Model):
         self, block: Block, output: int, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[Tally]:
         factors = None if self.class_weights is None else self.class_weights[output]
-        return block.poll.tallies(block.targets[output], self.classes, ks, weightings, factors)
+        return block.poll.tallies(block.targets.of(output), self.classes, ks, weightings, factors)
+
+    def _of_equal_voters(self, targets: Codes) -> Codes:
+        winner: Codes = np.bincount(targets).argmax(0, keepdims=True)
+        return winner
 
     def _predictions(
         self, block: Block, ks: Sequence[int], weightings: Sequence[Weighting]

@@ -21,6 +21,18 @@ def totals(cells: Codes, amounts: Any, size: int = 0) -> Floats:
     return np.bincount(cells, amounts, size).astype(np.float64, copy=False)
 
 
+def totals_by_output(cells: Ids, amounts: Floats, size: int) -> Floats:
+    """`totals` of each row of (outputs, cells) `amounts`: (outputs, size)."""
+    spread = cells + row_starts(len(amounts), size)[:, None]
+    return totals(spread.ravel(), amounts.ravel(), len(amounts) * size).reshape(-1, size)
+
+
+def renumbered(numbers: Ids) -> tuple[Ids, Ids]:
+    """The distinct `numbers`, and each one's place among them. Counting beats `unique`'s sort."""
+    present = np.bincount(numbers) > 0
+    return np.flatnonzero(present), (present.cumsum() - 1).take(numbers)
+
+
 def changes(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Marks the first value, and each that differs from the one before."""
     marks = np.ones(len(values), np.bool_)

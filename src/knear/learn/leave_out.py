@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids
-from knear.learn.exact_sums import digit_totals, digits, rounded
-from knear.learn.sites import Sites, are_values
-from knear.metrics.lp import Floats
+from knear.learn import exact_sums
+from knear.learn.sites import Sites, Targets, are_values
+
+Batch = tuple[Ids, NDArray[np.bool_] | None]  # queries to search together, and a mask of sites
 
 
 class LeftOut(NamedTuple):
@@ -54,18 +55,15 @@ class Omission:
         self.homes = sites.of_row[rows]  # each query's own site
         self._alone = left_out.groups is None
         self._groups, self._group_sizes = groups[rows], np.bincount(groups)
+        self._asked = np.bincount(self._groups, minlength=len(self._group_sizes))
         keys = groups * self._size + sites.of_row
         self._keys, self._parts, self._part_counts = np.unique(
             keys, return_inverse=True, return_counts=True
         )
 
-    def batches(self) -> Iterator[tuple[Ids, NDArray[np.bool_] | None]]:
-        """Queries to search together, with a mask of the sites worth finding.
-
-        Stepping over a large group's own rows would be quadratic, so it gets a search of its own.
-        """
-        asked = np.bincount(self._groups, minlength=len(self._group_sizes))
-        large = asked * self._group_sizes > 8 * self._size
+    def batches(self) -> Iterator[Batch]:
+        """Stepping over a large group's own rows would be quadratic, so it is masked instead."""
+        large = self._asked * self._group_sizes > 8 * self._size
         yield np.flatnonzero(~large[self._groups]), None
         for group in np.flatnonzero(large):
             parts = slice(*self._keys.searchsorted([group * self._size, (group + 1) * self._size]))
@@ -73,38 +71,44 @@ class Omission:
             others[self._keys[parts] % self._size] -= self._part_counts[parts]
             yield np.flatnonzero(self._groups == group), others > 0
 
-    def counts(self, rows: Ids, sites: Ids) -> Ids:
-        """How many rows are left at the `sites` that queries `rows` have found."""
-        counts = self._sites.counts.take(sites)
-        self._take_out(rows, sites, counts)
+    def counts_for(self, queries: Ids, sites: Ids) -> Ids:
+        """How many rows are left at `sites` for the `queries` that found them."""
+        counts = self._sites.counts_for(queries, sites)
+        cells, parts = self._own_parts(queries, sites)
+        counts.ravel()[cells] -= self._part_counts[parts]
         return counts
 
-    def read(self, rows: Ids, sites: Ids) -> tuple[Ids, NDArray[Any]]:
-        """Those counts, and the sites' targets."""
-        counts, targets = self._sites.read(sites)
-        cells, parts = self._take_out(rows, sites, counts)
-        for output, (by_site, by_part) in enumerate(self._sums):
-            rest = by_site.take(sites.take(cells), axis=1) - by_part.take(parts, axis=1)
-            targets[output].ravel()[cells] = rounded(rest)
-        return counts, targets
+    def targets_for(self, queries: Ids, sites: Ids) -> Targets:
+        """The class or the sum of those rows, at sites where there are any."""
+        targets = self._sites.targets_for(queries, sites)
+        if are_values(targets.table):
+            cells, parts = self._own_parts(queries, sites)
+            if len(cells):
+                targets.entries[cells] = self._rests.entries[parts]
+                return targets._replace(table=self._rests.table)
+        return targets
 
-    def _take_out(self, rows: Ids, sites: Ids, counts: Ids) -> tuple[Ids, Ids]:
-        """Lowers `counts`. Returns the cells that hold a part of their query's group, and which."""
+    def _own_parts(self, queries: Ids, sites: Ids) -> tuple[Ids, Ids]:
+        """The cells of `sites` that hold a part of their query's group, and which part."""
+        groups = self._groups[queries]
         if self._alone:
-            cells = np.flatnonzero(sites == self.homes[rows, None])
-            parts = self._groups[rows[cells // sites.shape[1]]]
-        else:
-            keys = self._groups[rows, None] * self._size + sites
-            parts = self._keys.searchsorted(keys)
-            cells = np.flatnonzero((self._keys.take(parts, mode="clip") == keys) & (counts > 0))
-            parts = parts.take(cells)
-        counts.ravel()[cells] -= self._part_counts[parts]
-        return cells, parts
+            cells = np.flatnonzero(sites == self.homes[queries])
+            return cells, np.broadcast_to(groups, sites.shape).flat[cells]
+        keys = groups * self._size + sites
+        parts = self._keys.searchsorted(keys)
+        is_own = self._keys.take(parts, mode="clip") == keys
+        cells = np.flatnonzero(is_own & (sites < len(self._sites.first_rows)))
+        return cells, parts.take(cells)
 
     @cached_property
-    def _sums(self) -> list[tuple[Floats, Floats]]:
-        """Each output's exact sums of values, by site and by part."""
-        return [
-            (digit_totals(self._sites.of_row, values), digit_totals(self._parts, values))
-            for values in (map(digits, self._targets) if are_values(self._targets) else ())
-        ]
+    def _rests(self) -> Targets:
+        """For each part that is asked about, the sum of the other values at its site."""
+        sites, repeats = self._sites, self._sites.repeats()
+        cells, parts = sites.of_row[repeats], self._parts[repeats]
+        places = np.full(len(self._keys), -1)
+        places[parts] = np.arange(len(parts))  # of one row of each
+        wanted = (places >= 0) & (self._asked[self._keys // self._size] > 0)
+        rests = exact_sums.rests(self._targets, repeats, cells, parts, places[wanted])
+        table = np.empty_like(sites.targets, shape=(len(rests), self._size + rests.shape[1]))
+        np.concatenate([sites.targets, rests], axis=1, out=table)  # in the same memory order
+        return Targets(table, self._size + wanted.cumsum() - 1)

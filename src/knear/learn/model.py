@@ -31,6 +31,8 @@ class Model(Samples, ABC):
             raise ValueError(f"targets must have one or two axes, not shape {targets.shape}")
         self._flat = targets.ndim == 1
         super().__init__(points, np.atleast_2d(targets.T), ties, **options)
+        # One output, one vote for each of k rows, and no distance that could be unknown.
+        self._is_simple = self._flat and ties == "first" and self.settings.metric == "minkowski"
 
     def search(self, queries: Any, k: int | Radius, *, every_site: bool = False) -> Found:
         """The voters on `queries`. `every_site` names even those that could just be counted."""
@@ -57,6 +59,10 @@ class Model(Samples, ABC):
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
     ) -> NDArray[Any]:
         """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
+        is_lone = type(queries) is np.ndarray and queries.shape == (1, self.index.dimensions)
+        if is_lone and self._is_simple and weights == "uniform" and type(k) is int:
+            require_k(k, self.size)  # blocks and polls would take twice as long as this search
+            return self._of_equal_voters(self.targets.take(self.index.nearest(queries, k)[1][0]))
         count, blocks = self.search(queries, k)
         order: Any = "F" if self.targets.flags.fnc else "C"  # the one that they are computed in
         answer = np.empty((len(self.targets), count), self.targets.dtype, order)
@@ -93,6 +99,10 @@ class Model(Samples, ABC):
     def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
         """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
         return results[0] if self._flat else np.moveaxis(results, 0, -1)
+
+    @abstractmethod
+    def _of_equal_voters(self, targets: NDArray[Any]) -> NDArray[Any]:
+        """One query's prediction from its neighbours' targets, to the bit as a `Poll` gives it."""
 
     @abstractmethod
     def _predictions(

@@ -31,6 +31,8 @@ class Poll:
     array([6.])
     """
 
+    _rows: Any = 1  # how many each neighbour stands for
+
     def __init__(self, distances: Floats) -> None:
         self.queries, self.k = distances.shape
         self._distances = distances
@@ -86,7 +88,7 @@ class Poll:
             for table, stage in self._stages(ks, weights, relative=True):
                 numerators = self._running(sums, self.queries, table, stage)
                 if table is None:
-                    yield from map(np.divide, numerators, self._voters(stage))
+                    yield from map(np.divide, numerators, stage)
                 else:
                     denominators = self._running(counts, self.queries, table, stage)
                     yield from map(np.divide, numerators, denominators)
@@ -97,28 +99,31 @@ class Poll:
         """`means` of all columns of `values[ids]` at once, by a product that gathers no copy."""
         from scipy.sparse import csr_array
 
+        owners = np.broadcast_to(self._owners(), ids.shape).ravel()
         for weights in weightings:
             for table, stage in self._stages(ks, weights, relative=True):
-                table = np.ones(ids.shape) if table is None else table
-                for k, voters in zip(stage, self._voters(stage), strict=True):
-                    offsets = np.append(0, np.full(self.queries, voters).cumsum())
-                    parts = table[:, :k].ravel(), ids[:, :k].ravel(), offsets
+                for k in stage:
+                    each = self._row_weights(table, k)
+                    heard = np.flatnonzero(each)
+                    offsets = np.append(0, np.bincount(owners[heard], None, self.queries).cumsum())
+                    parts = each.take(heard), ids.take(heard), offsets
                     means = csr_array(parts, (self.queries, len(values))) @ values
-                    means /= totals(np.arange(self.queries).repeat(voters), parts[0])[:, None]
+                    means /= totals(owners, (each * self._rows).ravel())[:, None]
                     yield means
 
     def row_weights(self, weights: Weighting) -> Floats:
-        """The weight of one row at each neighbour's place, in the shape of `distances`."""
+        """The relative weight of one row at each neighbour's place, in the shape of `distances`."""
         table, _ = next(self._stages([self.k], weights))
-        return np.ones(self._distances.shape) if table is None else table
+        return self._row_weights(table, self.k)
+
+    def _row_weights(self, table: Floats | None, k: int) -> Floats:
+        each = np.zeros(self._distances.shape)
+        each[:, :k] = 1 if table is None else table[:, :k]
+        return each
 
     def _owners(self) -> Ids:
         """Each neighbour's query, to be broadcast against `distances`."""
         return np.arange(self.queries)[:, None]
-
-    def _voters(self, ks: Sequence[int]) -> Sequence[Any]:
-        """How many rows a query hears from, at each k."""
-        return ks
 
     def _ranked_distances(self) -> Floats:
         """The distances of each query's k nearest rows."""
@@ -148,13 +153,11 @@ class Poll:
 
     def _ballots(self, codes: Codes, classes: int) -> tuple[Any, Codes | None]:
         """What `_running` adds up for a vote, and the tally's labels."""
-        return (codes if self.queries == 1 else self._owners() * classes + codes, None), None
+        return (self._owners() * classes + codes, None), None
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
         """What `_running` adds up for a mean's numerator, and for its denominator."""
-        cells = np.zeros(values.shape, np.int64)
-        if self.queries > 1:
-            cells += self._owners()
+        cells = self._owners().repeat(values.shape[1], axis=1)
         return (cells, values), (cells, None)
 
     def _running(

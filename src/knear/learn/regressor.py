@@ -27,16 +27,21 @@ class Regressor(Model):
         values = np.asarray(values)
         if values.dtype.kind in "cmM":
             raise ValueError(f"targets must be real numbers, not {values.dtype}")
-        self._together = ties == "first" and values.shape[1:] >= (_MANY_OUTPUTS,)
-        values = np.array(values, np.float64, order="C" if self._together else "F")
+        if values.ndim == 2 and values.shape[1] >= _MANY_OUTPUTS:
+            self.outputs_at_once = values.shape[1]
+        values = np.array(values, np.float64, order="C" if self.outputs_at_once > 1 else "F")
         super().__init__(points, values, ties, **options)
+
+    def _of_equal_voters(self, targets: Floats) -> Floats:
+        return np.add.accumulate(targets)[-1:] / len(targets)
 
     def _predictions(
         self, block: Block, ks: Sequence[int], weightings: Sequence[Weighting]
     ) -> Iterator[tuple[int | slice, Iterator[Floats]]]:
-        if self._together:
-            means = block.poll.means_of_rows(self.targets.T, block.sites, ks, weightings)
+        if self.outputs_at_once > 1:
+            table, entries = block.targets
+            means = block.poll.means_of_rows(table.T, entries, ks, weightings)
             yield slice(None), map(np.transpose, means)
         else:
             for output in range(len(self.targets)):
-                yield output, block.poll.means(block.targets[output], ks, weightings)
+                yield output, block.poll.means(block.targets.of(output), ks, weightings)

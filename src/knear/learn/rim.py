@@ -6,18 +6,23 @@ the farthest face of the points' box. The rim holds whatever is not nearer.
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from knear.learn.flat import row_starts, totals
+from knear.checks import query_table
+from knear.learn.flat import totals_by_output
 from knear.learn.leave_out import LeftOut, Omission
 from knear.learn.samples import Samples
-from knear.learn.search import Voters, spans
-from knear.learn.sites import Sites, are_values
+from knear.learn.search import spans
+from knear.learn.sites import Sites, Targets, are_values
+from knear.learn.voters import Candidates, Marks, Voters
 from knear.metrics.lp import Floats
 
 
 class Rim:
+    """Stands in for a query's rim with *pools*: one site for each class, or one for all values."""
+
     def __init__(self, samples: Samples, left_out: LeftOut | None) -> None:
         self._samples, self._left_out = samples, left_out
 
@@ -25,43 +30,53 @@ class Rim:
     def forms_in(samples: Samples) -> bool:
         return samples.merged and samples.settings.p == np.inf and samples.settings.boxsize is None
 
-    def distances(self, queries: Floats) -> Floats:
+    def distances(self, queries: Any) -> Floats:
         """How far each query's rim is, to the bit."""
         (low, high), metric = self._samples.box, self._samples.settings.lp
+        queries = query_table(queries, len(low))
         steps = np.maximum(queries - low, high - queries) * metric.scales(len(low))
         farthest: Floats = steps.max(axis=1)
         return farthest
 
-    def completed(self, voters: Voters, rims: Floats) -> Iterator[Voters]:
-        """The voters that are nearer than `rims`, and then one for each pool on the rim."""
-        width = voters.sites.shape[1] + len(self._pools.first_rows)
-        for span in spans(len(rims), width, len(voters.targets)):
-            yield self._completed(voters.of(span), rims[span, None])
+    def voters(
+        self, found: Candidates, chosen: Marks, rims: Floats, seen: Sites | Omission
+    ) -> Iterator[Voters]:
+        """For the `chosen` queries, the sites nearer than `rims` and then the pools on them."""
+        if not chosen.any():
+            return
+        width = found.sites.shape[1] + len(self._pools.first_rows)
+        for span in spans(len(rims), width * len(self._samples.targets)):
+            if (some := chosen[span]).any():
+                part = Candidates._make(table[span] for table in found)
+                near = part.voters(some, np.nextafter(rims[span], -1), seen)
+                yield self._completed(near, rims[span][some])
 
     @cached_property
     def _pools(self) -> Sites:
-        """The rows as if all were at one point: a site for each class, or one for all values."""
+        """The sites of the rows if all were at one point."""
         return Sites.of_equal_rows(np.zeros((self._samples.size, 1)), self._samples.targets)
 
     @cached_property
-    def _omission(self) -> Omission | None:
-        return self._left_out and Omission(self._left_out, self._pools, self._samples.targets)
+    def _pools_seen(self) -> Sites | Omission:
+        if self._left_out is None:
+            return self._pools
+        return Omission(self._left_out, self._pools, self._samples.targets)
 
-    def _completed(self, voters: Voters, rims: Floats) -> Voters:
-        rows, distances, sites, counts, targets = voters
-        pools = np.tile(np.arange(len(self._pools.first_rows)), (len(rows), 1))
-        rest, pooled = (
-            self._omission.read(rows, pools) if self._omission else self._pools.read(pools)
-        )
-        counts = counts * (distances < rims)
-        pool_of_each = self._pools.of_row[self._samples.sites.first_rows.take(sites, mode="clip")]
-        cells = (pool_of_each + row_starts(*pools.shape)[:, None]).ravel()
-        np.subtract.at(rest.ravel(), cells, counts.ravel())
-        if are_values(targets):
+    def _completed(self, near: Voters, rims: Floats) -> Voters:
+        each = len(self._pools.first_rows)
+        owners, pools = np.divmod(np.arange(len(rims) * each), each)
+        rest = self._pools_seen.counts_for(near.rows[owners], pools)
+        pooled = self._pools_seen.targets_for(near.rows[owners], pools).of_all_outputs()
+        cells = near.owners * each + self._pools.of_row[self._samples.sites.first_rows[near.sites]]
+        np.subtract.at(rest, cells, near.counts)
+        nearer = near.targets.of_all_outputs()
+        if are_values(nearer):
             # Nearer rows outweigh the rim's, so this rounds no worse than the mean itself does.
-            for sums, values in zip(pooled, targets * (counts > 0), strict=True):
-                sums -= totals(cells, values.ravel()).reshape(sums.shape)
-        nowhere = np.full(pools.shape, self._samples.index.size)
-        added = rims.repeat(pools.shape[1], axis=1), nowhere, rest, pooled
-        both = zip((distances, sites, counts, targets), added, strict=True)
-        return Voters(rows, *(np.concatenate(pair, axis=-1) for pair in both))
+            pooled -= totals_by_output(cells, nearer, len(rest))
+        added = owners, rims[owners], np.full_like(pools, self._samples.index.size), rest
+        lists: list[Any] = list(map(np.append, near[1:5], added))
+        order = lists[0].argsort(kind="stable")
+        order = order[lists[-1][order] > 0]
+        owners, distances, sites, counts = (each[order] for each in lists)
+        targets = Targets(np.hstack([nearer, pooled]), order)
+        return Voters(near.rows, owners, distances, sites, counts, targets)

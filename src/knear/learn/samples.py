@@ -21,6 +21,8 @@ class Samples:
     `index` holds one point for each site. A site is a row, unless shared ties have `merged` rows.
     """
 
+    outputs_at_once = 1  # how many a block is to leave room for
+
     def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
         if ties not in TIES:
             raise ValueError(f"ties must be one of {TIES}, not {ties!r}")

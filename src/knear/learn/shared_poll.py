@@ -13,7 +13,6 @@ import numpy as np
 from knear.engines.protocol import Ids
 from knear.learn.flat import Codes, changes, since_row_began, table_of, totals
 from knear.learn.poll import Poll
-from knear.learn.weights import Weighting
 from knear.metrics.lp import Floats
 
 
@@ -31,48 +30,48 @@ class Ballots(NamedTuple):
 class SharedPoll(Poll):
     """A poll with shared ties. A tied vote goes to the class with the nearest member.
 
-    `distances` is (queries, width), nearest first, and must hold every neighbour that ties with
-    the k-th. A neighbour may stand for several rows, or for none: `counts` says how many, and the
+    Neighbours come in one list, by query and then nearest first, with every one that ties with
+    a k-th. `owners` numbers their queries from 0. A neighbour stands for `counts` rows, and the
     value given for it to `mean` is the sum of theirs.
 
-    >>> poll = SharedPoll(np.array([[1.0, 2.0, 2.0, 3.0]]), k=2)
-    >>> poll.tally(np.array([[0, 1, 2, 2]]), classes=3).probabilities()
-    array([[0.5 , 0.25, 0.25]])
+    >>> poll = SharedPoll(np.zeros(3, int), np.array([1.0, 2.0, 2.0]), np.array([1, 1, 3]), k=2)
+    >>> poll.tally(np.array([0, 1, 2]), classes=3).probabilities()
+    array([[0.5  , 0.125, 0.375]])
     """
 
-    def __init__(self, distances: Floats, k: int, counts: Codes | None = None) -> None:
-        super().__init__(distances)
-        self.k = k
-        counts = np.ones(distances.shape, np.int64) if counts is None else counts
-        self._kept = np.flatnonzero(counts > 0)
-        self._counts = counts.take(self._kept)
-        queries, distances = self._kept // distances.shape[1], distances.take(self._kept)
-        opens = changes(queries) | changes(distances)
-        self._level = opens.cumsum() - 1  # of each kept neighbour; the rest is by level
+    def __init__(self, owners: Ids, distances: Floats, counts: Ids, k: int) -> None:
+        self.queries, self.k = int(owners[-1]) + 1, k
+        self._owner_of_each, self._rows = owners, counts
+        opens = changes(owners) | changes(distances)
+        self._level = opens.cumsum() - 1  # of each neighbour; the rest is by level
         firsts = np.flatnonzero(opens)
-        self._query, self._distance = queries.take(firsts), distances.take(firsts)
-        self._size = totals(self._level, self._counts)
+        self._query, self._distance = owners.take(firsts), distances.take(firsts)
+        self._size = totals(self._level, counts)
         nearer = since_row_began(self._size.cumsum() - self._size, self._query)
         # A level holds ranks start to end - 1. Capped, they fit a type that compares quickly.
         self._start = np.minimum(nearer, k).astype(np.min_scalar_type(k + 1))
         self._end = np.minimum(nearer + self._size, k + 1).astype(self._start.dtype)
 
-    def row_weights(self, weights: Weighting) -> Floats:
-        table, _ = next(self._stages([self.k], weights))
-        by_level = self._seats() / self._size
+    def _row_weights(self, table: Floats | None, k: int) -> Floats:
+        seats = self._seats(k)
+        # In units of the level that k divides, so that whole numbers stay whole.
+        split, units = (seats > 0) & (seats < self._size), np.ones(self.queries)
+        units[self._query[split]] = np.frexp(self._size[split])[0]
+        each: Floats = seats * units.take(self._query) / self._size
         if table is not None:
-            by_level *= self._level_weights(table)
-        spread = np.zeros(self._distances.shape)
-        spread.put(self._kept, by_level[self._level])
-        return spread
+            each *= self._level_weights(table)
+        return np.asarray(each.take(self._level))
 
-    def _seats(self) -> Codes:
+    def _owners(self) -> Ids:
+        return self._owner_of_each
+
+    def _seats(self, k: int) -> Codes:
         """How many of the k places each level fills."""
-        seats: Codes = np.minimum(self._end, self.k) - self._start
+        seats: Codes = np.minimum(self._end, k) - np.minimum(self._start, k)
         return seats
 
     def _ranked_distances(self) -> Floats:
-        return self._distance.repeat(self._seats()).reshape(-1, self.k)
+        return self._distance.repeat(self._seats(self.k)).reshape(-1, self.k)
 
     def _level_weights(self, table: Floats) -> Floats:
         width = table.shape[1]
@@ -81,21 +80,27 @@ class SharedPoll(Poll):
         return weights
 
     def _ballots(self, codes: Codes, classes: int) -> tuple[Any, Codes | None]:
-        keys = self._level * classes + codes.take(self._kept)
-        order = keys.argsort(kind="stable")  # the fastest kind for keys that are nearly in order
-        keys = keys.take(order)
-        opens = changes(keys)
-        amounts = totals(opens.cumsum() - 1, self._counts.take(order))
-        keys = keys.compress(opens)
-        levels = keys // classes
-        queries, codes = self._query.take(levels), keys - levels * classes
+        levels, amounts, crowded = self._level, self._size, len(self._size) < len(codes)
+        if crowded:  # add up each level's rows by class
+            keys = levels * classes + codes
+            order = keys.argsort(kind="stable")  # the fastest kind for keys nearly in order
+            keys = keys.take(order)
+            opens = changes(keys)
+            amounts = totals(opens.cumsum() - 1, self._rows.take(order))
+            keys = keys.compress(opens)
+            levels = keys // classes
+            codes = keys - levels * classes
+        queries = self._query.take(levels)
         # Columns in order of first appearance put the class with the nearest member first.
         columns = _order_of_appearance(queries, codes, self.queries, classes)
         labels = table_of(codes, queries, columns, self.queries)
-        return self._in_turn(levels, queries * labels.shape[1] + columns, amounts), labels
+        cells = queries * labels.shape[1] + columns
+        if crowded:
+            return self._in_turn(levels, cells, amounts), labels
+        return self._sizes_in_turn._replace(cells=cells.take(self._sizes_in_turn.levels)), labels
 
     def _addends(self, values: Floats) -> tuple[Any, Any]:
-        sums, sizes = totals(self._level, values.take(self._kept)), self._sizes_in_turn
+        sums, sizes = totals(self._level, values), self._sizes_in_turn
         return sizes._replace(amounts=sums.take(sizes.levels)), sizes
 
     @cached_property

@@ -6,10 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, Points
-from knear.learn.exact_sums import digit_totals, digits, rounded
+from knear.learn import exact_sums
 from knear.learn.flat import changes
+from knear.metrics.lp import CELLS_IN_CACHE
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
+
+
+class Targets(NamedTuple):
+    """Some neighbours' targets, which stay in their table until they are needed."""
+
+    table: NDArray[Any]  # (outputs, entries)
+    entries: Ids  # one for each neighbour
+
+    def of(self, output: int) -> Any:
+        return self.table[output].take(self.entries)
+
+    def of_all_outputs(self) -> NDArray[Any]:
+        return self.table[:, self.entries]
 
 
 class Sites(NamedTuple):
@@ -18,7 +32,7 @@ class Sites(NamedTuple):
     of_row: Ids
     first_rows: Ids  # a row of each site
     counts: Ids  # how many rows each has; then a 0, for the padding that marks no neighbour
-    targets: NDArray[Any]  # (outputs, sites): the rows' class, or the sum of their values
+    targets: NDArray[Any]  # (outputs, rows): at a first row, the site's class or sum of values
 
     @classmethod
     def of_equal_rows(cls, points: Points, targets: NDArray[Any]) -> "Sites":
@@ -26,25 +40,36 @@ class Sites(NamedTuple):
 
         Sites are ordered by a hash, so that sums over them do not depend on the order of the rows.
         """
-        order, opens = _runs([points] if are_values(targets) else [points, targets.T])
-        of_row, first_rows = np.empty_like(order), order.compress(opens)
+        # Half words, because a product carries bits only upward and round numbers have no low ones.
+        words = [np.ascontiguousarray(points).view(np.uint32)]
+        if not are_values(targets):
+            words.append(np.ascontiguousarray(targets.T).view(np.uint64))
+        order, opens = _runs(words)
+        of_row, (starts,) = np.empty_like(order), opens.nonzero()
         of_row[order] = opens.cumsum() - 1
-        counts = np.diff(np.flatnonzero(opens), append=[len(order)] * 2)
-        merged = targets.take(first_rows, axis=1)
-        if are_values(targets) and len(repeats := np.flatnonzero(counts.take(of_row) > 1)):
-            (several,) = (counts > 1).nonzero()
-            for sums, values in zip(merged, targets[:, repeats], strict=True):
-                sums[several] = rounded(digit_totals(of_row[repeats], digits(values))[:, several])
-        return cls(of_row, first_rows, counts, merged)
+        sites = cls(of_row, order.take(starts), np.diff(starts, append=[len(order)] * 2), targets)
+        if not are_values(targets) or opens.all():
+            return sites
+        merged, repeats = targets.copy("K"), sites.repeats()
+        holders = sites.first_rows[sites.counts[:-1] > 1]
+        merged[:, holders] = exact_sums.sums(targets, repeats, of_row[repeats])
+        return sites._replace(targets=merged)
 
     @classmethod
     def of_single_rows(cls, targets: NDArray[Any]) -> "Sites":
         rows = np.arange(targets.shape[1])
         return cls(rows, rows, np.append(np.ones_like(rows), 0), targets)
 
-    def read(self, sites: Ids) -> tuple[Ids, NDArray[Any]]:
-        """Copies of the counts and the targets of `sites`, which may hold padding."""
-        return self.counts.take(sites), self.targets.take(sites, axis=1, mode="clip")
+    def repeats(self) -> Ids:
+        """The rows that share their site with another."""
+        return np.flatnonzero(self.counts.take(self.of_row) > 1)
+
+    def counts_for(self, queries: Ids, sites: Ids) -> Ids:
+        """How many rows are at `sites`. Unlike an `Omission`, this shows all `queries` the same."""
+        return self.counts.take(sites)
+
+    def targets_for(self, queries: Ids, sites: Ids) -> Targets:
+        return Targets(self.targets, self.first_rows.take(sites))
 
 
 def are_values(targets: NDArray[Any]) -> bool:
@@ -53,20 +78,32 @@ def are_values(targets: NDArray[Any]) -> bool:
 
 
 def _runs(tables: list[NDArray[Any]]) -> tuple[Ids, NDArray[np.bool_]]:
-    """An order in which rows with the same bits in all `tables` adjoin, and where each run opens.
+    """An order in which rows with the same words in all `tables` adjoin, and where each run opens.
 
     A clash of hashes at worst splits a run.
     """
-    # Half words, because a product carries bits only upward and round numbers have no low ones.
-    halves = [np.ascontiguousarray(table).view(np.uint32) for table in tables]
     hashes = np.zeros(len(tables[0]), np.uint64)
-    for bits in halves:
-        factors = np.full(bits.shape[1], _ODD).cumprod()
-        hashes = hashes * factors[-1] + np.einsum("ij,j", bits, factors)
-    order = hashes.argsort()
+    for words in tables:
+        factors = np.full(words.shape[1], _ODD).cumprod()
+        hashes *= factors[-1]
+        hashes += np.einsum("ij,j", words, factors)
+    order = _ascending(hashes)
     opens = changes(hashes.take(order))
     (alike,) = (~opens).nonzero()
-    for bits in halves:
-        clashes = bits.take(order[alike], axis=0) != bits.take(order[alike - 1], axis=0)
-        opens[alike[np.flatnonzero(clashes) // bits.shape[1]]] = True
+    for words in tables:
+        step = max(1, 2 * CELLS_IN_CACHE // words.shape[1])
+        for some in np.split(alike, range(step, len(alike), step)):
+            clashes = words.take(order[some], axis=0) != words.take(order[some - 1], axis=0)
+            opens[some[np.flatnonzero(clashes) // words.shape[1]]] = True
     return order, opens
+
+
+def _ascending(hashes: NDArray[np.uint64]) -> Ids:
+    """`argsort`, three times as fast: a plain sort carries each row number in the low bits."""
+    low = np.uint64(2 ** len(hashes).bit_length() - 1)
+    packed = hashes & ~low
+    packed |= np.arange(len(hashes), dtype=np.uint64)
+    packed.sort()
+    packed &= low
+    order = packed.view(np.int64)
+    return order.take(hashes.take(order).argsort(kind="stable"))  # by the bits that gave way

@@ -18,7 +18,7 @@ def weigh(distances: Floats, weights: Weighting, relative: bool = False) -> Floa
     [[1.0, 0.5, 0.25], [1.0, 1.0, 0.0]]
     """
     if callable(weights):
-        return _as_given(weights(distances), distances.shape)
+        return _as_given(weights(distances.copy()), distances.shape)  # it may work in place
     return inverse_power(distances, distances[:, :1], weights, relative)
 
 
