@@ -156,6 +156,7 @@ def test_labels_may_be_objects_or_sparse_indicators():
 @pytest.mark.parametrize(
     "labels", [[7, 0, 7], [7, -1, 7], [2**40, 0, 1], [True, False, True], [2.0, 0.0, 2.0]], ids=str
 )
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("narrow", [False, True])
 def test_labels_come_back_in_their_own_type(labels, narrow):
     y = np.array(labels)
@@ -198,6 +199,32 @@ def test_a_refit_on_an_array_forgets_the_names():
     model = knear.KNeighborsRegressor().fit(pd.DataFrame(X, columns=list("abc")), VALUES)
     assert model.fit(X[:, :2], VALUES).predict(X[:, :2]).shape == VALUES.shape
     assert (model.n_features_in_, hasattr(model, "feature_names_in_")) == (2, False)
+
+
+def test_masked_cells_are_refused():
+    model = knear.KNeighborsRegressor().fit(np.ma.array(X), np.ma.array(VALUES))
+    points, values = (np.ma.masked_equal(each, each[37, 0]) for each in (X, VALUES))
+    for call, *arguments in (model.predict, points), (model.fit, points, X), (model.fit, X, values):
+        with pytest.raises(ValueError, match="row 37 holds a masked value"):
+            call(*arguments)
+
+
+def test_an_estimator_can_be_refitted_on_its_own_points():
+    model = knear.NearestNeighbors().fit(X)
+    expected = knear.NearestNeighbors(p=1).fit(X).kneighbors(QUERIES)
+    assert_array_equal(model.set_params(p=1).fit(model).kneighbors(QUERIES), expected)
+
+
+@pytest.mark.parametrize("dtype", ["U", "S"])
+def test_a_number_is_no_outlier_label_for_text(dtype):
+    with pytest.raises(TypeError, match="outlier_label 7"):
+        knear.RadiusNeighborsClassifier(outlier_label=7).fit(X, LABELS[:, 0].astype(dtype))
+
+
+@pytest.mark.parametrize("labels", [[0, 1.5, 2], [0, 1, np.nan]])
+def test_floats_are_labels_only_if_whole(labels):
+    with pytest.raises(ValueError, match=r"continuous|no label"):
+        knear.KNeighborsClassifier(1).fit(X[:3], np.array(labels))
 
 
 def test_class_weights():

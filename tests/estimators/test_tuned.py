@@ -61,6 +61,7 @@ def test_results_equal_grid_search(kind, y, fixed, cv, scoring):
     assert ours.best_params_ == theirs.best_params_
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
     assert_array_equal(ours.predict(points), theirs.predict(points))
+    assert ours.score(points + 1, y) == theirs.score(points + 1, y)
 
 
 @pytest.mark.parametrize("ties", TIES)
@@ -100,6 +101,12 @@ def test_no_weights_mean_uniform(weights, scoring):
     assert ours.cv_results_["params"] == theirs.cv_results_["params"]
     assert_allclose(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
     assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy"])
+def test_a_score_may_weigh_the_rows(scoring):
+    tuned, weights = KNeighborsClassifierCV(3, scoring=scoring).fit(X, LABELS), np.arange(60)
+    assert tuned.score(X, LABELS, weights) == tuned.best_estimator_.score(X, LABELS, weights)
 
 
 def test_balanced_class_weights_are_held_fixed_across_folds():

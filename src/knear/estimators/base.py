@@ -1,18 +1,17 @@
 """What all of the estimators share: keeping parameters, and checking input."""
 
+import sys
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import BallTree, KDTree
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knear.checks import as_array, refuse_rounded
 from knear.estimators import parameters
 from knear.index import Index
-
-_NO_Y = "no_validation"  # as `validate_data` spells it
 
 
 class Estimator(MultiOutputMixin, BaseEstimator):
@@ -44,20 +43,20 @@ class Neighbors(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_fit_" in vars(self)
 
-    def _training_data(self, X: Any, y: Any = _NO_Y, **checks: Any) -> Any:
-        """Checked X, or X and y. The estimator is unfitted until `n_samples_fit_` is set anew."""
+    def _training_points(self, X: Any) -> Any:
+        """Checked X. The estimator is unfitted until `n_samples_fit_` is set anew."""
         parameters.check_all(self)
-        self.__dict__.pop("n_samples_fit_", None)
-        self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
         if isinstance(X, Neighbors):
             X = X._fitted_points()
         elif isinstance(X, BallTree | KDTree):
             X = np.asarray(X.data)
-        if self.metric == "precomputed" or not _is_plain(X) or not (y is _NO_Y or _suits(y, X)):
-            return self._validated(X, y, **checks)
+        self.__dict__.pop("n_samples_fit_", None)
+        self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
+        if self.metric == "precomputed" or not _is_plain(X):
+            return self._validated(X, reset=True)
         self.__dict__.pop("feature_names_in_", None)
         self.n_features_in_ = X.shape[1]
-        return X if y is _NO_Y else (X, y)
+        return X
 
     def _queries(self, X: Any) -> Any:
         """Checked queries. None stays None."""
@@ -69,14 +68,20 @@ class Neighbors(Estimator):
             return X
         return self._validated(X, reset=False)
 
-    def _validated(self, X: Any, y: Any = _NO_Y, **checks: Any) -> Any:
-        if self.metric == "precomputed":
-            _check_distances(X)
-        valid = validate_data(self, X, y, accept_sparse="csr", ensure_all_finite=False, **checks)
-        points = valid[0] if type(valid) is tuple else valid
+    def _validated(self, X: Any, reset: bool) -> Any:
+        precomputed = self.metric == "precomputed"
+        if precomputed and sparse.issparse(X) and X.format in ("bsr", "dia", "dok"):
+            raise TypeError(
+                f"Sparse matrix in {X.format!r} format cannot tell a distance of zero from an "
+                "unknown one. Pass precomputed distances as CSR, CSC, COO or LIL"
+            )
+        if _is_plain_frame(X):  # only its names need scikit-learn
+            return as_array(validate_data(self, X, reset=reset, skip_check_array=True), "X")
+        checks = {"ensure_all_finite": precomputed, "ensure_non_negative": precomputed}
+        points = validate_data(self, unmasked(X, "X"), reset=reset, accept_sparse="csr", **checks)
         if type(points) is np.ndarray and points.dtype == np.float64 and points is not X:
             refuse_rounded(X, points, "X")
-        return valid
+        return points
 
     def _fitted_points(self) -> Any:
         check_is_fitted(self)
@@ -87,15 +92,14 @@ def _is_plain(X: Any) -> bool:
     return type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf" and X.size > 0
 
 
-def _suits(y: Any, X: Any) -> bool:
-    plain = type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "biufU" and y.size > 0
-    return plain and len(y) == len(X)
+def _is_plain_frame(X: Any) -> bool:
+    """Whether this is a pandas frame whose columns are NumPy arrays of numbers."""
+    pandas = sys.modules.get("pandas")
+    if not (pandas and isinstance(X, pandas.DataFrame) and X.size > 0):
+        return False
+    return all(isinstance(each, np.dtype) and each.kind in "iuf" for each in set(X.dtypes))
 
 
-def _check_distances(X: Any) -> None:
-    if sparse.issparse(X) and X.format in ("bsr", "dia", "dok"):
-        raise TypeError(
-            f"Sparse matrix in {X.format!r} format cannot tell a distance of zero from an "
-            "unknown one. Pass precomputed distances as CSR, CSC, COO or LIL"
-        )
-    check_array(X, "csr", ensure_non_negative=True, input_name="precomputed distance matrix")
+def unmasked(values: Any, name: str) -> Any:
+    """Refuses masked cells, since scikit-learn would read whatever lies under the mask."""
+    return as_array(values, name) if isinstance(values, np.ma.MaskedArray) else values

@@ -139,7 +139,7 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
         if len(labels) != outputs:
             raise ValueError(f"outlier_label has {len(labels)} entries for {outputs} outputs")
         for label, classes in zip(labels, self._classes, strict=True):
-            alike = isinstance(label, str) == (classes.dtype.kind == "U")
+            alike = isinstance(label, str | bytes) == (classes.dtype.kind in "STU")
             if np.ndim(label) or not (alike or classes.dtype == object):
                 raise TypeError(f"outlier_label {label!r} is not a single label like {classes}")
         return labels

@@ -13,7 +13,7 @@ from knear.index import Index
 class _Unsupervised(Neighbors):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Indexes a copy of `X`. `y` is ignored."""
-        points = self._training_data(X)
+        points = self._training_points(X)
         self._index = Index(points, **parameters.index_options(self, points))
         self.n_samples_fit_ = self._n_features_out = points.shape[0]
         return self

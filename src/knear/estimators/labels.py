@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
+from knear.learn.flat import renumbered
 from knear.learn.weights import checked_class_weights
 from knear.metrics.lp import Floats
 
 
 def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each label's place among them."""
-    if labels.dtype.kind in "iu" and labels.size and 0 <= labels.min() <= labels.max() < 1 << 16:
-        small = labels.astype(np.intp, copy=False)
-        present = np.bincount(small) > 0  # counted far faster than sorted
-        return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(small)
+    if labels.dtype.kind in "iuf" and labels.min() >= 0 and float(labels.max()) < 1 << 16:
+        whole = labels.astype(np.intp, copy=False)
+        if labels.dtype.kind != "f" or (whole == labels).all():
+            classes, codes = renumbered(whole)
+            return classes.astype(labels.dtype), codes
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         row = np.isfinite(labels).argmin()
         raise ValueError(f"y row {row} holds {labels[row]}, which is no label")

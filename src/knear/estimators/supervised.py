@@ -4,11 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_array
 
 from knear import learn
 from knear.checks import is_sparse
 from knear.estimators import parameters
-from knear.estimators.base import Neighbors
+from knear.estimators.base import Neighbors, unmasked
 from knear.estimators.queries import RadiusNeighbors
 from knear.index import Index
 
@@ -21,8 +22,7 @@ class Supervised(Neighbors):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Stores a copy of the points `X`, with targets `y` of one column or several."""
-        points, y = self._training_data(X, y, multi_output=True)
-        y = y.toarray() if is_sparse(y) else y
+        points, y = self._training_points(X), checked_targets(y)
         options = parameters.index_options(self, points)
         self._model = self._new_model(points, y, ties=getattr(self, "ties", "first"), **options)
         self.n_samples_fit_ = points.shape[0]
@@ -69,3 +69,13 @@ class Supervised(Neighbors):
 class RadiusSupervised(RadiusNeighbors, Supervised):
     def _reach(self, queries: Any) -> learn.Radius:
         return learn.Radius(self.radius)
+
+
+def checked_targets(y: Any) -> NDArray[Any]:
+    """A dense array of one or two axes. The model refuses NaN, by row number."""
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if not (type(y) is np.ndarray and y.ndim in (1, 2) and y.dtype.kind in "biufU" and y.size):
+        checks = {"ensure_all_finite": False, "ensure_2d": False, "dtype": None}
+        y = check_array(unmasked(y, "y"), "csr", input_name="y", **checks)
+    return np.asarray(y.toarray() if is_sparse(y) else y)

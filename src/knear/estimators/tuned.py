@@ -8,17 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from knear import learn
-from knear.checks import is_sparse
 from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
 from knear.estimators.regressors import KNeighborsRegressor
+from knear.estimators.supervised import checked_targets
 from knear.estimators.trial import Trial
 from knear.learn.tuning import usable
 from knear.metrics.lp import Floats
@@ -67,7 +68,7 @@ class _Tuned(Estimator):
         return self
 
     def _dense_targets(self, y: Any) -> Any:
-        y = y.toarray() if is_sparse(y) else np.asarray(y)
+        y = checked_targets(y)
         if len(y) == 1:
             raise ValueError("cross-validation needs at least two rows, but n_samples = 1")
         return y[:, 0] if is_classifier(self) and y.shape[1:] == (1,) else y
@@ -133,6 +134,11 @@ class _Tuned(Estimator):
         """The predictions of `best_estimator_`."""
         return self._best().predict(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The score of `best_estimator_` by `scoring`, to set beside `best_score_`."""
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(check_scoring(self._best(), self.scoring)(self._best(), X, y, **weighted))
+
     def explain(self, x: Any) -> learn.Explanation:
         """The explanation of `best_estimator_` for one row."""
         why: learn.Explanation = self._best().explain(x)
@@ -163,15 +169,15 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
 
     One search for each p and fold gives the scores of refitting every setting. `cv=None` is
     leave-one-out, scored once on the pooled predictions; otherwise `cv` and `scoring` are as in
-    `GridSearchCV`. So are `best_params_`, `best_score_`, `best_estimator_` and `cv_results_`,
-    which adds the standard error as "sem_test_score". A k that is too large is dropped.
+    `GridSearchCV`. So are `score`, `best_params_`, `best_score_`, `best_estimator_` and
+    `cv_results_`, which adds the standard error as "sem_test_score". Too large a k is dropped.
 
     >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
     >>> KNeighborsClassifierCV().fit(X, y).best_params_
     {'n_neighbors': 1, 'p': 2, 'weights': 'uniform'}
     """
 
-    _kind = KNeighborsClassifier
+    _kind, score = KNeighborsClassifier, _Tuned.score
 
     def __init__(
         self,
@@ -214,7 +220,7 @@ class KNeighborsRegressorCV(RegressorMixin, _Tuned):
     {'n_neighbors': 2, 'p': 2, 'weights': 'distance'}
     """
 
-    _kind = KNeighborsRegressor
+    _kind, score = KNeighborsRegressor, _Tuned.score
 
     def __init__(
         self,
