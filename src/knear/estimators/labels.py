@@ -14,7 +14,8 @@ from knear.metrics.lp import Floats
 
 def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each label's place among them."""
-    if labels.dtype.kind in "iuf" and labels.min() >= 0 and float(labels.max()) < 1 << 16:
+    are_numbers = labels.dtype.kind in "iuf" and labels.size
+    if are_numbers and labels.min() >= 0 and float(labels.max()) < 1 << 16:
         whole = labels.astype(np.intp, copy=False)
         if labels.dtype.kind != "f" or (whole == labels).all():
             classes, codes = renumbered(whole)

@@ -11,7 +11,7 @@ from sklearn import get_config
 from knear.engines.protocol import Ids, Nearest, Within
 from knear.estimators import parameters
 from knear.estimators.base import Neighbors
-from knear.learn.search import without_padding
+from knear.learn.search import refuse_padding
 
 
 class KNeighbors(Neighbors):
@@ -53,7 +53,8 @@ class KNeighbors(Neighbors):
     def _nearest(self, X: Any, k: Any) -> Nearest:
         queries = self._queries(X)
         found = self._index.nearest(queries, self._reach(queries, k))
-        return without_padding(found, self.n_samples_fit_)
+        refuse_padding(found.indices, self.n_samples_fit_)
+        return found
 
 
 class RadiusNeighbors(Neighbors):

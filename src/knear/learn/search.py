@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear.engines.protocol import Ids, Nearest
+from knear.engines.protocol import Ids
 from knear.learn.ball_poll import BallPoll
 from knear.learn.flat import changes
 from knear.learn.poll import Poll
@@ -60,7 +60,8 @@ def exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None) -> Iter
         omitted = None if exclude is None else exclude[rows]
         with naming_bad_rows(samples, queries):
             found = samples.index.nearest(queries[rows], k, exclude=omitted)
-        yield block_of(samples, rows, *without_padding(found, samples.size))
+        refuse_padding(found.indices, samples.size)
+        yield block_of(samples, rows, *found)
 
 
 def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -> Iterator[Block]:
@@ -118,11 +119,10 @@ def block_of(samples: Samples, rows: slice | Ids, distances: Floats, ids: Ids) -
     return Block(rows, Poll(distances), distances, ids, Targets(samples.targets, ids))
 
 
-def without_padding(found: Nearest, size: int) -> Nearest:
-    """`found` among `size` points, unless missing distances have left a query short."""
-    if size in found.indices[:, -1]:
-        raise too_few_known(found.indices.shape[1])
-    return found
+def refuse_padding(ids: Ids, size: int) -> None:
+    """Unknown distances may leave a query short of neighbours among `size` points."""
+    if size in ids[:, -1]:
+        raise too_few_known(ids.shape[1])
 
 
 def require_k(k: Any, available: int) -> None:
