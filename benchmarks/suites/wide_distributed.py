@@ -23,6 +23,7 @@ from knear.engines import patience
 
 BASE = Work(n=10**6, m=10**5)
 WIDE = replace(BASE, n=20_000, m=2000)
+TINY = replace(BASE, n=100, m=1000)
 WORKERS = 2
 CLOSE_SECONDS = 0.15  # a rival this near to the heat's best reaches the final too
 
@@ -30,7 +31,7 @@ CLOSE_SECONDS = 0.15  # a rival this near to the heat's best reaches the final t
 def rows():
     """Each row's label, work and contenders."""
     changes = {f"{n:,} points": replace(BASE, n=n) for n in (100, 10**4, 10**6, 10**7)}
-    changes |= {"100 points, batch of 1,000": replace(BASE, n=100, m=1000)}
+    changes |= {"100 points, batch of 1,000": TINY}
     changes |= {f"batch of {m:,}": replace(BASE, m=m) for m in (1, 100, 10**6)}
     changes |= {"k = 1": replace(BASE, k=1), "k = 1,000": replace(BASE, k=1000, m=5000)}
     changes |= {"1-D": replace(BASE, d=1)} | {f"{d:,}-D": replace(WIDE, d=d) for d in (20, 1000)}
@@ -41,8 +42,9 @@ def rows():
     yield from ((label, work, searches) for label, work in changes.items())
     yield "8 shards", BASE, partial(searches, shards=8)
     yield "8 shards, 100-D", replace(WIDE, d=100, n=10**5), partial(searches, shards=8)
-    yield "classifier", BASE, partial(predictions, "KNeighborsClassifier", np.int64)
-    yield "regressor", BASE, partial(predictions, "KNeighborsRegressor", np.float64)
+    for size, work in ("", BASE), (", 100 points, batch of 1,000", TINY):
+        yield f"classifier{size}", work, partial(predictions, "KNeighborsClassifier", np.int64)
+        yield f"regressor{size}", work, partial(predictions, "KNeighborsRegressor", np.float64)
 
 
 def run(options: Options) -> None:

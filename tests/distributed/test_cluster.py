@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster, futures_of
 from numpy.testing import assert_array_equal
 
 import knear
-from knear.distributed import Index, build
+from knear.distributed import Index, build, estimators
 from knear.distributed.capacity import Capacity
 
 LOOPBACK = "127.0.0.1"
@@ -71,6 +71,17 @@ def test_few_points_on_the_workers_are_checked_without_waiting_for_them(client, 
     points[77, 1] = np.nan
     with pytest.raises(ValueError, match=r"^points row 77 holds NaN"):
         Index(da.from_array(points, (60, 3)).persist())
+
+
+@pytest.mark.parametrize("kind", ["KNeighborsClassifier", "KNeighborsRegressor"])
+def test_a_small_fit_waits_for_no_task(client, kind, monkeypatch):
+    monkeypatch.setattr(build, "held", None)
+    monkeypatch.setattr(estimators, "fetched", None)
+    points, y = POINTS[:100], np.arange(100) % 3
+    lazy = dask.persist(da.from_array(points, (60, 3)), da.from_array(y, 60))
+    model = getattr(estimators, kind)().fit(*lazy)
+    expected = getattr(knear, kind)().fit(points, y).predict(QUERIES)
+    assert_same([model.predict(LAZY_QUERIES)], [expected])
 
 
 def test_the_workers_set_the_capacity(client):

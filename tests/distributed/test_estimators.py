@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import knear
-from knear.distributed import KNeighborsClassifier, KNeighborsRegressor
+from knear.distributed import KNeighborsClassifier, KNeighborsRegressor, graph
 from knear.distributed.capacity import Capacity
 
 RANDOM = np.random.default_rng(0)
@@ -109,7 +109,9 @@ def with_gap(y, gap):
         (KNeighborsRegressor(weights="near"), VALUES, "weights must be"),
     ],
 )
-def test_a_refused_fit_leaves_no_model(model, y, complaint):
+@pytest.mark.parametrize("fetched", [0, graph.FETCHED], ids=["by tasks", "here"])
+def test_a_refused_fit_leaves_no_model(model, y, complaint, fetched, monkeypatch):
+    monkeypatch.setattr(graph, "FETCHED", fetched)
     with pytest.raises(ValueError, match=complaint):
         model.fit(chunked(X), y)
     with pytest.raises(NotFittedError):

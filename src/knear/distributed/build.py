@@ -22,7 +22,6 @@ from knear.spaces import is_lp
 from knear.spaces.lp import placed
 
 LEVELS_PER_STAGE = 5  # a task deals its rows 32 ways at most, so tasks grow as shards × log shards
-CHECKED_HERE = 4 << 20  # bytes: fetching so few is quicker than hearing back from a task
 CARRIED = 16 << 10  # bytes: indexing so few in every task is quicker than sharing one index
 
 
@@ -41,12 +40,12 @@ class Builder(NamedTuple):
     def _whole(self) -> Any:
         (points, targets, settings), graph = self, Graph()
         build = graph.add("knear-build", Shard, settings, len(points), *self._loaded(graph))
-        if targets is not None or points.nbytes > CHECKED_HERE or not (here := at_hand(points)):
+        here, labels = at_hand(points), None if targets is None else at_hand(targets)
+        if here is None or (labels is None and targets is not None):
             return held(graph.array([build]))
-        chunks = zip(here, inputs.starts(points), strict=True)
-        parts = [_load(settings, chunk, None, start) for chunk, start in chunks]
-        if points.nbytes <= CARRIED:
-            return [inline(Shard, settings, len(points), stacked(parts))]
+        rows = _load(settings, here, labels, 0)  # raises now whatever the task would
+        if sum(field.nbytes for field in rows if field is not None) <= CARRIED:
+            return [inline(Shard, settings, len(points), rows)]
         return persist(graph.array([build]))[0]
 
     def _runs(self, count: int) -> Any:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from knear import checks
 from knear.distributed import inputs
+from knear.distributed.graph import at_hand, fetched
 from knear.distributed.index import Answers, Index
 from knear.distributed.shard import Found
 from knear.estimators import parameters
@@ -39,7 +40,8 @@ class _Estimator(BaseEstimator):
         options = parameters.index_options(self, None)
         del options["device"], options["workers"]
         points = inputs.lazy(X, "X")
-        targets = self._targets(inputs.in_step(y, points, "y", "row of X"))
+        y = inputs.in_step(y, points, "y", "row of X")
+        targets = self._targets(y if (here := at_hand(y)) is None else here)
         self._index = Index(points, **options, shards=self.shards, targets=targets)
         self.n_samples_fit_, self.n_features_in_ = points.shape
         self._columns = _columns(X)
@@ -54,6 +56,7 @@ class _Estimator(BaseEstimator):
         return tuple(answer) if return_distance else answer.indices
 
     def _targets(self, y: Any) -> Any:
+        """What to store beside the points, from a Dask or a NumPy array."""
         raise NotImplementedError
 
     def _search(self, X: Any) -> Answers:
@@ -117,14 +120,15 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         if y.shape[1:] not in ((), (1,)):
             raise ValueError(f"y must be one column of labels, not of shape {y.shape}")
         y = y[:, 0] if y.ndim == 2 else y
-        censuses = map(dask.delayed(_census), y.to_delayed(), inputs.starts(y))
-        labels, counts = map(np.concatenate, zip(*dask.compute(*censuses), strict=True))
+        censuses = _by_chunk(_census, y, object)
+        censuses = fetched(censuses) if dask.is_dask_collection(y) else [censuses]
+        labels, counts = map(np.concatenate, zip(*censuses, strict=True))
         self.classes_, codes = encoded(labels)
         self._class_weights = class_factors(
             self.class_weight, self.classes_, np.bincount(codes, counts)
         )
         code_type = np.min_scalar_type(-len(self.classes_))
-        return y.map_blocks(partial(_codes, self.classes_, code_type), meta=np.empty(0, code_type))
+        return _by_chunk(partial(_codes, self.classes_, code_type), y, code_type)
 
     def _tallied(self, X: Any, read: Callable[[Tally], Any], dtype: Any, *shape: int) -> Any:
         answers = self._search(X)
@@ -164,7 +168,8 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
     def score(self, X: Any, y: Any) -> float:
         """R², averaged over the outputs and added up on the workers."""
         predictions = self.predict(X)
-        truth = _numbers(inputs.in_step(y, predictions, "y", "row of X")).reshape(predictions.shape)
+        y = inputs.in_step(y, predictions, "y", "row of X")
+        truth = _by_chunk(_finite, y, np.float64).reshape(predictions.shape)
         error, spread = dask.compute(((truth - predictions) ** 2).mean(axis=0), truth.var(axis=0))
         # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
         return float(np.where(spread > 0, 1 - error / (spread + (spread == 0)), error == 0).mean())
@@ -173,11 +178,23 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         if y.ndim > 2:
             raise ValueError(f"y must have one or two axes, not shape {y.shape}")
         self._outputs = y.shape[1:]
-        return _numbers(y)
+        return _by_chunk(_finite, y, np.float64)
 
 
 def _columns(X: Any) -> list[Any] | None:
     return list(X.columns) if hasattr(X, "columns") else None
+
+
+def _by_chunk(function: Callable[[Any, int], Any], y: Any, dtype: Any) -> Any:
+    """`function` takes a chunk and its first row's number. A NumPy array is one chunk."""
+    if not dask.is_dask_collection(y):
+        return function(y, 0)
+    meta = np.empty((0,) * y.ndim, dtype)
+    return y.map_blocks(partial(_from_start, function, inputs.starts(y)), meta=meta)
+
+
+def _from_start(function: Callable[..., Any], starts: list[int], chunk: Any, block_id: Any) -> Any:
+    return function(chunk, starts[block_id[0]])
 
 
 def _census(labels: NDArray[Any], start: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -188,17 +205,13 @@ def _census(labels: NDArray[Any], start: int) -> tuple[NDArray[Any], NDArray[Any
     return classes, np.bincount(codes)
 
 
-def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any]) -> NDArray[Any]:
+def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any], _: int) -> NDArray[Any]:
     present, codes = encoded(np.asarray(labels))
     return classes.searchsorted(present).astype(code_type)[codes]
 
 
-def _numbers(y: Any) -> Any:
-    return y.map_blocks(_finite, inputs.starts(y), meta=np.empty((0,) * y.ndim))
-
-
-def _finite(values: Any, starts: list[int], block_id: Any = None) -> Floats:
-    with inputs.naming("y", starts[block_id[0]]):
+def _finite(values: Any, start: int) -> Floats:
+    with inputs.naming("y", start):
         columns = checks.coordinates(values if values.ndim == 2 else values[:, None], "y")
     return columns.astype(np.float64).reshape(values.shape)
 

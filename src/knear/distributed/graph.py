@@ -14,6 +14,7 @@ from dask.utils import key_split
 from distributed import Future, futures_of
 
 Ref = Any  # stands for a task's result
+FETCHED = 4 << 20  # bytes: so few come here sooner than word that a task has run
 
 
 def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
@@ -26,12 +27,14 @@ def fetched(array: Any) -> tuple[Any, ...]:
     return tuple(compute(*array.to_delayed()))
 
 
-def at_hand(array: Any) -> list[Any] | None:
-    """Each chunk, unless some take a task to compute."""
+def at_hand(array: Any) -> Any:
+    """As a NumPy array if it is small and needs no task to be computed, or else None."""
+    if array.size * max(array.itemsize, 8) > FETCHED:  # it may be widened to float64
+        return None
     chunks = [array.dask[key] for key in flatten(array.__dask_keys__())]
     if all(isinstance(chunk, Future) for chunk in chunks):
-        return list(chunks[0].client.gather(chunks))
-    return chunks if all(isinstance(chunk, np.ndarray) for chunk in chunks) else None
+        chunks = chunks[0].client.gather(chunks)
+    return np.concatenate(chunks) if all(type(chunk) is np.ndarray for chunk in chunks) else None
 
 
 def held(array: Any) -> Any:

@@ -38,12 +38,15 @@ def _in_fixed_order(frame: Any) -> Any:
 
 def in_step(values: Any, rows: Any, name: str, each: str) -> Any:
     """`values`, one for each of `rows`, in the same chunks."""
-    values = lazy(values, name)
+    is_lazy = is_dask_collection(values)
+    values = lazy(values, name) if is_lazy else np.atleast_1d(checks.as_array(values, name))
     if values.shape[:1] != rows.shape[:1]:
         raise ValueError(
             f"{name} must hold one entry per {each} ({len(rows)}), not have shape {values.shape}"
         )
-    return rechunked(values, rows.chunks[0])
+    if is_lazy:
+        return rechunked(values, rows.chunks[0])
+    return da.from_array(values, (rows.chunks[0], *values.shape[1:]), name=False)
 
 
 def rechunked(array: Any, lengths: tuple[int, ...]) -> Any:
