@@ -191,6 +191,17 @@ def test_weights_stay_in_range(ties, scale):
     assert_allclose(model.predict([[0.0]], 2, "squared_distance"), [1])
 
 
+def test_most_queries_start_at_the_width_that_a_few_have_needed(monkeypatch):
+    model = Regressor(np.eye(100), np.arange(100.0), ties="share")
+    asked, nearest = [], model.index.nearest
+    monkeypatch.setattr(
+        model.index, "nearest", lambda q, *k, **more: asked.append(len(q)) or nearest(q, *k, **more)
+    )
+    assert_array_equal(model.predict(np.zeros((1000, 100)), 1), 49.5)
+    assert len(asked) > 4
+    assert sum(asked) < 1200
+
+
 def test_a_repeated_point_is_stored_once_for_each_class():
     model = Classifier(np.zeros((30_000, 2)), np.arange(30_000) % 3 == 0, ties="share")
     assert model.index.size == 2

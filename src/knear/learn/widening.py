@@ -17,6 +17,7 @@ from knear.learn.search import Block, block_of, naming_bad_rows, spans, too_few_
 from knear.learn.sites import Sites
 from knear.learn.voters import Candidates, Marks
 
+_PILOTS = 32
 Settling = Generator[Block, None, Marks]  # yields the queries that are complete, and returns which
 
 
@@ -41,21 +42,29 @@ class Widening:
         self._rim = Rim(samples, left_out) if Rim.forms_in(samples) and not every_site else None
 
     def blocks(self) -> Iterator[Block]:
-        samples, queries = self._samples, self._queries
+        for rows, mask in self._batches:
+            usual = self._width
+            for pending in _with_pilots(rows):
+                width, half = usual, len(pending) / 2
+                while len(pending):
+                    usual = width if len(pending) > half else usual
+                    pending = yield from self._round(pending, width, mask)
+                    width *= 3
+
+    def _round(self, pending: Ids, width: int, mask: Marks | None) -> Generator[Block, None, Ids]:
+        """One search for each of the `pending` queries. Returns those that need a wider one."""
+        samples, queries, unfinished = self._samples, self._queries, []
+        width = min(width, samples.index.size + 1)
         settle = self._shared if samples.ties == "share" else self._first
-        for pending, mask in self._batches:
-            width = self._width
-            while len(pending):
-                width, unfinished = min(width, samples.index.size + 1), []
-                # Settling takes some four times the tables that a plain vote does.
-                for span in spans(len(pending), max(4 * width, samples.outputs_at_once)):
-                    rows = pending[span]
-                    with naming_bad_rows(samples, queries):
-                        distances, sites = samples.index.nearest(queries[rows], width, mask=mask)
-                    counts = self._sites.counts_for(rows[:, None], sites)
-                    finished = yield from settle(Candidates(rows, distances, sites, counts))
-                    unfinished.append(rows[~finished])
-                pending, width = np.concatenate(unfinished), width * 3
+        # Settling takes some four times the tables that a plain vote does.
+        for span in spans(len(pending), max(4 * width, samples.outputs_at_once)):
+            rows = pending[span]
+            with naming_bad_rows(samples, queries):
+                distances, sites = samples.index.nearest(queries[rows], width, mask=mask)
+            counts = self._sites.counts_for(rows[:, None], sites)
+            finished = yield from settle(Candidates(rows, distances, sites, counts))
+            unfinished.append(rows[~finished])
+        return np.concatenate(unfinished)
 
     def _first(self, found: Candidates) -> Settling:
         rows, distances, sites, counts = found
@@ -88,3 +97,11 @@ class Widening:
         if (exhausted & ~enough).any():
             raise too_few_known(self._k)
         return reached, enough, exhausted
+
+
+def _with_pilots(rows: Ids) -> list[Ids]:
+    """Of many queries a few go first, so that the rest can start at the width that most need."""
+    if len(rows) < 12 * _PILOTS:
+        return [rows]
+    pilots = slice(None, None, len(rows) // _PILOTS)
+    return [rows[pilots], np.delete(rows, pilots)]
