@@ -21,7 +21,7 @@ from knear.metrics.lp import Floats
 
 
 class Rim:
-    """Stands in for a query's rim with *pools*: one site for each class, or one for all values."""
+    """Stands in for a query's rim with what is left of the samples' `pools`."""
 
     def __init__(self, samples: Samples, left_out: LeftOut | None) -> None:
         self._samples, self._left_out = samples, left_out
@@ -44,7 +44,7 @@ class Rim:
         """For the `chosen` queries, the sites nearer than `rims` and then the pools on them."""
         if not chosen.any():
             return
-        width = found.sites.shape[1] + len(self._pools.first_rows)
+        width = found.sites.shape[1] + len(self._samples.pools.first_rows)
         for span in spans(len(rims), width * len(self._samples.targets)):
             if (some := chosen[span]).any():
                 part = Candidates._make(table[span] for table in found)
@@ -52,28 +52,23 @@ class Rim:
                 yield self._completed(near, rims[span][some])
 
     @cached_property
-    def _pools(self) -> Sites:
-        """The sites of the rows if all were at one point."""
-        return Sites.of_equal_rows(np.zeros((self._samples.size, 1)), self._samples.targets)
-
-    @cached_property
     def _pools_seen(self) -> Sites | Omission:
-        if self._left_out is None:
-            return self._pools
-        return Omission(self._left_out, self._pools, self._samples.targets)
+        samples, left_out = self._samples, self._left_out
+        return Omission(left_out, samples.pools, samples.targets) if left_out else samples.pools
 
     def _completed(self, near: Voters, rims: Floats) -> Voters:
-        each = len(self._pools.first_rows)
+        samples = self._samples
+        each = len(samples.pools.first_rows)
         owners, pools = np.divmod(np.arange(len(rims) * each), each)
         rest = self._pools_seen.counts_for(near.rows[owners], pools)
         pooled = self._pools_seen.targets_for(near.rows[owners], pools).of_all_outputs()
-        cells = near.owners * each + self._pools.of_row[self._samples.sites.first_rows[near.sites]]
+        cells = near.owners * each + samples.pools.of_row[samples.sites.first_rows[near.sites]]
         np.subtract.at(rest, cells, near.counts)
         nearer = near.targets.of_all_outputs()
         if are_values(nearer):
             # Nearer rows outweigh the rim's, so this rounds no worse than the mean itself does.
             pooled -= totals_by_output(cells, nearer, len(rest))
-        added = owners, rims[owners], np.full_like(pools, self._samples.index.size), rest
+        added = owners, rims[owners], np.full_like(pools, samples.index.size), rest
         lists: list[Any] = list(map(np.append, near[1:5], added))
         order = lists[0].argsort(kind="stable")
         order = order[lists[-1][order] > 0]

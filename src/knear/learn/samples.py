@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from knear import checks
 from knear.index import Index
-from knear.learn.sites import Sites, are_values
+from knear.learn.sites import Sites, are_values, in_hash_order
 from knear.metrics.lp import Floats
 from knear.settings import Settings, checked
 
@@ -39,7 +39,7 @@ class Samples:
             checks.finite(points, "points")  # while an error can still name the caller's row
         # These metrics take their spreads from all of the rows, and must round alike in any order.
         sorts = self.merged and metric in ("mahalanobis", "seuclidean")
-        self.settings = _settings(points[np.lexsort(points.T)] if sorts else points, options)
+        self.settings = _settings(in_hash_order(points) if sorts else points, options)
         self.ties, self.targets, self._given = ties, targets, options
         if self.merged:
             self.sites = Sites.of_equal_rows(points, targets)
@@ -70,6 +70,11 @@ class Samples:
     @cached_property
     def sites(self) -> Sites:
         return Sites.of_single_rows(self.targets)
+
+    @cached_property
+    def pools(self) -> Sites:
+        """The rows as if all were at one point: a site for each class, or one for all values."""
+        return Sites.of_equal_rows(np.zeros((self.size, 1)), self.targets)
 
     @cached_property
     def box(self) -> Floats:

@@ -40,8 +40,7 @@ class Sites(NamedTuple):
 
         Sites are ordered by a hash, so that sums over them do not depend on the order of the rows.
         """
-        # Half words, because a product carries bits only upward and round numbers have no low ones.
-        words = [np.ascontiguousarray(points).view(np.uint32)]
+        words = [_half_words(points)]
         if not are_values(targets):
             words.append(np.ascontiguousarray(targets.T).view(np.uint64))
         order, opens = _runs(words)
@@ -75,6 +74,16 @@ class Sites(NamedTuple):
 def are_values(targets: NDArray[Any]) -> bool:
     """Whether these are values to average, as opposed to codes of classes."""
     return targets.dtype.kind == "f"
+
+
+def in_hash_order(points: Points) -> Points:
+    """The rows in an order that does not depend on the one they came in."""
+    return points.take(_runs([_half_words(points)])[0], axis=0)
+
+
+def _half_words(points: Points) -> NDArray[np.uint32]:
+    """A product carries bits only upward, and round numbers have no low ones in a whole word."""
+    return np.ascontiguousarray(points).view(np.uint32)
 
 
 def _runs(tables: list[NDArray[Any]]) -> tuple[Ids, NDArray[np.bool_]]:
