@@ -234,3 +234,11 @@ def test_a_class_with_thousands_is_not_one_with_decimal_zeros(knear, write):
     write("t.csv", "x,y", enumerate(["10", "10,000", "10.0", "10.000"] * 2))
     summary = knear("fit t.csv --target y --task classification --json").json
     assert summary["classes"] == ["10,000", "10.0", "10.000"]
+
+
+def test_a_pinned_setting_gets_a_report_without_a_curve(knear, refusal):
+    pinned = "fit penguins.csv --target species -p 2 --weights distance --scaling range"
+    assert knear(f"{pinned} -k 7 --report r.html --json").json["score"] > 0.98
+    page = Path("r.html").read_text("utf-8")
+    assert ("The errors" in page, "The choice of k" in page) == (True, False)
+    assert "from 1 to 275" in refusal(f"{pinned} -k 300")

@@ -8,24 +8,18 @@ import numpy as np
 from knear import plot
 from knear.archive import replacing
 from knear.cli.scores import score_text, twins_text
+from knear.learn import Scores
 from knear.plot.scores import Curve
 from knear.tables.training import Fit
 
 
 def write_report(fit: Fit, path: Path) -> None:
-    data, setting, curve = fit.model.data, fit.model.setting, fit.tuned.curve
+    data, setting = fit.model.data, fit.model.setting
     regression = data.task == "regression"
 
     def labelled(targets: Any) -> Any:
         return targets if regression else np.array(data.target.categories)[targets]
 
-    curves = [
-        Curve(curve.ks, scores, errors, f"{weights} weights")
-        for weights, scores, errors in zip(
-            curve.weightings, curve.scores.T, curve.errors.T, strict=True
-        )
-    ]
-    curves.insert(0, curves.pop(curve.weightings.index(setting.weights)))
     page = plot.report(
         title=f"{data.task.capitalize()} of {data.target.name}",
         facts={
@@ -39,7 +33,7 @@ def write_report(fit: Fit, path: Path) -> None:
         },
         used=fit.summary["kinds"],
         dropped=fit.summary["dropped"],
-        curves=curves,
+        curves=_curves(fit.tuned.curve, setting.weights) if fit.tuned.curve else [],
         score="R²" if regression else "accuracy",
         actual=labelled(data.targets[fit.tuned.held_out]),
         predicted=labelled(fit.tuned.predictions),
@@ -57,3 +51,10 @@ def write_report(fit: Fit, path: Path) -> None:
     )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8")
+
+
+def _curves(table: Scores, chosen: str) -> list[Curve]:
+    """One for each weighting, the chosen one first."""
+    columns = zip(table.weightings, table.scores.T, table.errors.T, strict=True)
+    ranked = sorted(columns, key=lambda column: column[0] != chosen)
+    return [Curve(table.ks, scores, errors, f"{name} weights") for name, scores, errors in ranked]

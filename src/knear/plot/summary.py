@@ -59,7 +59,7 @@ def report(
     terms = (tag("div", tag("dt", name), tag("dd", _isolated(x))) for name, x in facts.items())
     body = [tag("dl", *terms), tag("h2", "Columns")]
     body += [_columns("Used", used), _columns("Dropped", dropped)]
-    if len(curves[0].k) > 1:  # else k was pinned
+    if curves and len(curves[0].k) > 1:  # else k was pinned
         reading = (
             "A small k follows noise, and a large k blurs real differences. These scores guided "
             "the choice, so the highest of them tends to be optimistic."

@@ -51,7 +51,8 @@ def complete_rows(table: Table, read: Callable[[range], Floats]) -> tuple[Floats
         raise ValueError(f"{table.title} has no row with all of its coordinates")
     if len(rows) < table.size:
         table.note(f"left out {counted(table.size - len(rows), 'row')} with a missing coordinate")
-    return points.take(rows, axis=0), rows
+        points = points.take(rows, axis=0)
+    return points, rows
 
 
 def is_complete(points: Floats) -> NDArray[np.bool_]:

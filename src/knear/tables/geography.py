@@ -51,4 +51,4 @@ def radians(reader: Reader, rows: range) -> Floats:
     for column, axis, degrees in zip(reader.features, _AXES, points.T, strict=True):
         complaint = f"is not a {axis.name} in degrees"
         reader.table.refuse(abs(degrees) > axis.limit, rows, column, complaint)
-    return np.radians(points)
+    return np.radians(points, out=points)

@@ -1,9 +1,9 @@
 """Choosing a setting, and scoring that way of choosing on rows that had no say in it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
-from itertools import islice, product
+from functools import cache, lru_cache, partial
+from itertools import chain, islice, product
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from knear.engines import patience
 from knear.engines.threads import thread_count
 from knear.tables.cells import Codes
 from knear.tables.dataset import Dataset
-from knear.tables.features import SCALINGS, Feature, encode
+from knear.tables.features import SCALINGS, Feature, encode, feature_weights
 from knear.tables.folds import deal
 from knear.tables.model import Setting, Track, learner
 
@@ -35,7 +35,7 @@ class Candidates(NamedTuple):
 class Tuned(NamedTuple):
     setting: Setting
     features: Sequence[Feature]  # as that setting scales them
-    curve: learn.Scores  # of every k and weighting, at the setting's p and scaling
+    curve: learn.Scores | None  # of every k and weighting, unless the whole setting was pinned
     folds: int  # how many were held out in turn
     held_out: Codes  # their rows
     predictions: NDArray[Any]  # for those rows, by models that were tuned without them
@@ -44,9 +44,9 @@ class Tuned(NamedTuple):
 class _Trial(NamedTuple):
     score: float
     setting: Setting
-    curve: learn.Scores
+    curve: learn.Scores | None
     data: Dataset
-    model: learn.Model
+    model: Callable[[], learn.Model]
 
 
 def tune(
@@ -76,12 +76,16 @@ def tune(
     def attempt(search: tuple[int, str, float]) -> _Trial:
         split, scaling, p = search
         seen = calibrated(split, scaling)
-        model = learner(seen, p, device=device, workers=1 if is_small else None)
-        own_groups = None if groups is None else groups[splits[split]]
-        # With nothing to choose, only the last split's curve is of use.
-        queries = MOST_QUERIES if has_choice or split == len(folds) else 1
-        left_out = learn.LeftOut(slice(queries), own_groups)
-        curve = learn.validate(model, left_out, ks=candidates.ks, weightings=candidates.weightings)
+        model = cache(partial(learner, seen, p, device=device, workers=1 if is_small else None))
+        if not has_choice:
+            feature_weights(seen.features, p)  # refuses what could not be searched
+            return _Trial(0, Setting._make(chain(*candidates)), None, seen, model)
+        left_out = learn.LeftOut(
+            slice(MOST_QUERIES), None if groups is None else groups[splits[split]]
+        )
+        curve = learn.validate(
+            model(), left_out, ks=candidates.ks, weightings=candidates.weightings
+        )
         k, weights, score, _ = curve.best()
         return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
 
@@ -92,7 +96,7 @@ def tune(
         for fold in folds:
             best = max(islice(trials, len(searches) // len(splits)), key=by_score)
             queries = encode(best.data.features, data.values[fold])
-            predictions.append(best.model.predict(queries, best.setting.k, best.setting.weights))
+            predictions.append(best.model().predict(queries, best.setting.k, best.setting.weights))
             del best  # a model is as large as the table
         final = max(trials, key=by_score)
     held_out, predicted = np.concatenate(folds), np.concatenate(predictions)
