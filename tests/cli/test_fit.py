@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -242,3 +243,11 @@ def test_a_pinned_setting_gets_a_report_without_a_curve(knear, refusal):
     page = Path("r.html").read_text("utf-8")
     assert ("The errors" in page, "The choice of k" in page) == (True, False)
     assert "from 1 to 275" in refusal(f"{pinned} -k 300")
+
+
+@pytest.mark.parametrize("unit", [1e200, 1e-200])
+def test_a_report_survives_numbers_whose_squares_are_out_of_range(knear, write, unit):
+    write("t.csv", "a,b,y", np.random.default_rng(0).random((30, 3)) * [unit, 1, unit])
+    knear("fit t.csv --target y -p 2 --scaling range --report r.html")
+    typical = re.search(r"root mean square (\S+)<", Path("r.html").read_text("utf-8"))[1]
+    assert 0.1 < float(typical) / unit < 1

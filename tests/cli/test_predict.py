@@ -18,7 +18,19 @@ from knear.tables import grid
 
 pytestmark = pytest.mark.usefixtures("fruit")
 
-TEXTS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =1", "-5", "-1,5", "007", "x'); --", "http://a.b"]
+TEXTS = [
+    "=1+1",
+    "+cmd|x",
+    "-2+3",
+    "@SUM(A1)",
+    " =1",
+    "-5",
+    "-1,5",
+    "007",
+    "x'); --",
+    "http://a.b",
+    "<r>a & b</r>",
+]
 
 
 def test_columns_match_by_name_and_cells_stay_as_typed(knear):
@@ -227,7 +239,7 @@ def test_a_parquet_decimal_that_would_be_rounded_is_refused(refusal):
 def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     values = np.random.default_rng(0).normal(size=(30, 250)).round(3)
     gappy = np.where(np.arange(values.size).reshape(values.shape) % 31, values.astype(str), "")
-    notes = TEXTS * 3
+    notes = TEXTS[:10] * 3
     names = [f"x{i}" for i in range(250)]
     write("t.csv", ",".join([*names, "y", "note"]), zip(*gappy.T, "ab" * 15, notes, strict=True))
     knear("fit t.csv --target y --ignore note -o m -k 1 -p 2 --scaling none")

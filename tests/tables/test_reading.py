@@ -177,6 +177,7 @@ def test_late_cells_are_read_as_well_as_early_ones(read):
         ("5.1,3.5,setosa\n\t\n", ["column 1", "column 2", "column 3"], 1),
         ("a,NA,NA\na,1,5\nb,7,2\n", ["column 1", "column 2", "column 3"], 3),
         (",kind\n0,a\n1,b\n", ["column 1", "kind"], 2),
+        (",kind,mass\nAda,a,NA\nBo,b,2\nCy,a,3\n", ["column 1", "kind", "mass"], 3),
         ("x,X,\n1,2,3\n", ["x", "X", "column 3"], 1),
         ("?,,,5\n1,2,7,4\n2,2,3,4\n", [f"column {i}" for i in "1234"], 3),
     ],

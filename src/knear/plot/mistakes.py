@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from rich.cells import cell_len
 
 from knear.plot import style
 from knear.plot.classes import classes_of
@@ -35,7 +36,7 @@ def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.15, ec="white", lw=1)
     ax.set(aspect="equal", ylim=edges[[-1, 0]])
     names = [style.short(name) for name in classes[shown]]
-    widest = max(map(style.columns_wide, names))
+    widest = max(map(cell_len, names))
     cell = (min(ax.bbox.size) * 72 / ax.figure.dpi - 3 * widest) / len(shown)  # in points
     size = np.clip(cell / (0.62 * len(str(counts.max())) + 0.2), 3, 11)
     for row, column in np.argwhere(counts):
@@ -54,7 +55,7 @@ def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
 
 
 def confusion_size(classes: Any) -> tuple[float, float]:
-    names = max(style.columns_wide(style.short(name)) for name in classes)
+    names = max(cell_len(style.short(name)) for name in classes)
     side = 2.8 + 0.22 * min(len(classes), MOST_CLASSES) + 0.065 * names
     return side + 0.5 + 0.015 * names, side
 
@@ -76,7 +77,8 @@ def residuals(
         predicted[rows], errors[rows], c=style.BLUE, alpha=0.55, ec="none", **style.dots(len(rows))
     )
     style.label(ax, f"predicted {target}", "actual − predicted")
-    style.title(ax, f"Residuals: root mean square {np.sqrt(np.mean(errors**2)):.4g}", note)
+    typical = np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors))  # squares may overflow
+    style.title(ax, f"Residuals: root mean square {typical:.4g}", note)
     return ax
 
 

@@ -92,10 +92,6 @@ def short(value: object, most: int = 42) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"
 
 
-def columns_wide(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
 def as_typed(texts: Iterable[Text]) -> None:
     """Show these as they are: never as mathematics, and in a font that has their script."""
     for text in texts:

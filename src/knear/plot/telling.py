@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from knear.learn import Classifier, Regressor, validate
 from knear.plot.classes import classes_of
-from knear.plot.style import sample
+from knear.plot.style import LARGEST, sample
 
 SHORTLIST = 6
 BINS = 8
@@ -26,7 +26,9 @@ def telling_columns(
     goal = targets[rows].astype(float) if regression else classes_of(targets[rows])[1]
     standard = {}
     for name, column in columns.items():
-        values = np.asarray(column, float)[rows]
+        if (abs(values := np.asarray(column, float)) >= LARGEST).any():
+            continue  # it could not be drawn
+        values = values[rows]
         known = values[np.isfinite(values)]
         if 2 * len(known) > len(values) and known.std() > 0:  # so any two have rows in common
             standard[name] = np.where(np.isfinite(values), (values - known.mean()) / known.std(), 0)

@@ -15,9 +15,8 @@ def locate(rows: Sequence[Row], has_header: bool | None) -> tuple[int | None, in
 
     Titles are narrower than the table, and a header has words where its columns have figures.
     """
-    filled = [[cell.strip() for cell in row if cell and cell.strip()] for row in rows]
     # pandas and R leave the first column unnamed.
-    widths = [len(cells) + (not row[0]) for cells, row in zip(filled, rows, strict=True)]
+    widths = [sum(bool(cell and cell.strip()) for cell in row) + (not row[0]) for row in rows]
     wide = [i for i, width in enumerate(widths) if 2 * width > max(widths)]
     if not wide:
         raise ValueError("it is empty")
@@ -25,7 +24,7 @@ def locate(rows: Sequence[Row], has_header: bool | None) -> tuple[int | None, in
     numeric = [i for i, cells in enumerate(body) if _mostly_figures(cells)]
     data = next((i for i in wide if any(_is_figures(rows[i][j]) for j in numeric)), wide[0] + 1)
     above = [i for i in wide if i < data]
-    header = max(above, key=lambda i: len(set(filled[i])), default=wide[0])
+    header = max(above, key=lambda i: len(set(present(rows[i]))), default=wide[0])
     if has_header is None:
         if telling := present([rows[header][j] for j in numeric]):
             has_header = bool(above) or _is_numbered_header(telling)

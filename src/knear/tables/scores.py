@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
-from knear.learn.scoring import power_of_two
-from knear.tables.cells import Codes, Floats, Texts, read_texts
+from knear.tables.cells import Codes, Texts, read_texts
 from knear.tables.model import Model, Track
 from knear.tables.reader import Reader
 from knear.tables.selection import rows_with_target
@@ -61,7 +60,9 @@ def evaluate(model: Model, table: Table, track: Track = iter) -> dict[str, Any]:
     result |= scores
     if target.kind == "category":
         return result | _by_class(predictions, truth.astype(np.int64), classes)
-    return result | _misses(predictions - truth)
+    misses = abs(predictions - truth)
+    rmse = np.hypot.reduce(misses) / np.sqrt(len(misses))  # squares may overflow
+    return result | {"rmse": float(rmse), "mae": float(misses.mean())}
 
 
 def _by_class(predictions: Codes, truth: Codes, classes: Sequence[str]) -> dict[str, Any]:
@@ -85,10 +86,3 @@ def _by_class(predictions: Codes, truth: Codes, classes: Sequence[str]) -> dict[
         },
         "confusion": confusion,
     }
-
-
-def _misses(residuals: Floats) -> dict[str, float]:
-    magnitude = power_of_two(abs(residuals).max())
-    sizes = abs(residuals) / magnitude
-    rmse, mae = magnitude * np.sqrt(np.mean(sizes**2)), magnitude * sizes.mean()
-    return {"rmse": float(rmse), "mae": float(mae)}
