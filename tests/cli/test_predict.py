@@ -239,7 +239,7 @@ def test_a_parquet_decimal_that_would_be_rounded_is_refused(refusal):
 def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     values = np.random.default_rng(0).normal(size=(30, 250)).round(3)
     gappy = np.where(np.arange(values.size).reshape(values.shape) % 31, values.astype(str), "")
-    notes = TEXTS[:10] * 3
+    notes = (TEXTS * 3)[:30]
     names = [f"x{i}" for i in range(250)]
     write("t.csv", ",".join([*names, "y", "note"]), zip(*gappy.T, "ab" * 15, notes, strict=True))
     knear("fit t.csv --target y --ignore note -o m -k 1 -p 2 --scaling none")
@@ -247,7 +247,7 @@ def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     np.testing.assert_array_equal(load_model("m").data.values, expected)
     found = knear("predict m t.csv")
     assert [[row[name] for name in names] for row in found.rows] == gappy.tolist()
-    assert found.column("note")[:10] == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]
+    assert found.column("note")[: len(TEXTS)] == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]
     assert found.column("prediction") == list("ab" * 15)
 
 
