@@ -78,7 +78,7 @@ def _split(store: Store, path: Path, sep: str | None) -> Grid:
     _, width = _sniff(store, (line.replace(f"{sep}\n", f"{sep}_\n") for line in sample), sep=sep)
     store.admit(width)
     name, columns = store.new_name(), [f"c{column}" for column in range(width)]
-    store.run(
+    store.run_serially(
         f"""CREATE TABLE {name} AS
         FROM read_csv($path, {_RULES}, header = false, sep = $sep, auto_detect = false,
             columns = {dict.fromkeys(columns, "VARCHAR")}, parallel = false)

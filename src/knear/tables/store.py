@@ -55,6 +55,12 @@ class Store:
                     ) from error
                 self._allow(2 * self._megabytes)
 
+    def run_serially(self, statement: str, **parameters: Any) -> None:
+        """For one that cannot use a second thread, and would still set up each column for it."""
+        self.run("SET threads = 1")
+        self.run(statement, **parameters)
+        self.run(f"SET threads = {_threads()}")
+
     def types(self, table: str, **parameters: Any) -> dict[str, str]:
         """Each column's name, and its SQL type."""
         described = self.run(f"DESCRIBE FROM {table}", **parameters).fetchall()
@@ -81,6 +87,10 @@ class Store:
         self._database.execute(f"SET memory_limit = '{megabytes}MB'")
 
 
+def _threads() -> int:
+    return min(thread_count(None), _MOST_THREADS)
+
+
 @contextmanager
 def open_store() -> Iterator[Store]:
     with tempfile.TemporaryDirectory(prefix="knear-") as folder:
@@ -90,7 +100,7 @@ def open_store() -> Iterator[Store]:
             "disabled_optimizers": "common_subexpressions",  # quadratic in the columns
             "python_enable_replacements": False,
             "temp_directory": folder,
-            "threads": min(thread_count(None), _MOST_THREADS),
+            "threads": _threads(),
         }
         with duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false")
