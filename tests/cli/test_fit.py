@@ -231,6 +231,13 @@ def test_numbers_on_two_scales_are_refused(write, refusal, cells, cause):
     assert cause in refusal("fit t.csv --target y")
 
 
+def test_metres_and_remarks_are_not_numbers_on_two_scales(knear, write):
+    depths, remarks = ["5 m", 7, "9 m", "3 m", "4 m"] * 2, ["5%", 12, "low", "low", "high"] * 2
+    write("t.csv", "depth,remark,y", zip(depths, remarks, "ab" * 5, strict=True))
+    kinds = knear("fit t.csv --target y --json").json["kinds"]
+    assert kinds == {"depth": "number", "remark": "category"}
+
+
 def test_a_class_with_thousands_is_not_one_with_decimal_zeros(knear, write):
     write("t.csv", "x,y", enumerate(["10", "10,000", "10.0", "10.000"] * 2))
     summary = knear("fit t.csv --target y --task classification --json").json

@@ -13,7 +13,7 @@ from knear.tables.table import Table
 
 _TOO_LARGE = f"is too large: the limit is {limits.NUMBER:g}"
 # For each unit that changes a number's size, the most that a cell without it may hold.
-_MOST_BARE = {"%": 1} | dict.fromkeys(["k", "m", "b", "bn", "万", "亿"], 0)
+_MOST_BARE = {"%": 1} | dict.fromkeys(["k", "K", "M", "B", "bn", "万", "亿"], 0)
 _COMPLAINTS = {
     "number": "is not a number",
     # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
@@ -38,9 +38,10 @@ class Reader:
 
     def parse(self, rows: range) -> dict[int, Parsed]:
         found = read_values(self.table, self._casts, rows)
-        for column, (values, _) in found.items():
+        for column, (values, odd) in found.items():
             self.table.refuse(abs(values) > limits.NUMBER, rows, column, _TOO_LARGE)
-            self._refuse_other_scales(column, rows)
+            if 2 * np.count_nonzero(odd) < len(rows):  # else it is text
+                self._refuse_other_scales(column, rows)
         others = [column for column in self.features if column not in found]
         for column, cells in zip(others, read_texts(self.table, others, rows), strict=True):
             places, is_other = cells.lookup(self.features[column].categories)
@@ -57,9 +58,9 @@ class Reader:
     def _refuse_other_scales(self, column: int, rows: range) -> None:
         """A bare 12 among 12 kg is in kg, but among 12% or 1.2K it may be on either scale."""
         feature, (plain, _, kind) = self.features[column], self._casts[column]
-        if (most := _MOST_BARE.get(feature.unit.casefold())) is not None:
+        if (most := _MOST_BARE.get(feature.unit)) is not None:
             test = f"isfinite({plain}) AND abs({plain}) > {most}"
-            complaint = f"lacks the {feature.unit} sign of other values: write them all alike"
+            complaint = f"lacks the {feature.unit} sign of the other values: write them all alike"
         elif feature.kind == "number" and abs(feature.fill) > 1 and self._shows_percent(column):
             test, kind = "contains(cell, '%')", "VARCHAR"
             complaint = "has a % sign, which the training values lacked: remove it"

@@ -80,12 +80,9 @@ def tune(
         if not has_choice:
             feature_weights(seen.features, p)  # refuses what could not be searched
             return _Trial(0, Setting._make(chain(*candidates)), None, seen, model)
-        left_out = learn.LeftOut(
-            slice(MOST_QUERIES), None if groups is None else groups[splits[split]]
-        )
-        curve = learn.validate(
-            model(), left_out, ks=candidates.ks, weightings=candidates.weightings
-        )
+        own_groups = None if groups is None else groups[splits[split]]
+        left_out, ks = learn.LeftOut(slice(MOST_QUERIES), own_groups), candidates.ks
+        curve = learn.validate(model(), left_out, ks=ks, weightings=candidates.weightings)
         k, weights, score, _ = curve.best()
         return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
 
