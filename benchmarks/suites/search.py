@@ -24,6 +24,7 @@ def run(options: Options) -> None:
                     contest.check_against_plain(points, queries, searches["knear"], k)
                     table.add(f"{label}, k = {k}", contest.nearest(searches, queries, k))
                 calls = {who: partial(build, points, threads) for who, build in builders.items()}
+                calls["knear"] = partial(calls["knear"], algorithm="tree")  # or it might wait
                 builds[label] = race(calls, seconds=0.2)
     table.close()
     table = Table("Build")

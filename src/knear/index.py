@@ -227,8 +227,10 @@ class Index:
         return snapshot.taken(self._space, self._settings, (self.size, self.dimensions))
 
     def _check_balls(self, engine: Engine, request: Request) -> None:
-        queries = request.queries.shape[0]
-        memory.check_balls(queries, self.size, lambda ids: engine.count(request.take(ids)))
+        def count(ids: Ids) -> Ids:
+            return checks.as_array(engine.count(request.take(ids)), "counts")  # maybe from a GPU
+
+        memory.check_balls(request.queries.shape[0], self.size, count)
 
     def _request(
         self, queries: Any, radius: Any, name: str, mask: Any, exclude: Any

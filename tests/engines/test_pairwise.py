@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import nan_euclidean_distances
 from knear import Index
 from knear.engines import pairs, pairwise
 from tests import oracle
-from tests.contract import assert_same, check, reported, uniform
+from tests.contract import GRID, assert_same, check, reported, uniform
 
 
 def thinned(rows, seed):
@@ -123,6 +123,21 @@ def test_only_the_stored_cells_of_a_graph_are_neighbours():
     stored = np.nonzero(matrix < 0.7)
     index = Index(sparse.coo_array((matrix[stored], stored), matrix.shape), "precomputed")
     check(index, None, np.where(matrix < 0.7, matrix, np.nan))
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_graph_may_list_its_cells_in_any_order_and_repeats_add_up(repeats):
+    matrix = oracle.minkowski(GRID[:90], GRID[:90])
+    ids = np.argsort(matrix + uniform(90, 90) * (np.arange(90) % 2)[:, None])[:, :30]
+    values = np.take_along_axis(matrix, ids, axis=1)
+    cells = (np.tile(each, repeats).ravel() for each in (values / repeats, ids))
+    graph = sparse.csr_array((*cells, np.arange(91) * 30 * repeats), matrix.shape)
+    expected = np.full(matrix.shape, np.nan)
+    np.put_along_axis(expected, ids, values, axis=1)
+    before, index = graph.indices.copy(), Index(graph, "precomputed")
+    check(index, graph, expected)
+    check(index, None, expected)
+    assert_same([graph.indices], [before])
 
 
 @pytest.mark.parametrize("scale", [1e160, 1e-170])

@@ -49,25 +49,30 @@ def test_no_neighbour_is_screened_out(shape, p):
         assert engine.survivors(10) < len(points) / 7  # one of the eight probes is an outlier
 
 
+@pytest.mark.parametrize("outlier", [1, 4, 30, 1000])
 @pytest.mark.parametrize("distance", [3, 30, 1000])
-def test_distant_queries_are_screened_as_closely_as_near_ones(monkeypatch, distance):
-    queries, points = np.split(NORMAL, [50])
+def test_distant_queries_are_screened_as_closely_as_near_ones(monkeypatch, distance, outlier):
+    queries, points = np.split(NORMAL.copy(), [50])
+    points[:9] = outlier * queries[:9]
     engine = ScanEngine(store_of(points), Lp(Euclidean()), 1)
     monkeypatch.delattr(ScanEngine, "_second_attempt")
-    expected = oracle.nearest(oracle.minkowski(points, distance * queries), 10)
-    assert_same(engine.nearest(Request(distance * queries), 10), expected)
+    for k in 1, 10:
+        expected = oracle.nearest(oracle.minkowski(points, distance * queries), k)
+        for radii in np.inf, expected[0][:, -1].copy():
+            assert_same(engine.nearest(Request(distance * queries, radii), k), expected)
 
 
-def test_many_ties_take_a_long_list_and_no_tree():
+@pytest.mark.parametrize(("k", "is_screened"), [(60, True), (800, False)])
+def test_many_ties_take_a_long_list_or_have_every_point_measured(k, is_screened):
     points = np.eye(32)[rng.integers(32, size=(6000, 4))].reshape(-1, 128)
     queries = np.where(np.arange(40)[:, None] % 3, points[:40], rng.random((40, 128)))
     store, matrix = store_of(points), oracle.minkowski(points, queries)
-    engine, radii = ScanEngine(store, Lp(Euclidean()), 1), np.sort(matrix)[:, 60].copy()
+    engine, radii = ScanEngine(store, Lp(Euclidean()), 1), np.sort(matrix)[:, k].copy()
     filters = {"mask": np.arange(6000) % 50 > 0, "exclude": np.arange(40)}
-    found = engine.nearest(Request(queries, **filters), 60)
-    assert_same(found, oracle.nearest(matrix, 60, **filters))
+    found = engine.nearest(Request(queries, **filters), k)
+    assert_same(found, oracle.nearest(matrix, k, **filters))
     assert_same(engine.within(Request(queries, radii), True), oracle.within(matrix, radii, True))
-    assert not store.has_tree
+    assert (engine.failing_share == 0) == is_screened
 
 
 @pytest.mark.parametrize(

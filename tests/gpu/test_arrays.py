@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from knear import Index
+from knear import Index, memory
 from knear.engines.gpu import card, engine
 from tests import oracle
 from tests.contract import assert_same, uniform
@@ -73,6 +73,14 @@ def test_other_types_and_strides(dtype):
     rows = on_card(POINTS.T * 9).floor().to(dtype).T[::2]
     expected = Index(rows.double().numpy(force=True)).nearest(k=2)
     assert_same(fetched(Index(rows, device="cuda").nearest(k=2)), expected)
+
+
+def test_a_radius_search_on_the_card_is_sized_up_first(monkeypatch):
+    index, expected = Index(on_card(POINTS), device="cuda"), Index(POINTS).within(QUERIES, 0.1)
+    monkeypatch.setattr(memory, "NEIGHBOURS", 20)
+    assert_same(fetched(index.within(on_card(QUERIES), 0.1)), expected)
+    with pytest.raises(ValueError, match="radius is too large"):
+        index.within(on_card(QUERIES), 9)
 
 
 def test_a_reversed_array_of_another_library():

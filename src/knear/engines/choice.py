@@ -103,7 +103,11 @@ class Choice:
         screen = screens_for(self._metric, dimensions)[0]
         leaf = costs.screening_a_leaf(screen.words, type(screen) is DotScreen, HAS_MANY_REGISTERS)
         screening = max(queries, TILE) * size / LEAF * leaf
-        return costs.SCAN_CALL + screening + queries * costs.shortlist(k, size, dimensions)
+        failing = (
+            self._scan.failing_share * costs.direct(queries, size, dimensions) if self._scan else 0
+        )
+        shortlists = queries * costs.shortlist(k, size, dimensions)
+        return costs.SCAN_CALL + screening + shortlists + failing
 
     def _leaves(self, k: int, workers: int | None) -> float:
         """How many a query reads. Until the tree is built, a throwaway tree gives an estimate.
@@ -121,7 +125,9 @@ class Choice:
             ids = np.linspace(0, store.size - 1, PROBES, dtype=np.int64)
             probes = Request(store.points(ids).astype(np.float64), exclude=ids)
             k = min(k, max(2, k // step), store.size)  # as far in the sample as k in the whole
-            self._leaves_read[key] = TreeEngine(store, self._metric, workers).leaves_read(probes, k)
+            read = TreeEngine(store, self._metric, workers).leaves_read(probes, k)
+            # Where the sample's tree prunes nothing, the leaves read grow with the points.
+            self._leaves_read[key] = read * step ** (read / -(-store.size // LEAF)) ** 2
         return self._leaves_read[key]
 
     @cached_property

@@ -92,8 +92,12 @@ class CompiledEngine(ABC):
             part = offsets[rows.start : rows.stop + 1] if rows else offsets
             return Ball(part, sort, indices, distances, most, room_for(most, self.size))
 
-        self.search(request, ball, 0)
+        self.lister_for(request, len(indices), sort).search(request, ball, 0)
         return Within(offsets, indices, distances)
+
+    def lister_for(self, request: Request, hits: int, sort: bool) -> "CompiledEngine":
+        """The engine to list balls that hold so many points in all."""
+        return self
 
     def ball_of_few(self, offsets: Ids, sort: bool) -> Ball:
         """With room for one more than FEW_PAIRS, to show when they are exceeded."""

@@ -7,11 +7,17 @@ from math import log1p
 
 WAKING_A_THREAD = 1e5  # a thread is woken only for this much work
 SCAN_CALL = 5e4
+SORTING_A_HIT = 5  # of a large ball
 
 
 def direct(queries: int, size: int, dimensions: int, by_powers: bool = False) -> float:
-    per_point = 0.4 + dimensions * (1 if by_powers else 0.04)
+    per_point = 0.4 + dimensions * (1 if by_powers else 0.035)
     return 4e3 + size * (1 + 0.17 * dimensions) + queries * (150 + size * per_point)
+
+
+def gathering_rows(size: int, dimensions: int) -> float:
+    """Out of a tree's leaves."""
+    return size * (5 + 2 * dimensions)
 
 
 def tree_setup(size: int, dimensions: int) -> float:
@@ -30,7 +36,7 @@ def tree_query_unprobed(leaves: int, k: int, dimensions: int) -> float:
 
 
 def scan_setup(size: int, dimensions: int) -> float:
-    return 3e5 + size * (45 + dimensions)
+    return 4e5 + size * (55 + 1.3 * dimensions)
 
 
 def screening_a_leaf(words: int, by_dots: bool, has_many_registers: bool) -> float:

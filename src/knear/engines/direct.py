@@ -1,44 +1,62 @@
-"""Measure every point, with nothing built first: the quickest way to answer a few queries."""
+"""Measure every point, with nothing built first: for a few queries, or where nothing prunes."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from knear.engines import costs, threads
-from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
+from knear.engines.compiled import FEW_PAIRS, CollectorFor, CompiledEngine, batch_of
 from knear.engines.layout import aligned
-from knear.engines.protocol import Points, Request
+from knear.engines.protocol import Ids, Points, Request
+from knear.engines.ragged import batches
 from knear.kernels.collectors import Collector
 from knear.kernels.rows import collect_all, fold_all
 from knear.kernels.vector import LANES
-from knear.metrics.lp import Lp
+from knear.metrics.lp import Floats, Lp
 
 FOLDS_IN_CACHE = 1 << 16
+SHARING_A_STRIP = 32  # queries, beyond which transposing the points costs next to nothing
+CELLS_PER_STEP = 1 << 26  # a few milliseconds, so that Ctrl-C gets through
+_OWN_ROWS = np.arange(FEW_PAIRS)
 
 
 class DirectEngine(CompiledEngine):
     def __init__(self, points: Points, metric: Lp) -> None:
         """Keeps `points` itself, which must be C-contiguous."""
         super().__init__(len(points), points.shape[1], points.dtype, metric)
-        self._points = points
+        self._points, self._width = points, -(-len(points) // LANES) * LANES
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
-        queries = len(request.queries)
-        # A block's folds fit in the cache, or else take no more room than half the points.
-        block = max(FOLDS_IN_CACHE // self.size, min(self.dimensions // 4, 16), 1)
-        shares = costs.direct(queries, self.size, self.dimensions) / costs.WAKING_A_THREAD
-        thread_count = 1 if self.keeps_order(request) else threads.useful(request.workers, shares)
-        if thread_count == 1 and queries <= block:
-            self._measure(request, collector_for(None))
-        else:
-            threads.run(
-                lambda rows: self._measure(request.take(rows), collector_for(rows)),
-                threads.slabs(queries, block, thread_count),
-                thread_count,
-            )
+        if not self.keeps_order(request):
+            self.answer(request, collector_for, np.arange(len(request.queries)))
+            return
+        folds = np.empty((len(request.queries), self._width))
+        self._fold(request, folds, 0, self._width)
+        self._collect(request, folds, collector_for(None), _OWN_ROWS)
 
-    def _measure(self, request: Request, collector: Collector) -> None:
-        folds = aligned((len(request.queries), -(-self.size // LANES) * LANES), np.float64)
-        fold_all.run(self.kind, self._points, self.size, self.metric, request.queries, folds)
-        batch = batch_of(request, request.exclude)
-        collect_all.run(
-            (self.kind, type(collector)), folds, self.size, self.metric, batch, collector
-        )
+    def answer(self, request: Request, collector_for: CollectorFor, rows: Ids) -> None:
+        """Search for these rows of the request, in blocks that hold a fold for every point."""
+        at_once = max(self.dimensions // 2, 64 * FOLDS_IN_CACHE // self.size, 1)  # bounds memory
+        shares = costs.direct(len(rows), self.size, self.dimensions) / costs.WAKING_A_THREAD
+        thread_count = threads.useful(request.workers, min(shares, at_once))
+        block = max(FOLDS_IN_CACHE // self.size, min(self.dimensions // 4, SHARING_A_STRIP), 1)
+
+        def work(some: slice) -> Iterator[None]:
+            part = request.take(rows[some])
+            folds = aligned((len(part.queries), self._width), np.float64)
+            step = LANES * (1 + CELLS_PER_STEP // (LANES * part.queries.size))
+            for points in batches(self._width, step):
+                self._fold(part, folds, points.start, points.stop)
+                yield
+            self._collect(part, folds, collector_for(None), rows[some])
+
+        jobs = threads.slabs(len(rows), min(block, at_once // thread_count), thread_count)
+        threads.run(work, jobs, thread_count)
+
+    def _fold(self, request: Request, folds: Floats, start: int, stop: int) -> None:
+        arguments = self._points, self.size, self.metric, request.queries, folds, start, stop
+        fold_all.run(self.kind, *arguments)
+
+    def _collect(self, request: Request, folds: Floats, collector: Collector, rows: Ids) -> None:
+        arguments = folds, self.size, self.metric, batch_of(request, request.exclude), collector
+        collect_all.run((self.kind, type(collector)), *arguments, rows)

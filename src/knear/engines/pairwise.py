@@ -1,11 +1,11 @@
 """Engines for distances that no tree can prune: any function of two rows, and sparse rows."""
 
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from knear.engines.exhaustive import ExhaustiveEngine, chosen, reach
-from knear.engines.protocol import Csr, Ids, Request
+from knear.engines.protocol import Csr, Ids, Request, Within
 from knear.engines.ragged import Candidates, rows_of
 from knear.metrics.library import Matrix
 from knear.metrics.lp import Floats
@@ -64,11 +64,19 @@ class BoundedEngine(PairwiseEngine):
 
 
 class GraphEngine(PairwiseEngine):
-    """Precomputed sparse distances. Only stored cells, zeros among them, are neighbours."""
+    """Precomputed sparse distances. Only stored cells, zeros among them, are neighbours.
+
+    A row's cells may come in any order. Most graphs list the nearest first, and need no sort.
+    """
 
     def __init__(self, graph: Csr) -> None:
         self._points, self.size = graph, graph.shape[0]
         self.cells_per_chunk = self.size * 4096
+
+    def within(self, request: Request, sort: bool) -> Within:
+        if not sort:
+            cast(Csr, request.queries).sort_indices()
+        return super().within(request, sort)
 
     def candidates(self, request: Request, k: int | None) -> Candidates:
         graph: Csr = request.queries

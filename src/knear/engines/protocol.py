@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from knear.metrics.lp import Floats, Lp
 
 Ids = NDArray[np.int64]
-Csr = Any  # a SciPy CSR array of float64, with sorted columns and no repeated cells
+Csr = Any  # a SciPy CSR array of float64, with no repeated cells
 Points = NDArray[np.floating[Any]]
 
 

@@ -28,28 +28,29 @@ class Candidates(NamedTuple):
         return self.where(self.distances <= limit)
 
     def counts(self, queries: int) -> Ids:
-        return np.bincount(self.rows, minlength=queries)
+        return np.diff(self.offsets(queries))
+
+    def offsets(self, queries: int) -> Ids:
+        return self.rows.searchsorted(np.arange(queries + 1))
 
     def grouped(self, queries: int, sort: bool) -> Within:
         """Sorts in place, and only the rows that need it. Without `sort`, the order is kept."""
         rows, ids, distances = self
+        offsets = self.offsets(queries)
         if sort:
             misplaced = out_of_order(distances[:-1], ids[:-1], distances[1:], ids[1:])
             is_unsorted = np.zeros(queries, bool)
             is_unsorted[rows[1:][misplaced & (rows[1:] == rows[:-1])]] = True
-            cells = np.flatnonzero(is_unsorted[rows])
+            cells = np.flatnonzero(is_unsorted.repeat(np.diff(offsets)))
             order = cells[np.lexsort((ids[cells], distances[cells], rows[cells]))]
             ids[cells], distances[cells] = ids[order], distances[order]
-        return Within(offsets_of(self.counts(queries)), ids, distances)
+        return Within(offsets, ids, distances)
 
     def first(self, queries: int, k: int, n: int) -> Nearest:
         offsets, ids, distances = self.grouped(queries, sort=True)
-        ranks = np.arange(len(ids)) - offsets[self.rows]
-        kept = ranks < k
-        answer = Nearest(np.full((queries, k), np.inf), np.full((queries, k), n, np.int64))
-        answer.distances[self.rows[kept], ranks[kept]] = distances[kept]
-        answer.indices[self.rows[kept], ranks[kept]] = ids[kept]
-        return answer
+        cells = offsets[:-1, None] + np.arange(k)
+        cells[cells >= offsets[1:, None]] = -1
+        return Nearest(np.append(distances, np.inf).take(cells), np.append(ids, n).take(cells))
 
 
 def out_of_order(distances: Floats, ids: Ids, later: Floats, later_ids: Ids) -> NDArray[np.bool_]:

@@ -1,21 +1,21 @@
 """The compiled scan, for data on which a tree prunes too little.
 
 Each query gets a shortlist from the quickest screen that suits the points. If ties or a loose
-screen overflow that list, it gets a long one from the finest screen, and failing that the tree.
+screen overflow that list, it gets a long one from the finest screen, and failing that
+every point is measured.
 """
 
 from collections.abc import Generator, Iterator
-from functools import cached_property
 
 import numpy as np
 
 from knear.engines import threads
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
+from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Ids, Request
 from knear.engines.ragged import batches
 from knear.engines.sieve import TILE, WORDS_PER_STEP, Sieve, screens_for, shortlists
 from knear.engines.store import Store
-from knear.engines.tree import TreeEngine
 from knear.kernels import scan
 from knear.kernels.collectors import Collector
 from knear.metrics.lp import Lp
@@ -26,16 +26,22 @@ WORDS_PER_THREAD = 1 << 21
 
 
 class ScanEngine(CompiledEngine):
+    failing_share = 0.0  # of the last call's queries, for which every point was measured
+
     def __init__(self, store: Store, metric: Lp, workers: int | None) -> None:
         """`workers` code the points."""
         self._store, self._points = store, np.ascontiguousarray(store.points())
         super().__init__(store.size, store.dimensions, self._points.dtype, metric)
+        self._direct = DirectEngine(self._points, metric)
         self._screens = screens_for(metric, self.dimensions)
         self._usual = Sieve(self._points, metric, self._screens[0], workers)
         if len(self._screens) > 1 and self.survivors(10) > 60 + self.size / 400:
             self._screens = self._screens[-1:]
             self._usual = Sieve(self._points, metric, self._screens[0], workers)
         self._sieves = [self._usual]
+        # One any longer would take as long to measure as all the points do in order.
+        longest = self.size * min(self.dimensions, 64) // 384
+        self._longest_list = min(longest, ENTRIES_PER_BLOCK // TILE)
 
     def survivors(self, k: int) -> float:
         """How many points are left to measure for a query like the stored points."""
@@ -49,6 +55,9 @@ class ScanEngine(CompiledEngine):
     def keeps_order(self, request: Request) -> bool:
         return False
 
+    def lister_for(self, request: Request, hits: int, sort: bool) -> CompiledEngine:
+        return self._direct if 6 * hits > len(request.queries) * self.size else self
+
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries, capacity = len(request.queries), self._capacity(k)
         words = queries * self.size * self._usual.screen.words
@@ -57,6 +66,7 @@ class ScanEngine(CompiledEngine):
         )
         block = _block_for(capacity)
         rooms = [shortlists(min(block, queries), k, capacity) for _ in range(thread_count)]
+        unscreened: list[int] = []
 
         def work(rows: slice) -> Iterator[object]:
             part, collector = request.take(rows), collector_for(rows)
@@ -65,11 +75,12 @@ class ScanEngine(CompiledEngine):
             rooms.append(room)
             if len(left):
                 left = yield from self._second_attempt(part, collector, left, k)
-            for row in (left + rows.start).tolist():  # the tree prunes ties by id, in fixed memory
-                lone = slice(row, row + 1)
-                yield from self._tree.steps(request.take(lone), collector_for(lone))
+                unscreened.extend((left + rows.start).tolist())
 
         threads.run(work, threads.slabs(queries, block, thread_count), thread_count)
+        self.failing_share = len(unscreened) / queries
+        if unscreened:
+            self._direct.answer(request, collector_for, np.array(unscreened))
 
     def _attempt(
         self,
@@ -93,9 +104,7 @@ class ScanEngine(CompiledEngine):
     def _second_attempt(
         self, request: Request, collector: Collector, rows: Ids, k: int
     ) -> Generator[object, None, Ids]:
-        # A list any longer would take as long to measure as the tree takes to read every leaf.
-        longest = min(self.size * min(self.dimensions, 128) // 256, ENTRIES_PER_BLOCK // TILE)
-        capacity = self._capacity(k) + longest
+        capacity = self._capacity(k) + self._longest_list
         block = min(_block_for(capacity), len(rows))
         sieve, lists, left = self._finest(), shortlists(block, k, capacity), []
         for some in batches(len(rows), block):
@@ -110,10 +119,6 @@ class ScanEngine(CompiledEngine):
             if len(self._sieves) < len(self._screens):
                 self._sieves.append(Sieve(self._points, self.metric, self._screens[-1], 1))
         return self._sieves[-1]
-
-    @cached_property
-    def _tree(self) -> TreeEngine:
-        return TreeEngine(self._store, self.metric, 1)
 
 
 def _block_for(capacity: int) -> int:

@@ -40,8 +40,7 @@ class Sieve:
             threads.useful(workers, len(jobs)),
         )
         if isinstance(screen, DotScreen):
-            longest = math.sqrt(self._codes.squares.max()) * (1 + ROUNDING) + TINY
-            self.screen = screen._replace(longest=longest)
+            self.screen = screen._replace(longest=_longest_but_outliers(self._codes))
 
     def fill(self, batch: Batch, room: scan.Shortlists) -> Iterator[object]:
         """Write each query's shortlist, yielding now and then."""
@@ -97,6 +96,16 @@ def frame_for(points: Points, metric: Lp) -> tuple[Any, Any, float]:
         typical = np.sort((abs(sample - centre) * scales).max(axis=1))[len(sample) // 2]
     unit = float(np.clip(typical or 1, max(1e-100, scales.max() * 1e-300), 1e100))
     return centre, scales / unit, unit
+
+
+def _longest_but_outliers(codes: Codes) -> float:
+    """The length for `DotScreen.longest`. Adds half its length to the error of any longer point."""
+    lengths = np.sqrt(codes.squares, dtype=np.float64) * (1 + ROUNDING) + TINY
+    rank = len(lengths) - 1 - len(lengths) // 256
+    longest = lengths.max(initial=0, where=lengths <= 2 * np.partition(lengths, rank)[rank])
+    outliers = lengths > longest
+    codes.errors[outliers] = (codes.errors[outliers] + lengths[outliers] / 2) * (1 + ROUNDING)
+    return float(longest)
 
 
 def _scattered_slots(size: int) -> Any:

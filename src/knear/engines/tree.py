@@ -7,6 +7,7 @@ import numpy as np
 
 from knear.engines import costs, threads
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
+from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Ids, Request
 from knear.engines.store import Store
 from knear.kernels import traversal
@@ -15,7 +16,7 @@ from knear.kernels.jit import Fixed
 from knear.kernels.pairs import Partners, join, pairs_of, partners_for
 from knear.kernels.routing import route_for
 from knear.kernels.tree import Tree
-from knear.metrics.lp import Lp
+from knear.metrics.lp import Lp, Power
 
 SMALLEST_SLAB = 16_384  # queries
 KEYS_PER_STEP = 1 << 15
@@ -54,6 +55,16 @@ class TreeEngine(CompiledEngine):
         while step < queries:
             step, visits = search(*arguments, step)
             yield visits
+
+    def lister_for(self, request: Request, hits: int, sort: bool) -> CompiledEngine:
+        """Large balls are quicker measured in id order than sorted into it."""
+        shape, by_powers = (self.size, self.dimensions), type(self.metric.norm) is Power
+        direct = costs.gathering_rows(*shape) + costs.direct(
+            len(request.queries), *shape, by_powers
+        )
+        if sort or hits * costs.SORTING_A_HIT < direct:
+            return self
+        return DirectEngine(self._store.points(), self.metric)
 
     def close_pairs(self, request: Request) -> Ids:
         parts, thread_count = [], self._useful_threads(request, 0)

@@ -101,6 +101,8 @@ class cKDTree:
         if ranks is not None and np.ndim(k):
             distances, ids = distances[:, ranks - 1], ids[:, ranks - 1]
             shape += ranks.shape
+        elif k != 1 and x.ndim == 2:
+            return distances, ids
         elif k != 1:
             shape += distances.shape[1:]
         elif not shape:
@@ -203,7 +205,9 @@ class cKDTree:
             return self._variants[p, workers]
         except (KeyError, TypeError):
             p = p.item() if type(p) is ndarray else p
-        return self._variants.setdefault((p, workers), self._base.with_workers(workers).with_p(p))
+        index = self._base.with_workers(workers)
+        is_usual = type(p) is float and p == 2
+        return self._variants.setdefault((p, workers), index if is_usual else index.with_p(p))
 
     def _partner(self, other: "cKDTree", p: float) -> Index:
         if not isinstance(other, cKDTree):

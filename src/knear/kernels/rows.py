@@ -4,7 +4,7 @@ import numpy as np
 
 from knear.kernels.collectors import Collector
 from knear.kernels.jit import Kernel, inline
-from knear.kernels.reach import Reach, largest_fold_within
+from knear.kernels.reach import Reach, admitted, largest_fold_within
 from knear.kernels.span import Span, after, on_stack, prefetch
 from knear.kernels.traversal import Batch, unmasked
 from knear.kernels.vector import (
@@ -28,19 +28,29 @@ STRIP_ROOM = STRIP * LANES
 
 
 @inline
-def row_folds(points: Span, dimensions: int, metric: Lp, query: Span, ids: Vector) -> Vector:
+def row_folds(
+    points: Span, dimensions: int, metric: Lp, query: Span, ids: Vector, next_ids: Vector
+) -> Vector:
     strip, total = on_stack(np.float64, STRIP_ROOM), splat(0.0, LANES)
     for first in range(0, dimensions, STRIP):
-        last = _transpose(points, dimensions, ids, first, strip)
+        last = _transpose(points, dimensions, ids, next_ids, first, strip)
         total = _fold_strip(total, strip, first, last, metric, query)
     return total
 
 
 @inline
-def _transpose(points: Span, dimensions: int, ids: Vector, first: int, strip: Span) -> int:
-    """Fill the strip with these rows' columns from `first` on. Returns where they end."""
+def _transpose(
+    points: Span, dimensions: int, ids: Vector, next_ids: Vector, first: int, strip: Span
+) -> int:
+    """Fill the strip with these rows' columns from `first` on, and return where they end.
+
+    Meanwhile the same columns of the next rows are fetched.
+    """
     starts, count = convert(ids, np.int64) * dimensions + first, min(STRIP, dimensions - first)
+    ahead = convert(next_ids, np.int64) * dimensions + first
     for at in range(0, count & -WINDOW, WINDOW):
+        for lane in range(LANES):
+            prefetch(points, ahead[lane] + at)
         store(strip, at * LANES, convert(gather_window(points, at, starts), np.float64))
     for at in range(count & -WINDOW, count):
         store(strip, at * LANES, convert(gather(points, at, starts), np.float64))
@@ -64,27 +74,28 @@ def first_reach(metric: Lp, batch: Batch, row: int, size: int) -> Reach:
 
 
 @Kernel
-def fold_all(points: Span, size: int, metric: Lp, queries: Span, folds: Span) -> None:
-    """Write a row of folds for each query, in whole vectors. The queries share each strip."""
+def fold_all(
+    points: Span, size: int, metric: Lp, queries: Span, folds: Span, start: int, stop: int
+) -> None:
+    """Write `start:stop` of each query's row of folds. The queries share each strip."""
     dimensions, width = len(points) // size, (size + LANES - 1) & -LANES
     strip = on_stack(np.float64, STRIP_ROOM)
-    for at in range(0, size, LANES):
+    for at in range(start, stop, LANES):
         ids = np.minimum(lane_numbers(LANES) + at, size - 1)
         for first in range(0, dimensions, STRIP):
-            last = _transpose(points, dimensions, ids, first, strip)
-            for cell in range(first * LANES, last * LANES, WINDOW):  # the next rows, in order
-                prefetch(points, (at + LANES) * dimensions + cell)
+            last = _transpose(points, dimensions, ids, ids + LANES, first, strip)
             for row in range(len(queries) // dimensions):
                 total = load(folds, row * width + at, LANES) if first else splat(0.0, LANES)
                 query = after(queries, row * dimensions)
-                store(
-                    folds, row * width + at, _fold_strip(total, strip, first, last, metric, query)
-                )
+                total = _fold_strip(total, strip, first, last, metric, query)
+                store(folds, row * width + at, total)
 
 
 @Kernel
-def collect_all(folds: Span, size: int, metric: Lp, batch: Batch, collector: Collector) -> None:
-    """Show each query's collector the eligible points, by the folds that `fold_all` wrote."""
+def collect_all(
+    folds: Span, size: int, metric: Lp, batch: Batch, collector: Collector, rows: Span
+) -> None:
+    """Give the collector the eligible folds of each query. Query i answers its row `rows[i]`."""
     width = (size + LANES - 1) & -LANES
     for row in range(len(folds) // width):
         own, reach = after(folds, row * width), first_reach(metric, batch, row, size)
@@ -93,7 +104,7 @@ def collect_all(folds: Span, size: int, metric: Lp, batch: Batch, collector: Col
             numbers, some = lane_numbers(LANES) + at, load(own, at, LANES)
             if bits(some <= reach.bound):
                 ids = convert(numbers, np.int32)
-                chosen = bits((some <= reach.bound) & (numbers < size) & (numbers != excluded))
+                chosen = admitted(reach, some, ids) & bits((numbers < size) & (numbers != excluded))
                 eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
                 reach = collector.take(metric.norm, reach, eligible, ids)
-        collector.report(metric.norm, reach, row)
+        collector.report(metric.norm, reach, rows[row])

@@ -23,6 +23,7 @@ from knear.kernels.vector import (
     only,
     room_for_vectors,
     store,
+    where,
 )
 from knear.metrics.lp import Lp
 
@@ -85,6 +86,8 @@ def screen_leaves(
     totals = room_for_vectors(screen.start(queries, 0), tile)
     kept = room_for_vectors(screen.start(queries, 0), tile)
     for leaf in range(first, last):
+        if leaf & 15 == 0 and _all_overflowed(lists):
+            return
         leaf_words = after(points.words, leaf * screen.words * LEAF)
         for base in range(0, len(lists.held), tile):
             tile_words = after(queries.words, base * screen.words)
@@ -113,6 +116,14 @@ def screen_leaves(
                 total, query = load(kept, lane * LEAF, LEAF), base + lane
                 lower, upper = screen.limits(total, points, leaf, queries, query)
                 _note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)
+
+
+@inline
+def _all_overflowed(lists: Shortlists) -> bool:
+    query = 0
+    while query < len(lists.held) and lists.held[query] == OVERFLOWED:
+        query += 1
+    return query == len(lists.held)
 
 
 @inline
@@ -189,8 +200,17 @@ def measure(
             continue
         reach = first_reach(metric, batch, row, size)
         for at in range(0, held, LANES):
-            listed = (1 << min(held - at, LANES)) - 1
-            ids = only(listed, load(lists.ids, row * (lists.capacity + 2 * LEAF) + at, LANES), 0)
-            folds = row_folds(points, dimensions, metric, query, ids)
-            reach = collector.take(metric.norm, reach, only(listed, folds, np.inf), ids)
+            ids = _listed(lists, row, at)
+            is_last = at + LANES >= held
+            next_ids = _listed(lists, min(row + is_last, last - 1), 0 if is_last else at + LANES)
+            folds = row_folds(points, dimensions, metric, query, ids, next_ids)
+            eligible = only((1 << min(held - at, LANES)) - 1, folds, np.inf)
+            reach = collector.take(metric.norm, reach, eligible, ids)
         collector.report(metric.norm, reach, rows[row])
+
+
+@inline
+def _listed(lists: Shortlists, query: int, at: int) -> Vector:
+    """The ids from `at` in a query's list, with 0 past its end."""
+    ids = load(lists.ids, query * (lists.capacity + 2 * LEAF) + at, LANES)
+    return where(lane_numbers(LANES) < lists.held[query] - at, ids, 0)

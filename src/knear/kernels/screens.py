@@ -54,7 +54,7 @@ class DotScreen(NamedTuple):
 
     code_bits: int
     words: int
-    longest: float = np.inf  # no coded point is longer; unknown while the points are coded
+    longest: float = np.inf  # of the coded points but outliers; unknown while they are coded
 
     def encode(self, row: Span, codes: Codes, slot: int, words: Span, is_point: bool) -> None:
         peaks = squares = splat(0.0, LANES)
@@ -79,9 +79,11 @@ class DotScreen(NamedTuple):
                 if first + word < self.words:
                     words[(first + word) * codes.lanes] = packed[word]
         square, error = summed(squares) * step * step, np.sqrt(summed(errors))
-        if length > 4 * self.longest:
+        if length > max(4 * self.longest, 16 * error):
             # A distant query's code is coarser than the points' whole spread. With its true length,
             # only q·x errs, by error × |x|, and the distance by twice that over |q − x| at most.
+            # That is also at most √(2 × error × |x|), and so never more than |x| / 2: an outlier
+            # carries that much in its own error.
             square, error = length * length, 2 * error * self.longest / (length - self.longest)
         usable = length < HUGE
         codes.steps[slot] = step if usable else 0.0

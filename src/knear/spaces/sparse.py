@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, csr_matrix
 from knear import checks
 from knear.engines.pairwise import BoundedEngine, GraphEngine, PairwiseEngine
 from knear.engines.protocol import Csr, Engine
+from knear.engines.ragged import rows_of
 from knear.metrics import library
 from knear.settings import Settings
 from knear.spaces.dense import check_square, negative_distance
@@ -52,7 +53,8 @@ class SparseSpace:
         rows = csr_matrix(given, copy=True)
         rows.check_format()
         rows.data = checks.floats(rows.data, name).astype(np.float64, copy=False)
-        rows.sum_duplicates()
+        if not self._is_graph or _repeats_a_cell(rows):
+            rows.sum_duplicates()
         least = 0 if self._is_graph else -checks.LARGEST_COORDINATE
         is_valid = (rows.data >= least) & (rows.data <= checks.LARGEST_COORDINATE)
         if not is_valid.all():
@@ -62,6 +64,13 @@ class SparseSpace:
                 raise negative_distance(name, row)
             raise checks.out_of_range(name, row, value)
         return rows
+
+
+def _repeats_a_cell(rows: Csr) -> bool:
+    """Leaves each row in its order."""
+    cells = rows_of(rows.indptr) * rows.shape[1] + rows.indices
+    cells = np.sort(cells.astype(np.uint32) if np.prod(rows.shape) <= 2**32 else cells)
+    return bool((cells[1:] == cells[:-1]).any())
 
 
 def _every_cell(dense: NDArray[Any]) -> Csr:
