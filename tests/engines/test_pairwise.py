@@ -37,6 +37,12 @@ def test_scipys_boolean_metrics_take_nonzero_as_true(metric):
     check(Index(POINTS, metric), QUERIES, cdist(QUERIES != 0, POINTS != 0, metric))
 
 
+@pytest.mark.parametrize("columns", [1, 64, 65, 300])
+def test_jaccard_across_words_of_bits(columns):
+    points = (uniform(40, columns) < np.linspace(0, 1, 40)[:, None]).T.copy().T
+    check(Index(points, "jaccard"), None, cdist(points, points, "jaccard"))
+
+
 def test_pairs_from_many_runs_of_balls(monkeypatch):
     monkeypatch.setattr(pairs, "_NEIGHBOURS_AT_ONCE", 50)
     expected = np.argwhere(np.triu(cdist(POINTS, POINTS, "canberra") <= 5, 1))

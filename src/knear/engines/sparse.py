@@ -10,7 +10,7 @@ import numpy as np
 
 from knear.engines.protocol import Csr, Ids
 from knear.engines.ragged import runs
-from knear.kernels.sparse import Cells, Overlap, Product, add_shared
+from knear.kernels.sparse import Cells, Overlap, Product, add_shared, fold_pairs
 from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
 from knear.metrics.lp import Euclidean, Floats, Lp
 from knear.metrics.rescaled import Rescaled
@@ -51,22 +51,20 @@ class SparseLp:
 
     def measure(self, queries: Csr, rows: Ids, ids: Ids) -> Floats:
         """From each query `rows[i]` to point `ids[i]`."""
-        distances = np.empty(len(ids))
-        for part, steps in differences(self._points, ids, queries, rows):
-            distances[part] = self._norms(steps)
+        folds, norm = np.empty(len(ids)), self._lp.norm
+        fold_pairs(self._lp, _cells_of(queries), rows, _cells_of(self._points), ids, folds)
+        distances = np.array(norm.finish(folds))
+        lost = np.flatnonzero(~self._range.is_in_range(folds) & self._range.takes_powers)
+        for part, steps in differences(self._points, ids[lost], queries, rows[lost]):
+            distances[lost[part]] = self._rescaled_norms(abs(steps))
         return distances
 
-    def _norms(self, steps: Csr) -> Floats:
-        folds, norm = self._folds(steps), self._lp.norm
-        distances = np.array(norm.finish(folds))
-        lost = ~self._range.is_in_range(folds) & (np.diff(steps.indptr) > 0)
-        if self._range.takes_powers and lost.any():
-            sizes = abs(steps[lost])
-            if self._lp.weights is not None:
-                sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
-            largest = _divide_by_largest(sizes)
-            distances[lost] = largest * norm.finish(_row_sums(sizes, norm.term(sizes.data)))
-        return distances
+    def _rescaled_norms(self, sizes: Csr) -> Floats:
+        norm = self._lp.norm
+        if self._lp.weights is not None:
+            sizes.data *= self._lp.scales(sizes.shape[1])[sizes.indices]
+        largest = _divide_by_largest(sizes)
+        return np.asarray(largest * norm.finish(_row_sums(sizes, norm.term(sizes.data))))
 
     def _folds(self, rows: Csr) -> Floats:
         with np.errstate(all="ignore"):
@@ -119,8 +117,9 @@ def _cells_of(rows: Csr) -> Cells:
 
 def differences(points: Csr, ids: Ids, queries: Csr, rows: Ids) -> Iterator[tuple[slice, Csr]]:
     """`points[ids] - queries[rows]`, in runs that fit in memory."""
-    cells = _cell_counts(points, ids) + _cell_counts(queries, rows)
-    for run in runs(cells, _CELLS) if len(ids) else ():
+    if not len(ids):
+        return
+    for run in runs(_cell_counts(points, ids) + _cell_counts(queries, rows), _CELLS):
         yield run, points[ids[run]] - queries[rows[run]]
 
 

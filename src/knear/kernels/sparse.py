@@ -1,4 +1,4 @@
-"""For every pair of a sparse query and a sparse point, a sum over the columns that they share."""
+"""Sums over the columns of a sparse query and a sparse point."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ import knear.kernels.tree  # noqa: F401  (lets kernels call the norms)
 from knear.kernels.jit import Kernel, record
 from knear.kernels.span import Span, after
 from knear.metrics.lp import Lp
+
+_NO_COLUMN = 2**63 - 1
 
 
 class Cells(NamedTuple):
@@ -48,3 +50,23 @@ def add_shared(
             mine, column, place = queries.values[cell], queries.indices[cell], places[cell]
             for at in range(columns.offsets[place], columns.offsets[place + 1]):
                 own[columns.indices[at]] += term.of(mine, columns.values[at], column)
+
+
+@Kernel
+def fold_pairs(
+    metric: Lp, queries: Cells, rows: Span, points: Cells, ids: Span, folds: Span
+) -> None:
+    """Between each query `rows[i]` and point `ids[i]`, merging their columns from left to right."""
+    for pair in range(len(ids)):
+        mine, my_end = queries.offsets[rows[pair]], queries.offsets[rows[pair] + 1]
+        theirs, their_end = points.offsets[ids[pair]], points.offsets[ids[pair] + 1]
+        total = 0.0
+        while mine < my_end or theirs < their_end:
+            my_column = queries.indices[mine] if mine < my_end else _NO_COLUMN
+            their_column = points.indices[theirs] if theirs < their_end else _NO_COLUMN
+            column = min(my_column, their_column)
+            step = queries.values[mine] if my_column == column else 0.0
+            step -= points.values[theirs] if their_column == column else 0.0
+            total += metric.column_term(abs(step), 0.0, column)
+            mine, theirs = mine + (my_column == column), theirs + (their_column == column)
+        folds[pair] = total

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import CELLS_IN_CACHE, Euclidean, Floats, Lp, weighted
+from knear.metrics.lp import CELLS_IN_CACHE, Euclidean, Floats, Lp
 
 EPSILON = 2.0**-52
 NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine
@@ -80,12 +80,13 @@ class SquaredEuclidean:
         return rows if is_inside else rows.clip(-self._limit, self._limit)
 
     def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
-        total = np.zeros(np.broadcast_shapes(points.shape[:-1], queries.shape[:-1]))
+        steps, weights = np.subtract(points, queries, dtype=np.float64), self.lp.weights
+        total = np.zeros(steps.shape[:-1])
         with np.errstate(all="ignore"):
-            for column in range(points.shape[-1]):
-                step = np.subtract(points[..., column], queries[..., column], dtype=np.float64)
-                # Weighed first, a square leaves the range only if the result must.
-                total += weighted(step, self.lp.weights, column) * step
+            # Weighed first, a square leaves the range only if the result must.
+            steps *= steps if weights is None else steps * weights
+            for column in range(steps.shape[-1]):
+                total += steps[..., column]
         return total
 
     def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
