@@ -20,7 +20,9 @@ def magnitudes(values: Points) -> tuple[float, float]:
     least, most = np.inf, 0.0
     for start in range(0, len(cells), CELLS_IN_CACHE):
         sizes = abs(cells[start : start + CELLS_IN_CACHE])
-        least, most = sizes.min(initial=least, where=sizes > 0), sizes.max(initial=most)
+        # As unsigned integers the sizes keep their order, and less one, zeros wrap to the top.
+        smallest = sizes[(sizes.view(f"u{sizes.itemsize}") - 1).argmin()]
+        least, most = min(least, float(smallest) or least), sizes.max(initial=most)
     return float(least), float(most)
 
 

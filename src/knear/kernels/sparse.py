@@ -7,8 +7,6 @@ from knear.kernels.jit import Kernel, record
 from knear.kernels.span import Span, after
 from knear.metrics.lp import Lp
 
-_NO_COLUMN = 2**63 - 1
-
 
 class Cells(NamedTuple):
     """A CSR array's parts."""
@@ -61,12 +59,14 @@ def fold_pairs(
         mine, my_end = queries.offsets[rows[pair]], queries.offsets[rows[pair] + 1]
         theirs, their_end = points.offsets[ids[pair]], points.offsets[ids[pair] + 1]
         total = 0.0
-        while mine < my_end or theirs < their_end:
-            my_column = queries.indices[mine] if mine < my_end else _NO_COLUMN
-            their_column = points.indices[theirs] if theirs < their_end else _NO_COLUMN
-            column = min(my_column, their_column)
-            step = queries.values[mine] if my_column == column else 0.0
-            step -= points.values[theirs] if their_column == column else 0.0
-            total += metric.column_term(abs(step), 0.0, column)
-            mine, theirs = mine + (my_column == column), theirs + (their_column == column)
+        while mine < my_end and theirs < their_end:  # multiplies, as a branch would be a coin toss
+            my_column, their_column = queries.indices[mine], points.indices[theirs]
+            is_mine, is_theirs = my_column <= their_column, their_column <= my_column
+            step = queries.values[mine] * is_mine - points.values[theirs] * is_theirs
+            total += metric.column_term(abs(step), 0.0, min(my_column, their_column))
+            mine, theirs = mine + is_mine, theirs + is_theirs
+        for cell in range(mine, my_end):
+            total += metric.column_term(abs(queries.values[cell]), 0.0, queries.indices[cell])
+        for cell in range(theirs, their_end):
+            total += metric.column_term(abs(points.values[cell]), 0.0, points.indices[cell])
         folds[pair] = total
