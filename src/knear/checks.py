@@ -198,12 +198,15 @@ def refuse_rounded(given: Any, wide: Floats, name: str) -> None:
     """`wide` is `given` as float64, which mixing integers with floats is enough to make it."""
     if magnitudes(wide)[1] < 2**53 or not (large := (abs(wide) >= 2**53) & np.isfinite(wide)).any():
         return
+    cells = large
     if hasattr(given, "columns"):  # a frame, which keeps its integers only if read as one
         import narwhals
 
         frame = narwhals.from_native(given, eager_only=True, pass_through=True)
-        given = given if frame is given else frame.rows()
-    for cell, value in enumerate(np.asarray(given, object)[large].tolist()):
+        if frame is not given:
+            rows = np.flatnonzero(large.any(axis=1))
+            given, cells = frame[rows].rows(), large[rows]
+    for cell, value in enumerate(np.asarray(given, object)[cells].tolist()):
         if not isinstance(value, float | np.floating) and int(value) != int(float(value)):
             raise ValueError(
                 f"{_row(name, np.argwhere(large)[cell])} holds {value}, which float64 cannot "

@@ -16,8 +16,8 @@ from knear.distributed.graph import Graph, Ref, at_hand, fetched, held, inline
 from knear.distributed.partition import Partition, descendants
 from knear.distributed.shard import BoxedShard, Rows, Shard
 from knear.engines.protocol import Ids
-from knear.engines.ragged import runs
 from knear.settings import Settings
+from knear.slicing import runs
 from knear.spaces import is_lp
 from knear.spaces.lp import placed
 

@@ -19,7 +19,7 @@ from knear.distributed.shard import Found
 from knear.estimators import parameters
 from knear.estimators.labels import class_factors, encoded
 from knear.learn import Poll, Tally, Weighting
-from knear.learn.search import require_k, too_few_known
+from knear.learn.search import refuse_padding, require_k
 from knear.metrics.lp import Floats
 
 
@@ -217,8 +217,7 @@ def _finite(values: Any, start: int) -> Floats:
 
 
 def _polled(vote: Callable[..., Any], total: int, found: Found, **options: Any) -> Any:
-    if (found.ids[:, -1] == total).any():
-        raise too_few_known(found.ids.shape[1])
+    refuse_padding(found.ids, total)
     return vote(Poll(found.distances), found.targets, **options)
 
 

@@ -11,7 +11,7 @@ from knear.distributed.graph import Graph, Ref
 from knear.distributed.merging import added, merged
 from knear.distributed.partition import Partition
 from knear.distributed.shard import Counted, Found, Queries, Shard
-from knear.engines.ragged import batches
+from knear.slicing import batches
 
 Combine = Callable[..., Found | Counted]
 FAN_IN = 4

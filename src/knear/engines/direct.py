@@ -8,11 +8,11 @@ from knear.engines import costs, threads
 from knear.engines.compiled import FEW_PAIRS, CollectorFor, CompiledEngine, batch_of
 from knear.engines.layout import aligned
 from knear.engines.protocol import Ids, Points, Request
-from knear.engines.ragged import batches
 from knear.kernels.collectors import Collector
 from knear.kernels.rows import collect_all, fold_all
 from knear.kernels.vector import LANES
 from knear.metrics.lp import Floats, Lp
+from knear.slicing import batches, slabs
 
 FOLDS_IN_CACHE = 1 << 16
 SHARING_A_STRIP = 32  # queries, beyond which transposing the points costs next to nothing
@@ -50,7 +50,7 @@ class DirectEngine(CompiledEngine):
                 yield
             self._collect(part, folds, collector_for(None), rows[some])
 
-        jobs = threads.slabs(len(rows), min(block, at_once // thread_count), thread_count)
+        jobs = slabs(len(rows), min(block, at_once // thread_count), thread_count)
         threads.run(work, jobs, thread_count)
 
     def _fold(self, request: Request, folds: Floats, start: int, stop: int) -> None:

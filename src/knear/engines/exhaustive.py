@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from knear.engines import threads
 from knear.engines.protocol import Ids, Nearest, Request, Within
-from knear.engines.ragged import Candidates, batches, joined
+from knear.engines.ragged import Candidates, joined
 from knear.metrics.lp import CELLS_IN_CACHE, Floats
+from knear.slicing import batches
 
 T = TypeVar("T")
 

@@ -11,6 +11,7 @@ from knear.engines.protocol import Points
 from knear.kernels import build
 from knear.kernels.tree import FAN, LEAF, Tree
 from knear.metrics.lp import Lp
+from knear.slicing import slices
 
 CACHE_LINE = 64
 FEWEST_CELLS_ALIGNED = 1024  # aligning takes longer than a smaller array can repay
@@ -76,7 +77,7 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> Tree:
         build.split.run(points.dtype, tree, scales, space, *job)
         spaces.append(space)
 
-    shares = threads.slices(count, parts)
+    shares = slices(count, parts)
     threads.run(
         lambda part: build.fill_leaves.run(points.dtype, tree, points, part.start, part.stop),
         shares,

@@ -3,7 +3,8 @@
 import numpy as np
 
 from knear.engines.protocol import Ids, Request, Searcher
-from knear.engines.ragged import rows_of, runs
+from knear.engines.ragged import rows_of
+from knear.slicing import runs
 
 _NEIGHBOURS_AT_ONCE = 1 << 18
 

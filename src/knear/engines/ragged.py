@@ -1,8 +1,8 @@
 """Turn candidate (query, id, distance) triples into ordered answers."""
 
 from array import array
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,18 +66,6 @@ def offsets_of(counts: Ids) -> Ids:
 def rows_of(offsets: Ids) -> Ids:
     """The query that each flat entry belongs to."""
     return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
-
-
-def batches(count: int, step: int) -> Iterator[slice]:
-    step = max(1, step)
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
-
-
-def runs(costs: NDArray[Any], budget: int) -> Iterator[slice]:
-    """At least one slice, each of consecutive items that cost about `budget` together."""
-    shares = costs.cumsum() // budget
-    cuts = (shares[1:] != shares[:-1]).nonzero()[0] + 1
-    return map(slice, [0, *cuts], [*cuts, len(costs)])
 
 
 def joined(parts: Iterable[Within]) -> Within:

@@ -13,12 +13,12 @@ from knear.engines import threads
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Ids, Request
-from knear.engines.ragged import batches
 from knear.engines.sieve import TILE, WORDS_PER_STEP, Sieve, screens_for, shortlists
 from knear.engines.store import Store
 from knear.kernels import scan
 from knear.kernels.collectors import Collector
 from knear.metrics.lp import Lp
+from knear.slicing import batches, slabs, slices
 
 QUERIES_PER_BLOCK = 256
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
@@ -77,7 +77,7 @@ class ScanEngine(CompiledEngine):
                 left = yield from self._second_attempt(part, collector, left, k)
                 unscreened.extend((left + rows.start).tolist())
 
-        threads.run(work, threads.slabs(queries, block, thread_count), thread_count)
+        threads.run(work, slabs(queries, block, thread_count), thread_count)
         self.failing_share = len(unscreened) / queries
         if unscreened:
             self._direct.answer(request, collector_for, np.array(unscreened))
@@ -96,7 +96,7 @@ class ScanEngine(CompiledEngine):
         yield from sieve.fill(batch, lists)
         held = lists.held[: len(numbers)]
         cells = int(held.clip(0).sum()) * self.dimensions
-        for some in threads.slices(len(held), 16 * cells // WORDS_PER_STEP):
+        for some in slices(len(held), 16 * cells // WORDS_PER_STEP):
             arguments = self._points, self.size, self.metric, batch, lists, collector, numbers
             yield scan.measure.run((self.kind, type(collector)), *arguments, some.start, some.stop)
         return numbers.compress(held == scan.OVERFLOWED)

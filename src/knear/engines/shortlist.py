@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.engines.protocol import Ids, LpEngine, Nearest, Points, Request, Within
-from knear.engines.ragged import Candidates, batches, joined, out_of_order, rows_of, runs
+from knear.engines.ragged import Candidates, joined, out_of_order, rows_of
 from knear.metrics.embedded import Proxy
 from knear.metrics.lp import CELLS_IN_CACHE, Floats
+from knear.slicing import batches, runs
 
 _PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
 

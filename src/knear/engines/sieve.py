@@ -16,6 +16,7 @@ from knear.kernels.traversal import Batch
 from knear.kernels.tree import LEAF, SPARE_ID
 from knear.kernels.vector import LANES
 from knear.metrics.lp import Euclidean, Lp, Power
+from knear.slicing import slices
 
 TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
@@ -33,7 +34,7 @@ class Sieve:
         self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[slots] = np.arange(self._size)
         self._codes = _empty_codes(screen, self._size, LEAF)
-        jobs = threads.slices(self._size, points.size // CELLS_PER_JOB)
+        jobs = slices(self._size, points.size // CELLS_PER_JOB)
         threads.run(
             lambda rows: self._encode(points[rows], slots[rows], self._codes, True),
             jobs,
@@ -54,7 +55,7 @@ class Sieve:
             lists.radii[:queries] = batch.radii / self._unit * (1 + ROUNDING)
         lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
         words = len(lists.held) * self._size * self.screen.words
-        for some in threads.slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
+        for some in slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
             arguments = self.screen, self._codes, self._ids, codes, batch, lists
             yield scan.screen_leaves.run(self._kind, *arguments, some.start, some.stop)
         scan.thin_all.run(None, lists)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from knear.engines.protocol import Csr, Ids
-from knear.engines.ragged import runs
 from knear.kernels.sparse import Cells, Overlap, Product, add_shared, fold_pairs
 from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
 from knear.metrics.lp import Euclidean, Floats, Lp
 from knear.metrics.rescaled import Rescaled
+from knear.slicing import runs
 
 _CELLS = 1 << 19
 _HUGE = 1e300

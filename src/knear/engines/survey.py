@@ -8,6 +8,7 @@ import numpy as np
 
 from knear.engines.protocol import Points
 from knear.metrics.lp import CELLS_IN_CACHE
+from knear.slicing import batches
 
 _compiled: dict[np.dtype[Any], Callable[[Points], tuple[float, float]]] = {}
 
@@ -18,8 +19,8 @@ def magnitudes(values: Points) -> tuple[float, float]:
     if compiled := _compiled.get(cells.dtype):
         return compiled(cells)
     least, most = np.inf, 0.0
-    for start in range(0, len(cells), CELLS_IN_CACHE):
-        sizes = abs(cells[start : start + CELLS_IN_CACHE])
+    for some in batches(len(cells), CELLS_IN_CACHE):
+        sizes = abs(cells[some])
         # As unsigned integers the sizes keep their order, and less one, zeros wrap to the top.
         smallest = sizes[(sizes.view(f"u{sizes.itemsize}") - 1).argmin()]
         least, most = min(least, float(smallest) or least), sizes.max(initial=most)

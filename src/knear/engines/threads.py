@@ -39,16 +39,6 @@ def useful(workers: int | None, shares: float) -> int:
     return 1 if shares < 2 else min(int(shares), thread_count(workers))
 
 
-def slabs(total: int, largest: int, thread_count: int) -> list[slice]:
-    """Equal slices of at most `largest`, the same number of them for each thread."""
-    return slices(total, -(-total // (thread_count * largest)) * thread_count)
-
-
-def slices(total: int, parts: int) -> list[slice]:
-    parts = max(1, min(parts, total))
-    return [slice(total * part // parts, total * (part + 1) // parts) for part in range(parts)]
-
-
 def mapped(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> Iterator[Result]:
     """Each job's result, in order. Only a few are held at a time."""
     if threads == 1:

@@ -17,6 +17,7 @@ from knear.kernels.pairs import Partners, join, pairs_of, partners_for
 from knear.kernels.routing import route_for
 from knear.kernels.tree import Tree
 from knear.metrics.lp import Lp, Power
+from knear.slicing import slabs, slices
 
 SMALLEST_SLAB = 16_384  # queries
 KEYS_PER_STEP = 1 << 15
@@ -42,7 +43,7 @@ class TreeEngine(CompiledEngine):
         largest = max(SMALLEST_SLAB, 4 * len(self.tree.leaves))
         threads.run(
             lambda rows: self.steps(request.take(rows), collector_for(rows)),
-            threads.slabs(len(request.queries), largest, thread_count),
+            slabs(len(request.queries), largest, thread_count),
             thread_count,
         )
 
@@ -77,7 +78,7 @@ class TreeEngine(CompiledEngine):
                 yield
 
         # Early positions have more after them to search, so there are more jobs than threads.
-        threads.run(work, threads.slices(self.size, 4 * thread_count - 3), thread_count)
+        threads.run(work, slices(self.size, 4 * thread_count - 3), thread_count)
         return pairs_of(np.concatenate(parts))
 
     def partners(self) -> Partners:

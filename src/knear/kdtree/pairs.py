@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from knear import checks, memory
 from knear.engines.protocol import Ids, Points, Within
-from knear.engines.ragged import rows_of, runs
+from knear.engines.ragged import rows_of
 from knear.index import Index
 from knear.metrics.lp import Floats
+from knear.slicing import runs
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
 _PEAK_BYTES = {"list": 64, "set": 180, "dict": 230, "dok": 200, "coo": 32, "ndarray": 48}  # a pair

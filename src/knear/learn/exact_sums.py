@@ -12,6 +12,7 @@ import numpy as np
 from knear.engines.protocol import Ids
 from knear.learn.flat import renumbered, totals_by_output
 from knear.metrics.lp import CELLS_IN_CACHE, Floats
+from knear.slicing import batches
 
 
 def sums(values: Floats, rows: Ids, cells: Ids) -> Floats:
@@ -33,8 +34,8 @@ def rests(values: Floats, rows: Ids, cells: Ids, parts: Ids, at: Ids) -> Floats:
 def _digits(values: Floats, rows: Ids) -> Iterator[list[Floats]]:
     """The digits of a few outputs at a time: at least the eight that share a cache line."""
     bits, step = 53 - len(rows).bit_length(), max(8, CELLS_IN_CACHE // len(rows))
-    for start in range(0, len(values), step):
-        rest, digits = np.ascontiguousarray(values[start : start + step, rows]), list[Floats]()
+    for outputs in batches(len(values), step):
+        rest, digits = np.ascontiguousarray(values[outputs, rows]), list[Floats]()
         while (largest := abs(rest).max(axis=1, keepdims=True)).any() or not digits:
             unit = np.maximum(np.ldexp(1.0, np.frexp(largest)[1] - bits), ulp(0))
             digits.append(np.trunc(rest / unit) * unit)

@@ -14,6 +14,7 @@ from knear.learn.poll import Poll
 from knear.learn.samples import Samples
 from knear.learn.sites import Targets
 from knear.metrics.lp import Floats
+from knear.slicing import batches
 
 CELLS_PER_BLOCK = 1 << 19
 _BALLS_PER_BLOCK = 1 << 12  # their tally is as wide as the ball with the most classes needs
@@ -74,8 +75,8 @@ def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -
         offsets, ids, distances = found
         counts = np.diff(offsets)
         (answered,) = counts.nonzero()
-        for first in range(0, len(answered), _BALLS_PER_BLOCK):
-            rows = answered[first : first + _BALLS_PER_BLOCK]
+        for some in batches(len(answered), _BALLS_PER_BLOCK):
+            rows = answered[some]
             column = slice(offsets[rows[0]], offsets[rows[-1] + 1]), None
             poll = BallPoll(distances[column], counts[rows])
             targets = Targets(samples.targets, ids[column])

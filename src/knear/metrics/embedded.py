@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.metrics.lp import CELLS_IN_CACHE, Euclidean, Floats, Lp
+from knear.slicing import batches
 
 EPSILON = 2.0**-52
 NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine
@@ -36,9 +37,9 @@ class Cosine:
     """
 
     def prepare(self, rows: NDArray[Any]) -> Floats:
-        units, step = np.empty(rows.shape), max(1, CELLS_IN_CACHE // max(1, rows.shape[1]))
-        for start in range(0, len(rows), step):
-            given, part = rows[start : start + step], units[start : start + step]
+        units = np.empty(rows.shape)
+        for some in batches(len(rows), CELLS_IN_CACHE // max(1, rows.shape[1])):
+            given, part = rows[some], units[some]
             # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
             largest = abs(given).max(axis=1, keepdims=True, initial=0)
             np.divide(given, np.where(largest > 0, largest, 1), dtype=np.float64, out=part)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from knear.metrics.embedded import EPSILON, FAR
 from knear.metrics.lp import CELLS_IN_CACHE, Floats
+from knear.slicing import batches
 
 
 class NanEuclidean:
@@ -40,9 +41,7 @@ class NanEuclidean:
 
     def measure(self, queries: Floats, rows: Any, ids: Any) -> Floats:
         queries, distances = self._marked(queries), np.empty(len(ids))
-        step = max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))
-        for start in range(0, len(ids), step):
-            pairs = slice(start, start + step)
+        for pairs in batches(len(ids), max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))):
             points = self._marked(self._points[ids[pairs]])
             distances[pairs] = self._lengths(queries[rows[pairs]] - points)
         return distances

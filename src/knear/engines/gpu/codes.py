@@ -7,10 +7,10 @@ from torch import Tensor
 
 from knear.engines.gpu import card
 from knear.engines.gpu.screens import DEPTH
-from knear.engines.ragged import batches
 from knear.engines.sieve import FRAME_SAMPLE, frame_for
 from knear.kernels.screens import HUGE, ROUNDING, TINY
 from knear.metrics.lp import Lp
+from knear.slicing import batches
 
 _TOP = 127
 MOST_COLUMNS = 2**31 // _TOP**2  # a dot product of two codes fits int32

@@ -17,8 +17,8 @@ from knear.engines.gpu.scan import ScanSearch
 from knear.engines.gpu.search import Batch, Search
 from knear.engines.gpu.tree import Tree, TreeSearch, built_tree
 from knear.engines.protocol import Ids, Nearest, Points, Request, Within
-from knear.engines.ragged import batches
 from knear.metrics.lp import Lp
+from knear.slicing import batches
 
 MOST_TREE_DIMENSIONS = 8
 

@@ -14,8 +14,8 @@ from knear.engines.gpu import card, screens
 from knear.engines.gpu.codes import MOST_COLUMNS, Coder, Codes
 from knear.engines.gpu.folds import Metric
 from knear.engines.gpu.search import Batch
-from knear.engines.ragged import batches
 from knear.metrics.lp import Euclidean, Lp
+from knear.slicing import batches
 
 WORD = screens.WORD.value
 GROWTH = 4
