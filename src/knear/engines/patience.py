@@ -55,7 +55,7 @@ def sooner(compiled: Callable[[], T], plain: Callable[[], T], seconds: float) ->
     worth_loading = numba_is_loaded() or _spent + seconds > SECONDS_TO_LOAD
     if worth_loading and (answer := if_cached(compiled)) is not None:
         return answer
-    start = time.perf_counter()
+    start = time.thread_time()  # a busy machine makes the kernels no cheaper
     answer = plain()
-    _spent += time.perf_counter() - start
+    _spent += time.thread_time() - start
     return answer
