@@ -33,3 +33,19 @@ def test_values_get_r2_rmse_and_mae(knear, write):
 def test_a_missing_target_is_named(refusal, write, fruit):
     write("t.csv", "mass,height,colour", [(50, 5, "green")])
     assert "lacks 'kind'" in refusal("evaluate fruit.knear t.csv")
+
+
+@pytest.mark.parametrize(("learnt", "given"), [("d", ".3f"), (".3f", "d")])
+def test_three_decimal_places_name_the_same_class(knear, write, learnt, given):
+    for name, form in ("t.csv", learnt), ("new.csv", given):
+        write(name, "x,y", [(i * i, format(i // 5 - 1, form)) for i in range(15)])
+    knear("fit t.csv --target y -o m -k 1")
+    assert knear("evaluate m new.csv --json").json["accuracy"] == 1
+
+
+def test_a_thousand_is_not_the_class_one(knear, write):
+    names = ["1", "1.000", "1,000", "-1", "-1,000"]
+    write("t.csv", "x,y", [(i * i, names[i // 3]) for i in range(15)])
+    knear("fit t.csv --target y --task classification -o m -k 1")
+    result = knear("evaluate m t.csv --json").json
+    assert (result["accuracy"], set(result["classes"])) == (1, set(names))

@@ -223,6 +223,7 @@ def test_the_order_of_rows_and_columns_of_zeros_and_ones_changes_nothing(knear):
     ("cells", "cause"),
     [
         (["1.2K", "950", "3.4K", "7K"], "'950' lacks the K"),
+        (["1.2K", "1,950", "3.4K", "7K"], "'1,950' lacks the K"),
         ([12, "15%", 8, 31], "'12' lacks the %"),
     ],
 )
@@ -258,3 +259,8 @@ def test_a_report_survives_numbers_whose_squares_are_out_of_range(knear, write, 
     knear("fit t.csv --target y -p 2 --scaling range --report r.html")
     typical = re.search(r"root mean square (\S+)<", Path("r.html").read_text("utf-8"))[1]
     assert 0.1 < float(typical) / unit < 1
+
+
+def test_a_percent_sign_in_words_leaves_a_column_of_categories(knear, write):
+    write("t.csv", "x,y", zip([10, 12, "top 5%"] * 6, "aab" * 6, strict=True))
+    assert knear("fit t.csv --target y --json").json["kinds"] == {"x": "category"}

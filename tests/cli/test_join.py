@@ -101,3 +101,10 @@ def test_one_clear_name_settles_which_is_the_latitude(knear, write, header):
 def test_whole_numbers_that_a_float_would_round_are_refused(write, refusal, command):
     write("t.csv", "ns", [[17 * 10**17], ["1.8e18"], [17 * 10**17 + 40]])
     assert "row 3, column 'ns': '1700000000000000040' has more" in refusal(f"{command} --on ns")
+
+
+@pytest.mark.parametrize("tables", ["one.csv both.csv", "both.csv one.csv"])
+def test_a_name_meets_its_own_case_where_a_table_has_both(knear, write, tables):
+    write("one.csv", "v", [[0.5]])
+    write("both.csv", "V,v", [(9.5, 2.5)])
+    assert knear(f"join {tables}").column("distance") == ["2.0"]

@@ -268,3 +268,20 @@ def test_names_that_differ_only_in_case_are_different_columns(knear, write, refu
     assert "'r' is written as 'r_2'" in outcome.err
     write("new.csv", "R,z", [(9, 1)])
     assert "lacks 'r'" in refusal("predict m new.csv")
+
+
+def test_a_model_that_knows_a_column_by_its_numbered_name_finds_it(knear, write):
+    write("t.csv", "r,R_2,y", [(1, 9, "a"), (2, 7, "a"), (9, 1, "b"), (7, 2, "b")])
+    knear("fit t.csv --target y -o m -k 1")
+    write("new.csv", "r,R", [(5, 9), (5, 1)])
+    assert knear("predict m new.csv").column("prediction") == ["a", "b"]
+
+
+@pytest.mark.parametrize("cell", ["80%", "80％"])
+def test_one_percent_sign_among_thousands_of_rows_is_noticed(knear, write, refusal, cell):
+    rows = [(10 + i % 90, "ab"[i % 90 > 40]) for i in range(3000)]
+    write("t.csv", "rate,y", rows)
+    knear("fit t.csv --target y -o m -k 1 -p 2 --scaling none")
+    write("new.csv", "rate,y", [(cell, "b"), *rows])
+    assert f"row 1, column 'rate': '{cell}' has a % sign" in refusal("predict m new.csv")
+    assert "row 2, column 'rate': '10' lacks the % sign" in refusal("fit new.csv --target y")

@@ -130,7 +130,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, flag, d
     [
         ("", "it is empty"),
         (text().replace("39.5", "39,5"), "row 1 has more than the 5 cells"),
-        (text().replace("企鹅\n4200", "企鹅,\n4200"), "row 1 has more than the 5 cells"),
+        (text().replace("企鹅\n4200", "企鹅,\n4200"), "row 1 has more .* unlike row 2, it ends"),
         (text().replace("3100", "31€50"), "row 3, column 'mass': '31€50' is not a number"),
         (gzip.compress(text().encode()), "unpack it if it is compressed"),
         (text().replace("-1.25,", ""), "row 3 .* has 4 cells, but the table has 5"),

@@ -18,6 +18,7 @@ Codes = NDArray[np.int64]
 class Parsed(NamedTuple):
     values: Floats  # NaN where a cell is missing or odd
     odd: NDArray[np.bool_]  # neither a value nor a spelling of missing
+    spelled: Sequence[str] = ()  # of numbers and dates, the distinct cells that were not plain
 
 
 class Cast(NamedTuple):
@@ -60,6 +61,7 @@ class Texts(NamedTuple):
     def lookup(self, categories: Iterable[str]) -> Parsed:
         """Each row's place among `categories`."""
         places = {spelling.category_key(name): i for i, name in enumerate(categories)}
+        places = {spelling.other_reading(key): i for key, i in places.items()} | places
         return self.parse(lambda cell: places.get(spelling.category_key(cell), np.nan))
 
 
@@ -81,9 +83,9 @@ def read_values(table: Table, casts: Mapping[int, Cast], rows: range) -> dict[in
         unread = [column for column in columns if not np.isfinite(found[column].values).all()]
         rest = fetch(f"coalesce(if(isfinite({plain}), NULL, cell::VARCHAR), '')", unread)
         for column, cells in zip(unread, rest, strict=True):
-            values, odd = found[column]
+            values, odd, _ = found[column]
             other = ~np.isfinite(values)
-            values[other], odd[other] = Texts.of(cells[other].tolist()).parse(
-                casts[column].value_of
-            )
+            texts = Texts.of(cells[other].tolist())
+            values[other], odd[other], _ = texts.parse(casts[column].value_of)
+            found[column] = Parsed(values, odd, texts.distinct)
     return {column: found[column] for column in casts}

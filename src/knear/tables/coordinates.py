@@ -28,7 +28,7 @@ def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[in
     """The columns that are mostly numbers and no ids, and those of them that may number rows."""
     named = [column for column in columns if not objections.names_id(table.names[column])]
     found = reader(table, named).parse(range(table.size)[:_SURVEYED_ROWS])
-    numeric = [i for i, (values, odd) in found.items() if np.sum(~np.isnan(values)) > odd.sum()]
+    numeric = [i for i, (values, odd, _) in found.items() if np.sum(~np.isnan(values)) > odd.sum()]
     unlike_axes = [i for i in numeric if not _AXIS_NAME.fullmatch(table.names[i])]
     return numeric, [i for i in unlike_axes if objections.row_numbers(found[i].values)]
 

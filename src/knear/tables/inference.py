@@ -52,7 +52,7 @@ def infer_target(table: Table, column: int, task: str | None) -> Column:
     advice = "mend or empty it, or add --task classification"
     if task == "regression":
         target = Feature(name, "number", unit=spelling.unit(table.sample[column]))
-        [(values, odd)] = Reader(table, {column: target}).parse(rows).values()
+        [(values, odd, _)] = Reader(table, {column: target}).parse(rows).values()
         table.refuse(odd, rows, column, f"is not a number: {advice}")
         return Column(target, values, objections.unvarying(values))
     for _, (target, values, _) in _measured(table, [] if task else [column], "number", advice):

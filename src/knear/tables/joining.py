@@ -89,7 +89,8 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
     if match.geo:
         ours, theirs = geography.columns(left, ours), geography.columns(right, theirs)
     elif not (ours or theirs):
-        shared = [name for name in right.names if left.find(name) is not None]
+        twins = [left.names[i] for i in map(left.find, right.names) if i is not None]
+        shared = [name for name in twins if right.find(name) is not None]  # v meets v, but not V
         theirs, counters = coordinates.candidates(right, right.columns(shared))
         if unclear := [right.names[i] for i in counters]:
             raise ValueError(

@@ -35,13 +35,13 @@ def _first_filled(grid: Grid, columns: list[str]) -> int | None:
 def _refuse_long_rows(grid: Grid, width: int) -> None:
     """All rows may end with a separator, but where only some do, their cells may have shifted."""
     row = _first_filled(grid, extra := grid.columns[width:])
-    if row is None and extra and grid.first_row(f"{extra[0]} IS NULL") is not None:
+    cause = "quote the cell that holds a separator, or name another with --sep"
+    if row is None and extra and (other := grid.first_row(f"{extra[0]} IS NULL")) is not None:
         row = grid.first_row(f"{extra[0]} IS NOT NULL")
+        cause = f"unlike row {other + 1}, it ends with a separator: end them alike, or {cause}"
     if row is not None:
-        raise ValueError(
-            f"row {row + 1} has more than the {counted(width, 'cell')} of the first; "
-            "quote the cell that holds a separator, or name another with --sep"
-        )
+        cells = counted(width, "cell")
+        raise ValueError(f"row {row + 1} has more than the {cells} of the first; {cause}")
 
 
 def _refuse_short_rows(grid: Grid) -> None:

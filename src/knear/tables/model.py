@@ -15,7 +15,7 @@ from knear.tables.dataset import Dataset
 from knear.tables.features import OTHER, Feature, count_by_column, encode, feature_weights
 from knear.tables.reader import Reader
 from knear.tables.soundness import check_model
-from knear.tables.spelling import name_key
+from knear.tables.spelling import distinct_names, name_key
 from knear.tables.store import open_store
 from knear.tables.table import Table
 from knear.tables.wording import counted, listing
@@ -103,6 +103,9 @@ class Model:
         """Where a table has these training columns: by position if either table has no header."""
         alike = Counter(map(name_key, self.columns))  # as v and V are
         found = {name: table.find(name, exactly=alike[name_key(name)] > 1) for name in names}
+        for place, name in enumerate(distinct_names(table.names, name_key)):
+            if found.get(name, place) is None:  # some saved models know that V as V_2
+                found[name] = place
         if not table.has_header or (not self.has_header and None in found.values()):
             untargeted = [name for name in self.columns if name != self.data.target.name]
             layout = self.columns if len(table.names) == len(self.columns) else untargeted

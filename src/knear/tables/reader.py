@@ -38,13 +38,13 @@ class Reader:
 
     def parse(self, rows: range) -> dict[int, Parsed]:
         found = read_values(self.table, self._casts, rows)
-        for column, (values, odd) in found.items():
+        for column, (values, odd, _) in found.items():
             self.table.refuse(abs(values) > limits.NUMBER, rows, column, _TOO_LARGE)
             if 2 * np.count_nonzero(odd) < len(rows):  # else it is text
-                self._refuse_other_scales(column, rows)
+                self._refuse_other_scales(column, rows, found[column])
         others = [column for column in self.features if column not in found]
         for column, cells in zip(others, read_texts(self.table, others, rows), strict=True):
-            places, is_other = cells.lookup(self.features[column].categories)
+            places, is_other, _ = cells.lookup(self.features[column].categories)
             found[column] = Parsed(np.where(is_other, OTHER, places), np.zeros_like(is_other))
         return found
 
@@ -55,20 +55,23 @@ class Reader:
             self.table.refuse(found[column].odd, rows, column, _COMPLAINTS[feature.kind])
         return np.column_stack([found[column].values for column in self.features])
 
-    def _refuse_other_scales(self, column: int, rows: range) -> None:
+    def _refuse_other_scales(self, column: int, rows: range, parsed: Parsed) -> None:
         """A bare 12 among 12 kg is in kg, but among 12% or 1.2K it may be on either scale."""
-        feature, (plain, _, kind) = self.features[column], self._casts[column]
-        if (most := _MOST_BARE.get(feature.unit)) is not None:
-            test = f"isfinite({plain}) AND abs({plain}) > {most}"
-            complaint = f"lacks the {feature.unit} sign of the other values: write them all alike"
-        elif feature.kind == "number" and abs(feature.fill) > 1 and self._shows_percent(column):
-            test, kind = "contains(cell, '%')", "VARCHAR"
-            complaint = "has a % sign, which the training values lacked: remove it"
-        else:
+        feature = self.features[column]
+        unit = feature.unit or "%" * _shows("%", "".join(parsed.spelled))
+        if feature.kind != "number" or unit not in _MOST_BARE:
             return
-        [faulty] = self.table.grid.fetch(f"coalesce({test}, false)", [column], rows, kind)
+        [(cells, codes)] = read_texts(self.table, [column], rows)
+        signed = np.array([_shows(unit, cell) for cell in cells], bool)[codes] & ~parsed.odd
+        if not (feature.unit or signed.any()):  # the sign was in some text
+            return
+        if not feature.unit and abs(feature.fill) > 1:
+            faulty, complaint = signed, "has a % sign, which the training values lacked: remove it"
+        else:
+            faulty = ~signed & (abs(parsed.values) > _MOST_BARE[unit])
+            complaint = f"lacks the {unit} sign of the other values: write them all alike"
         self.table.refuse(faulty, rows, column, complaint)
 
-    def _shows_percent(self, column: int) -> bool:
-        is_text = self._casts[column].kind == "VARCHAR"
-        return is_text and "%" in "".join(self.table.sample[column])
+
+def _shows(unit: str, text: str) -> bool:
+    return unit in text or (unit == "%" and "％" in text)

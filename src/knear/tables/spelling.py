@@ -25,7 +25,7 @@ _UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*+(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
 # That of 12.0 or "Yes.", but not of 12,000.
-_IDLE_ENDING = re.compile(r"^(?![1-9]\d{0,2}[.,]000$)(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$")
+_IDLE_ENDING = re.compile(r"^(?!-?[1-9]\d{0,2}[.,]000$)(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$")
 
 _MONTHS = {
     name.lower(): number
@@ -68,6 +68,17 @@ def category_key(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
     text = _IDLE_ENDING.sub(r"\1", text)
     return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text
+
+
+def other_reading(key: str) -> str:
+    """What a category also answers to, unless another does: 1.000 is only rarely a thousand.
+
+    >>> other_reading("1.000"), other_reading("1"), other_reading("1,000")
+    ('1', '1.000', '1,000')
+    """
+    if not (whole := re.fullmatch(r"(-?\d+)(\.000)?", key)):
+        return key
+    return whole[1] if whole[2] else f"{key}.000"
 
 
 def is_missing(cell: str, placeholders: bool = True) -> bool:
