@@ -8,6 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from knear import load_model
+from knear.learn.sites import Sites
 from knear.tables import folds, tuning
 
 QUICK = "-p 2 --scaling standard --json"
@@ -264,3 +265,14 @@ def test_a_report_survives_numbers_whose_squares_are_out_of_range(knear, write, 
 def test_a_percent_sign_in_words_leaves_a_column_of_categories(knear, write):
     write("t.csv", "x,y", zip([10, 12, "top 5%"] * 6, "aab" * 6, strict=True))
     assert knear("fit t.csv --target y --json").json["kinds"] == {"x": "category"}
+
+
+def test_equal_rows_are_found_once_for_each_split(knear, monkeypatch):
+    command = "fit penguins.csv --target body_mass_g --features species,sex,bill_depth_mm --json"
+    find, splits, learner = Sites.of_equal_rows, [], tuning.learner
+    monkeypatch.setattr(tuning, "_SMALL_TABLE", 0)  # one attempt at a time
+    monkeypatch.setattr(Sites, "of_equal_rows", lambda *given: splits.append(1) or find(*given))
+    kept = knear(command).json
+    assert len(splits) == kept["folds"] + 1
+    monkeypatch.setattr(tuning, "learner", lambda *given, sites, **rest: learner(*given, **rest))
+    assert knear(command).json == kept

@@ -268,3 +268,22 @@ def test_a_sweep_keeps_the_order_and_repeats_of_its_ks():
 def test_the_index_of_rows_measures_as_that_of_sites():
     model = Regressor([[3, 4], [3, 4]], [1, 2], ties="share", metric="manhattan")
     assert model.row_index.nearest([0, 0], 2).distances.tolist() == [[7, 7]]
+
+
+@pytest.mark.parametrize("outputs", [(), (2,), (9,)])
+def test_equal_queries_are_asked_once_and_all_answered(outputs):
+    points, queries = grid(300), grid(150, seed=1) / 2
+    codes = (points.sum(axis=1) + np.arange(300) % 2).astype(int)
+    codes = np.add.outer(codes, np.arange(*outputs)) % 5 if outputs else codes
+    classifier = Classifier(points, codes, ties="share")
+    for ask in (
+        Regressor(points, codes / 3, ties="share").predict,
+        classifier.predict,
+        classifier.probabilities,
+        lambda rows, k: np.stack(classifier.predict_with_confidence(rows, k), axis=1),
+    ):
+        in_small_batches = [ask(rows, 7) for rows in np.split(queries, 3)]
+        assert_array_equal(ask(queries, 7), np.concatenate(in_small_batches))
+    queries[137] = np.nan
+    with pytest.raises(ValueError, match="queries row 137"):
+        classifier.predict(queries)

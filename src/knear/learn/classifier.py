@@ -55,23 +55,25 @@ class Classifier(Model):
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
     ) -> Floats:
         """Each class's share of each query's vote: (queries, classes)."""
+        queries, copies = self._distinct(queries)
         count, blocks = self.search(queries, k)
         answer = np.zeros((len(self.targets), count, self.classes))
         for output, rows, tally in self._votes(blocks, k, weights):
             tally.fill(answer[output], rows)
-        return self.by_output(answer)
+        return self.by_output(answer)[copies]
 
     def predict_with_confidence(
         self, queries: Any, k: int | Radius = 5, weights: Weighting = "uniform"
     ) -> tuple[Codes, Floats]:
         """Each query's class, and that class's share of the vote."""
+        queries, copies = self._distinct(queries)
         count, blocks = self.search(queries, k)
         shape = len(self.targets), count
         winners, confidence = np.full(shape, self._no_answer, np.int64), np.zeros(shape)
         for output, rows, tally in self._votes(blocks, k, weights):
             winners[output, rows] = tally.winners()
             confidence[output, rows] = tally.confidence()
-        return self.by_output(winners), self.by_output(confidence)
+        return self.by_output(winners)[copies], self.by_output(confidence)[copies]
 
     def _votes(
         self, blocks: Iterable[Block], k: int | Radius, weights: Weighting

@@ -57,8 +57,10 @@ class Omission:
         self._groups, self._group_sizes = groups[rows], np.bincount(groups)
         self._asked = np.bincount(self._groups, minlength=len(self._group_sizes))
         keys = groups * self._size + sites.of_row
-        self._keys, self._parts, self._part_counts = np.unique(
-            keys, return_inverse=True, return_counts=True
+        self._keys, self._parts, self._part_counts = (
+            (keys, groups, self._group_sizes)
+            if self._alone
+            else np.unique(keys, return_inverse=True, return_counts=True)
         )
 
     def batches(self) -> Iterator[Batch]:

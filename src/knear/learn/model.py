@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from knear import checks
+from knear.engines.protocol import Ids
 from knear.learn.leave_out import LeftOut
 from knear.learn.samples import Samples, as_rows
 from knear.learn.search import Block, Found, Radius, exactly, require_k, within
+from knear.learn.sites import distinct_rows
 from knear.learn.weights import Weighting
 from knear.learn.widening import Widening
+
+_REPEATING = 0.9  # sites to a row, at most
+_MANY_QUERIES = 100
 
 
 class Model(Samples, ABC):
@@ -63,6 +69,7 @@ class Model(Samples, ABC):
         if is_lone and self._is_simple and weights == "uniform" and type(k) is int:
             require_k(k, self.size)  # blocks and polls would take twice as long as this search
             return self._of_equal_voters(self.targets.take(self.index.nearest(queries, k)[1][0]))
+        queries, copies = self._distinct(queries)
         count, blocks = self.search(queries, k)
         order: Any = "F" if self.targets.flags.fnc else "C"  # the one that they are computed in
         answer = np.empty((len(self.targets), count), self.targets.dtype, order)
@@ -71,7 +78,7 @@ class Model(Samples, ABC):
         for block in blocks:
             for outputs, each in self._predictions(block, block.ks_for(k), [weights]):
                 answer[outputs][..., block.rows] = next(each)
-        return self.by_output(answer)
+        return self.by_output(answer)[copies]
 
     def sweep(
         self, queries: Any, ks: Iterable[int], weightings: Sequence[Weighting]
@@ -99,6 +106,16 @@ class Model(Samples, ABC):
     def by_output(self, results: NDArray[Any]) -> NDArray[Any]:
         """Moves the leading axis of outputs to the end, or drops it if the targets had none."""
         return results[0] if self._flat else np.moveaxis(results, 0, -1)
+
+    def _distinct(self, queries: Any) -> tuple[Any, Ids | slice]:
+        """The queries worth asking, and each row's place among them. They repeat if the rows do."""
+        repeats = self.index.size < _REPEATING * self.size and self.settings.metric == "minkowski"
+        if repeats and not isinstance(queries, Found):
+            queries = as_queries(queries)
+            if isinstance(queries, np.ndarray) and len(queries) >= _MANY_QUERIES:
+                checks.finite(queries, "queries")  # while an error can still name the caller's row
+                return distinct_rows(queries)
+        return queries, slice(None)
 
     @abstractmethod
     def _of_equal_voters(self, targets: NDArray[Any]) -> NDArray[Any]:

@@ -19,11 +19,19 @@ class Samples:
     """Targets are (outputs, rows): integers for classes, floats for values.
 
     `index` holds one point for each site. A site is a row, unless shared ties have `merged` rows.
+    `sites` spares finding them again, if other samples have the same points and targets.
     """
 
     outputs_at_once = 1  # how many a block is to leave room for
 
-    def __init__(self, points: Any, targets: NDArray[Any], ties: str, **options: Any) -> None:
+    def __init__(
+        self,
+        points: Any,
+        targets: NDArray[Any],
+        ties: str,
+        sites: Sites | None = None,
+        **options: Any,
+    ) -> None:
         if ties not in TIES:
             raise ValueError(f"ties must be one of {TIES}, not {ties!r}")
         points = as_rows(points, "points")
@@ -42,8 +50,11 @@ class Samples:
         self.settings = _settings(in_hash_order(points) if sorts else points, options)
         self.ties, self.targets, self._given = ties, targets, options
         if self.merged:
-            self.sites = Sites.of_equal_rows(points, targets)
-            points = points.take(self.sites.first_rows, axis=0)
+            self.sites = sites or Sites.of_equal_rows(points, targets)
+            if are_values(targets) or len(self.sites.first_rows) < self.size:
+                points = points.take(self.sites.first_rows, axis=0)
+            else:  # counts of classes add up alike in any order
+                self.sites = Sites.of_single_rows(targets)
         self.index = Index(points, **self.options)
 
     @property

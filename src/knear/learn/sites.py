@@ -81,6 +81,12 @@ def in_hash_order(points: Points) -> Points:
     return points.take(_runs([_half_words(points)])[0], axis=0)
 
 
+def distinct_rows(points: Points) -> tuple[Points, Ids]:
+    """Each point once, and each row's place among those."""
+    sites = Sites.of_equal_rows(points, np.zeros((1, len(points)), np.int64))
+    return points.take(sites.first_rows, axis=0), sites.of_row
+
+
 def _half_words(points: Points) -> NDArray[np.uint32]:
     """A product carries bits only upward, and round numbers have no low ones in a whole word."""
     return np.ascontiguousarray(points).view(np.uint32)

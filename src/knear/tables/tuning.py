@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from knear import learn
 from knear.engines import patience
 from knear.engines.threads import thread_count
+from knear.learn.sites import Sites
 from knear.tables.cells import Codes
 from knear.tables.dataset import Dataset
 from knear.tables.features import SCALINGS, Feature, encode, feature_weights
@@ -73,10 +74,20 @@ def tune(
     def calibrated(split: int, scaling: str) -> Dataset:
         return data.take(splits[split]).calibrated(scaling)
 
+    sites: dict[Any, Sites] = {}  # the last found, by all that settles the points
+
+    def fitted(split: int, seen: Dataset, p: float) -> learn.Model:
+        nonlocal sites
+        key = split, *(feature.magnitude for feature in seen.features)
+        workers = 1 if is_small else None
+        model = learner(seen, p, device=device, workers=workers, sites=sites.get(key))
+        sites = {key: model.sites}
+        return model
+
     def attempt(search: tuple[int, str, float]) -> _Trial:
         split, scaling, p = search
         seen = calibrated(split, scaling)
-        model = cache(partial(learner, seen, p, device=device, workers=1 if is_small else None))
+        model = cache(partial(fitted, split, seen, p))
         if not has_choice:
             feature_weights(seen.features, p)  # refuses what could not be searched
             return _Trial(0, Setting._make(chain(*candidates)), None, seen, model)
