@@ -1,9 +1,12 @@
 """The screens' limits on awkward data, and the choice between scan and tree."""
 
+from unittest.mock import create_autospec
+
 import numpy as np
 import pytest
 
 from knear.engines.choice import Choice
+from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.store import Store
@@ -30,6 +33,10 @@ TOO_FINE_TO_SCREEN = {
     "a sphere around the queries": NORMAL / np.linalg.norm(NORMAL, axis=1)[:, None],
     "zeros and ones": (NORMAL > 1.8).astype(float),
 }
+
+
+def spy(method):
+    return create_autospec(method, side_effect=method)
 
 
 def store_of(points):
@@ -63,7 +70,8 @@ def test_distant_queries_are_screened_as_closely_as_near_ones(monkeypatch, dista
 
 
 @pytest.mark.parametrize(("k", "is_screened"), [(60, True), (800, False)])
-def test_many_ties_take_a_long_list_or_have_every_point_measured(k, is_screened):
+def test_many_ties_take_a_long_list_or_have_every_point_measured(monkeypatch, k, is_screened):
+    monkeypatch.setattr(DirectEngine, "answer", answer := spy(DirectEngine.answer))
     points = np.eye(32)[rng.integers(32, size=(6000, 4))].reshape(-1, 128)
     queries = np.where(np.arange(40)[:, None] % 3, points[:40], rng.random((40, 128)))
     store, matrix = store_of(points), oracle.minkowski(points, queries)
@@ -72,7 +80,7 @@ def test_many_ties_take_a_long_list_or_have_every_point_measured(k, is_screened)
     found = engine.nearest(Request(queries, **filters), k)
     assert_same(found, oracle.nearest(matrix, k, **filters))
     assert_same(engine.within(Request(queries, radii), True), oracle.within(matrix, radii, True))
-    assert (engine.failing_share == 0) == is_screened
+    assert answer.called != is_screened
 
 
 @pytest.mark.parametrize(
@@ -82,6 +90,13 @@ def test_the_choice_follows_the_data_rather_than_its_columns(rank, columns, engi
     points = rng.standard_normal((20_000, rank)) @ np.linalg.qr(rng.random((columns, rank)))[0].T
     choice = Choice(store_of(points), Lp(Euclidean()), "auto")
     assert type(choice.engine_for(Request(points[:5000]), 10)) is engine
+
+
+def test_a_large_share_of_few_points_is_measured_with_no_screen():
+    points = rng.random((300, 1000))
+    choice = Choice(store_of(points), Lp(Euclidean()), "auto")
+    engines = [type(choice.engine_for(Request(points), k)) for k in (50, 1, 50)]
+    assert engines == [DirectEngine, ScanEngine, DirectEngine]
 
 
 def test_lone_queries_settle_on_the_tree_only_if_it_prunes():

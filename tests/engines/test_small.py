@@ -46,6 +46,13 @@ def test_a_lone_ball_that_outgrows_its_room(sort):
         assert index.ids_within(points[0], radius) == np.flatnonzero(matrix <= radius).tolist()
 
 
+def test_a_batch_of_balls_that_outgrows_its_room():
+    index, matrix = Index(GRID, algorithm="tree"), oracle.minkowski(GRID, GRID[:99])
+    for radius in 1.0, 1.0, 3.0, 9.0, 0.0:
+        assert_same(index.within(GRID[:99], radius), oracle.within(matrix, radius, True))
+    assert index._space.engine._for_small_calls
+
+
 def test_pairs_that_take_more_than_one_step():
     points = uniform(128, 8000)
     index, matrix = Index(points, algorithm="tree"), oracle.minkowski(points, points)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 ALGORITHMS = ("auto", "tree", "scan", "plain")
 # Outside these limits, a tree is built only once the queries have shown that it will pay.
-TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 256, 15
+TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 4096, 15
 _WITHIN, _COUNT, _PAIRS = 0, -1, -2  # kinds of search, beside each k
 _UNSETTLED = 0, None
 

@@ -12,7 +12,7 @@ from knear.engines.layout import unsplit_tree
 from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.sieve import TILE, screens_for
-from knear.engines.small import LARGEST_K, SmallEngine
+from knear.engines.small import SmallEngine, is_small
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.dots import HAS_MANY_REGISTERS
@@ -32,6 +32,7 @@ class Choice:
 
     _tree: TreeEngine | None = None
     _scan: ScanEngine | None = None
+    _direct: DirectEngine | None = None  # kept only if it is to stay, as it holds the rows
     _measured = 0.0  # the cost of the direct searches so far
     _scanned = 0.0  # and of the scans
     _forgone = 0.0  # what the engine that is not set up yet would have saved
@@ -61,8 +62,7 @@ class Choice:
         self, engine: CompiledEngine, request: Request, k: int
     ) -> SmallEngine | None:
         """A quicker form of the engine just chosen, if calls this small will always go to it."""
-        is_small = k <= LARGEST_K and (len(request.queries) == 1 or engine.keeps_order(request))
-        if type(engine) is TreeEngine and is_small and not self._awaits_scan:
+        if type(engine) is TreeEngine and not self._awaits_scan and is_small(engine, request, k):
             return SmallEngine(engine)
         return None
 
@@ -80,12 +80,15 @@ class Choice:
         if tree_setup + unpruned < costs.SCAN_CALL + scan_setup and unpruned < 4 * costs.SCAN_CALL:
             return self._the_tree(request)  # too little is at stake for a probe
         scan = self._scan_cost(queries, k)
+        direct = costs.direct(queries, *shape) + queries * k * costs.KEEPING_A_NEIGHBOUR
+        if is_direct := direct < scan:  # a screen would leave most of so few points
+            scan, scan_setup = direct, 0
         is_hopeless = tree_setup > self._scanned + scan + scan_setup  # so not worth a probe either
         tree = scan if is_hopeless else queries * self._tree_cost(k, request.workers)
         if is_hopeless or tree + tree_setup >= scan + scan_setup:
             self._forgone += max(scan - tree, 0)
             self._scanned += scan
-            return self._the_scan(request)
+            return self._the_direct() if is_direct else self._the_scan(request)
         if not store.has_tree:
             self._the_tree(request)  # an estimate is on the hopeful side, so ask the real tree
             return self._cheaper(request, k)
@@ -103,11 +106,7 @@ class Choice:
         screen = screens_for(self._metric, dimensions)[0]
         leaf = costs.screening_a_leaf(screen.words, type(screen) is DotScreen, HAS_MANY_REGISTERS)
         screening = max(queries, TILE) * size / LEAF * leaf
-        failing = (
-            self._scan.failing_share * costs.direct(queries, size, dimensions) if self._scan else 0
-        )
-        shortlists = queries * costs.shortlist(k, size, dimensions)
-        return costs.SCAN_CALL + screening + shortlists + failing
+        return costs.SCAN_CALL + screening + queries * costs.shortlist(k, size, dimensions)
 
     def _leaves(self, k: int, workers: int | None) -> float:
         """How many a query reads. Until the tree is built, a throwaway tree gives an estimate.
@@ -135,6 +134,10 @@ class Choice:
         """Its leaves hold the points in id order. Reading so few is quicker than sorting a ball."""
         points = self._store.points()
         return TreeEngine(Store(unsplit_tree(points), *points.shape), self._metric, 1)
+
+    def _the_direct(self) -> DirectEngine:
+        self._direct = self._direct or DirectEngine(self._store.points(), self._metric)
+        return self._direct
 
     def _the_tree(self, request: Request) -> TreeEngine:
         self._tree = self._tree or TreeEngine(self._store, self._metric, request.workers)

@@ -7,6 +7,7 @@ from math import log1p
 
 WAKING_A_THREAD = 1e5  # a thread is woken only for this much work
 SCAN_CALL = 5e4
+KEEPING_A_NEIGHBOUR = 15
 SORTING_A_HIT = 5  # of a large ball
 
 
@@ -27,7 +28,7 @@ def tree_setup(size: int, dimensions: int) -> float:
 def tree_query(leaves_read: float, k: int, size: int, dimensions: int) -> float:
     beyond_cache = min(1, max(0, size * dimensions - 2e5) / 1.2e7)
     per_leaf = 35 + 1.8 * dimensions + beyond_cache * (170 + 0.8 * dimensions)
-    return leaves_read * per_leaf + 15 * k
+    return leaves_read * per_leaf + KEEPING_A_NEIGHBOUR * k
 
 
 def tree_query_unprobed(leaves: int, k: int, dimensions: int) -> float:
@@ -45,4 +46,5 @@ def screening_a_leaf(words: int, by_dots: bool, has_many_registers: bool) -> flo
 
 def shortlist(k: int, size: int, dimensions: int) -> float:
     """Keeping and measuring one query's."""
-    return 700 + (k + 3) * (15 * log1p(size / k) + 0.3 * dimensions)
+    measured = min(size, 12 + 1.3 * k)
+    return 500 + 15 * (k + 3) * log1p(size / k) + dimensions * (0.5 + 0.25 * measured)

@@ -26,8 +26,6 @@ WORDS_PER_THREAD = 1 << 21
 
 
 class ScanEngine(CompiledEngine):
-    failing_share = 0.0  # of the last call's queries, for which every point was measured
-
     def __init__(self, store: Store, metric: Lp, workers: int | None) -> None:
         """`workers` code the points."""
         self._store, self._points = store, np.ascontiguousarray(store.points())
@@ -78,7 +76,6 @@ class ScanEngine(CompiledEngine):
                 unscreened.extend((left + rows.start).tolist())
 
         threads.run(work, slabs(queries, block, thread_count), thread_count)
-        self.failing_share = len(unscreened) / queries
         if unscreened:
             self._direct.answer(request, collector_for, np.array(unscreened))
 

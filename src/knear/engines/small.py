@@ -18,14 +18,18 @@ from knear.kernels.pairs import pairs_of
 from knear.kernels.routing import route_for
 
 LARGEST_K = 256  # each k keeps working room of its own
+MOST_QUERIES = 256  # more gain from being sorted by leaf
 _INT64, _new_tuple = np.dtype(np.int64), tuple.__new__
 
 
-class SmallEngine:
-    """Serves one kind of request with one radius and no mask or exclusion.
+def is_small(engine: TreeEngine, request: Request, k: int) -> bool:
+    queries = len(request.queries)
+    suits_one_thread = queries <= MOST_QUERIES and engine.shares(queries, k) < 2
+    return k <= LARGEST_K and (queries == 1 or suits_one_thread or engine.keeps_order(request))
 
-    The kinds are each k, balls, counts and pairs. It takes one query, or FEW_PAIRS in all.
-    """
+
+class SmallEngine:
+    """Serves one kind of request (one k, balls, counts or pairs) with one radius and no filter."""
 
     def __init__(self, engine: TreeEngine) -> None:
         self._engine, self._best, self._ball = engine, engine.best, engine.ball_of_few
@@ -43,7 +47,7 @@ class SmallEngine:
         return counts
 
     def within(self, request: Request, sort: bool) -> Within:
-        """Skips the count. Only a lone query can fill the room, and it is then searched again."""
+        """Skips the count: most answers fit the room, and the others are searched again."""
         offsets = zeros(len(request.queries) + 1, _INT64)
         room = self._search(request, (offsets, sort), self._ball)
         held, rest = offsets.item(-1), room.rest

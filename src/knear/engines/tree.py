@@ -99,9 +99,13 @@ class TreeEngine(CompiledEngine):
         arguments = self.tree, self.metric, batch, collector, route_for(1), 0
         return traversal.search.entry((self.kind, type(collector)), arguments)
 
+    def shares(self, queries: int, k: int) -> float:
+        """How many threads the work is worth waking. `k` is 0 or less for a radius search."""
+        each = costs.tree_query_unprobed(len(self.tree.leaves), k if k > 0 else 10, self.dimensions)
+        return queries * each / costs.WAKING_A_THREAD
+
     def _useful_threads(self, request: Request, k: int) -> int:
-        each = costs.tree_query_unprobed(len(self.tree.leaves), k or 10, self.dimensions)
-        return threads.useful(request.workers, len(request.queries) * each / costs.WAKING_A_THREAD)
+        return threads.useful(request.workers, self.shares(len(request.queries), k))
 
     def _batch(self, request: Request) -> traversal.Batch:
         ids = request.exclude
