@@ -276,3 +276,10 @@ def test_equal_rows_are_found_once_for_each_split(knear, monkeypatch):
     assert len(splits) == kept["folds"] + 1
     monkeypatch.setattr(tuning, "learner", lambda *given, sites, **rest: learner(*given, **rest))
     assert knear(command).json == kept
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-", "$({})"])
+def test_a_ledgers_negatives_do_not_turn_numbers_into_ids(write, refusal, form):
+    cells = [form.format(i + 0.5) if i % 3 else i + 0.5 for i in range(30)]
+    write("t.csv", "x,z,y", zip(cells, [1, 5, 2] * 10, "ab" * 15, strict=True))
+    assert f"row 2, column 'x': '{cells[1]}' is not a number" in refusal("fit t.csv --target y")

@@ -26,7 +26,7 @@ MOST_NUMBERS = 4_000_000  # the textbook tree is plain Python
 @k_option(default=1, help="Neighbours to find.")
 @p_option(default=2, help="The order of the distance.")
 @columns_option("--on", help="A table's coordinates. [default: its columns of numbers]")
-@option("--levels", type=IntRange(1), default=6, metavar="N", help="The most levels to print.")
+@option("--levels", type=IntRange(1), default=6, metavar="N", help="Levels to print. [default: 6]")
 @output_option(help="A .svg, .png or .pdf picture, or a .html page of steps.")
 @reads_tables
 def tree(

@@ -16,6 +16,7 @@ from knear.tables.table import Table
 _MOST_NUMBERED_CLASSES = 20
 _TELLING_CELLS = 20  # of a sample: if none of so many is a number, then most cells are not
 _MANY_SPELLINGS = 10_000
+_LEDGER_NEGATIVE = re.compile(r"[\s$€£¥₹]*(\([$€£¥₹]?[\d., ]+\)|[\d.,]+-)\s*")  # (1.5) or 1.5-
 
 
 class Column(NamedTuple):
@@ -97,6 +98,8 @@ def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
     odd = np.flatnonzero(parsed.odd)
     if not len(odd):
         return len(good) > 0
+    if len(good) and sum(map(bool, map(_LEDGER_NEGATIVE.fullmatch, parsed.spelled))) > 3:
+        table.refuse(parsed.odd, range(table.size), column, complaint)
     if len(good) > len(odd):
         [cells] = read_texts(table, [column], range(table.size))
         few_spellings = len(set(cells.codes[odd])) <= 3 and len(np.unique(good)) > 10
