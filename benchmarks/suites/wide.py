@@ -46,6 +46,7 @@ def data_frame(array):
     return pd.DataFrame(array)
 
 
+AWKWARD_SHAPES = plane, line, heavy_tails, integer_grid, mostly_zeros, far_away
 FORMS = {
     "float32": partial(np.asarray, dtype=np.float32),
     "int64": lambda array: (array * 1e6).astype(np.int64),
@@ -72,7 +73,7 @@ def variations():
     yield from ((f"k = {k:,}", replace(base, k=k)) for k in (1, 2, 30, 1000))
     yield from ((f"{d}-D", replace(base, d=d)) for d in (1, 2, 5, 10))
     yield from ((f"{d:,}-D", replace(base, n=20_000, m=1000, d=d)) for d in (20, 100, 1000))
-    for make in clustered, plane, line, heavy_tails, integer_grid, mostly_zeros, far_away:
+    for make in clustered, *AWKWARD_SHAPES:
         name = make.__name__.replace("_", " ")
         yield name, replace(base, make=make)
         yield f"{name}, 12-D", replace(base, make=make, d=12, m=2000)
