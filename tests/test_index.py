@@ -38,6 +38,17 @@ def test_ids_within_takes_one_query_under_any_metric():
         index.ids_within([[5, 0], [0, 5]], 0.5)
 
 
+@pytest.mark.parametrize("algorithm", ["tree", "plain"])
+def test_take_copies_some_points(algorithm):
+    points = np.random.default_rng(0).random((3000, 2))
+    index = Index(points, algorithm=algorithm)
+    for ids in [5, -1, 5], slice(9), points[:, 0] < 0.1:
+        index.take(ids).fill(0)
+        np.testing.assert_array_equal(index.take(ids), points[ids])
+    with pytest.raises(IndexError, match="3000"):
+        index.take([3000])
+
+
 def test_a_lone_query_counts_as_one_row():
     index = Index(POINTS)
     assert_same(index.nearest(QUERIES[0], 4, exclude=3), index.nearest(QUERIES[:1], 4, exclude=[3]))

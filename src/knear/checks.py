@@ -181,15 +181,19 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):
         position = np.argwhere(np.ma.getmaskarray(values))[0]
         raise ValueError(f"{_row(name, position)} holds a masked value")
+    is_frame = hasattr(values, "columns")
     try:
-        array = np.asarray(values)
+        # Asked by NumPy, a small pandas frame takes twenty times as long.
+        array = np.asarray(
+            values.to_numpy() if is_frame and hasattr(values, "to_numpy") else values
+        )
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length") from error
     except TypeError:  # an array on a GPU comes to the host only when asked outright
         if not hasattr(values, "__dlpack__"):
             raise
         return np.from_dlpack(values, device="cpu")
-    if array.dtype is _FLOAT64 and (isinstance(values, Sequence) or hasattr(values, "columns")):
+    if array.dtype is _FLOAT64 and (is_frame or isinstance(values, Sequence)):
         refuse_rounded(values, array, name)
     return array
 

@@ -119,9 +119,8 @@ class Index:
         engine, request = self._request(query, radius, "radius", None, None)
         if request.queries.shape[0] != 1:
             raise ValueError(f"query must be one point, not {request.queries.shape[0]} of them")
-        if type(engine) is AutoEngine:
-            return engine.ids_within(request)
-        return list(engine.within(request, False).indices.tolist())
+        ids = engine.ids_within(request) if type(engine) is AutoEngine else None
+        return engine.within(request, False).indices.tolist() if ids is None else ids
 
     def count(
         self, queries: Any = None, radius: Any = None, *, mask: Any = None, exclude: Any = None
@@ -184,6 +183,14 @@ class Index:
         points = points.view()
         points.flags.writeable = False
         return points
+
+    def take(self, ids: Any) -> Any:
+        """A copy of `points[ids]`, without gathering the other points from the tree.
+
+        >>> Index([[0], [1], [3]]).take([2, 0]).tolist()
+        [[3.0], [0.0]]
+        """
+        return self._space.engine.points(np.atleast_1d(np.arange(self.size)[ids]))
 
     def save(self, path: archive.FilePath) -> None:
         """Write the index to one file. An existing file is replaced whole or not at all."""

@@ -38,10 +38,16 @@ try:
     build.wrap(tree._replace(leaves=np.zeros((1, 31))))
 except IndexError:
     print("caught")
+
+from knear.kernels.jit import Kernel
+from knear.kernels.vector import splat, store_first
+try:
+    Kernel(lambda span: store_first(span, 0, splat(1.0, 16), 3))(np.zeros(2))
+except IndexError:
+    print("again")
 """
-    assert run_python(CONTRACT.format(cases=cases) + overrun, NUMBA_BOUNDSCHECK=1).endswith(
-        "caught"
-    )
+    printed = run_python(CONTRACT.format(cases=cases) + overrun, NUMBA_BOUNDSCHECK=1)
+    assert printed.split()[-2:] == ["caught", "again"]
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs AVX2")
@@ -51,5 +57,5 @@ def test_with_avx2_only():
 
 
 def test_with_no_vector_extension():
-    cases = [("scan", "f4", 19, 2, ("nearest",))]  # its ties reach the tree too
+    cases = [("scan", "f4", 19, 2, ("nearest",)), ("tree", "f4", 3, 2, ("within",))]
     assert run_python(CONTRACT.format(cases=cases), NUMBA_CPU_NAME="generic") == "False"

@@ -67,10 +67,10 @@ class AutoEngine:
             return engine.within(request, sort)
         return self._answer(request, _WITHIN, lambda engine, asked: engine.within(asked, sort))
 
-    def ids_within(self, request: Request) -> list[int]:
-        if engine := self._settled(request, _WITHIN):
-            return engine.ids_within(request)
-        return list(self.within(request, False).indices.tolist())
+    def ids_within(self, request: Request) -> list[int] | None:
+        """For one query, or None if there is no quicker way than `within`."""
+        engine = self._settled(request, _WITHIN)
+        return engine.ids_within(request) if engine else None
 
     def count(self, request: Request) -> Ids:
         if engine := self._settled(request, _COUNT):
@@ -109,10 +109,10 @@ class AutoEngine:
 
     def _compiled(self, request: Request, kind: int, ask: Callable[[Searcher, Request], T]) -> T:
         self._choice = self._choice or _choice_class()(self._store, self._metric, self._algorithm)
-        engine = self._choice.engine_for(request, max(kind, 0))
+        engine = self._choice.engine_for(request, k := max(kind, 0))
         answer = ask(engine, request)
         is_new = len(request.queries) > self._for_small_calls.get(kind, _UNSETTLED)[0]
-        if is_new and (small := self._choice.for_small_calls(engine, request, kind)):
+        if is_new and (small := self._choice.for_small_calls(engine, request, k)):
             self._for_small_calls[kind] = len(request.queries), small
         return answer
 

@@ -12,7 +12,7 @@ from knear.engines.layout import unsplit_tree
 from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.sieve import TILE, screens_for
-from knear.engines.small import SmallEngine, is_small
+from knear.engines.small import MOST_QUERIES, SmallEngine, is_small
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.dots import HAS_MANY_REGISTERS
@@ -50,11 +50,12 @@ class Choice:
             return self._the_scan(request) if may_scan else self._the_tree(request)
         if not (store.has_tree or self._scan) and self._is_too_soon_to_build(queries):
             return DirectEngine(store.points(), metric)
-        if not k and store.size <= UNSPLIT_POINTS and store.dimensions <= UNSPLIT_DIMENSIONS:
+        if type(metric.norm) is Power:  # each power is dear, in a screen too, so pruning pays
+            return self._the_tree(request)
+        is_tiny = store.size <= UNSPLIT_POINTS and store.dimensions <= UNSPLIT_DIMENSIONS
+        if not k and is_tiny and queries <= MOST_QUERIES:
             return self._unsplit_tree
-        # Other powers cost a screen as much as they cost the tree.
-        may_scan = metric.boxsize is None and type(metric.norm) is not Power
-        if may_scan and store.dimensions > ALWAYS_PRUNES:
+        if metric.boxsize is None and store.dimensions > ALWAYS_PRUNES:
             return self._cheaper(request, k or RADIUS_AS_K)
         return self._the_tree(request)
 

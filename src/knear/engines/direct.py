@@ -48,7 +48,10 @@ class DirectEngine(CompiledEngine):
             for points in batches(self._width, step):
                 self._fold(part, folds, points.start, points.stop)
                 yield
-            self._collect(part, folds, collector_for(None), rows[some])
+            collector = collector_for(None)
+            for few in batches(len(folds), FOLDS_IN_CACHE // self.size):
+                self._collect(part.take(few), folds[few], collector, rows[some][few])
+                yield
 
         jobs = slabs(len(rows), min(block, at_once // thread_count), thread_count)
         threads.run(work, jobs, thread_count)

@@ -55,13 +55,13 @@ class SmallEngine:
         self._rooms.append(room)
         return self._engine.within(request, sort) if held > FEW_PAIRS else _new_tuple(Within, found)
 
-    def ids_within(self, request: Request) -> list[int]:
+    def ids_within(self, request: Request) -> list[int] | None:
         offsets = zeros(2, _INT64)
         room = self._search(request, (offsets, False), self._ball)
         held = offsets.item(1)
         ids: list[int] = room.rest[0][:held].tolist()
         self._rooms.append(room)
-        return self._engine.within(request, False).indices.tolist() if held > FEW_PAIRS else ids
+        return None if held > FEW_PAIRS else ids
 
     def close_pairs(self, request: Request) -> Ids:
         engine = self._engine

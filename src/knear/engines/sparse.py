@@ -3,7 +3,7 @@
 These always run compiled, since a library may round a dot product in another way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ _MARGIN = 1 + 1e-6  # above the rounding of a fold of 2**31 terms, and of its ro
 
 
 class SparseLp:
-    """Zeros add nothing to a fold, so `measure` gives the bits that dense rows would."""
+    """Zeros add nothing to a fold, so for p = 1 and 2 `measure` gives the bits of dense rows."""
 
     def __init__(self, lp: Lp, points: Csr) -> None:
         self._lp, self._points, self._columns = lp, points, Columns(points)
@@ -52,7 +52,9 @@ class SparseLp:
     def measure(self, queries: Csr, rows: Ids, ids: Ids) -> Floats:
         """From each query `rows[i]` to point `ids[i]`."""
         folds, norm = np.empty(len(ids)), self._lp.norm
-        fold_pairs(self._lp, _cells_of(queries), rows, _cells_of(self._points), ids, folds)
+        mine, theirs = _cells_of(queries), _cells_of(self._points)
+        for run in _runs_of_pairs(self._points, ids, queries, rows):  # so that Ctrl-C gets through
+            fold_pairs(self._lp, mine, rows[run], theirs, ids[run], folds[run])
         distances = np.array(norm.finish(folds))
         lost = np.flatnonzero(~self._range.is_in_range(folds) & self._range.takes_powers)
         for part, steps in differences(self._points, ids[lost], queries, rows[lost]):
@@ -117,10 +119,12 @@ def _cells_of(rows: Csr) -> Cells:
 
 def differences(points: Csr, ids: Ids, queries: Csr, rows: Ids) -> Iterator[tuple[slice, Csr]]:
     """`points[ids] - queries[rows]`, in runs that fit in memory."""
-    if not len(ids):
-        return
-    for run in runs(_cell_counts(points, ids) + _cell_counts(queries, rows), _CELLS):
+    for run in _runs_of_pairs(points, ids, queries, rows):
         yield run, points[ids[run]] - queries[rows[run]]
+
+
+def _runs_of_pairs(points: Csr, ids: Ids, queries: Csr, rows: Ids) -> Iterable[slice]:
+    return runs(_cell_counts(points, ids) + _cell_counts(queries, rows), _CELLS) if len(ids) else ()
 
 
 def _units(rows: Csr) -> Csr:

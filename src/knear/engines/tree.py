@@ -100,8 +100,8 @@ class TreeEngine(CompiledEngine):
         return traversal.search.entry((self.kind, type(collector)), arguments)
 
     def shares(self, queries: int, k: int) -> float:
-        """How many threads the work is worth waking. `k` is 0 or less for a radius search."""
-        each = costs.tree_query_unprobed(len(self.tree.leaves), k if k > 0 else 10, self.dimensions)
+        """How many threads the work is worth waking. `k` is 0 for a radius search."""
+        each = costs.tree_query_unprobed(len(self.tree.leaves), k or 10, self.dimensions)
         return queries * each / costs.WAKING_A_THREAD
 
     def _useful_threads(self, request: Request, k: int) -> int:

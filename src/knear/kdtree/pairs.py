@@ -118,6 +118,7 @@ def _fill(
             inner = outer
         return
     for run in runs(outermost, _PAIRS_AT_ONCE):
+        # Bisecting among many edges is quick only if the distances come in sorted runs.
         offsets, ids, distances = index.within(points[run], reach, sort=len(edges) > _FEW_EDGES)
         weights = None if theirs is None else theirs[ids]
         if mine is not None:
@@ -127,7 +128,7 @@ def _fill(
 
 def _shells_of(distances: Floats, edges: Floats) -> NDArray[Any]:
     if len(edges) > _FEW_EDGES:
-        return edges.searchsorted(distances)  # which is quick only on sorted runs
+        return edges.searchsorted(distances)
     return np.asarray(np.add.reduce((distances > edges[:-1, None]).view(np.uint8), 0, np.uint8))
 
 

@@ -121,7 +121,7 @@ class cKDTree:
     ) -> Any:
         """For each point of `x`, the sorted list of rows within `r`, or its length."""
         x, index = _real(x), self._index(p, workers)
-        if x.shape == (index.dimensions,) and not return_length:
+        if isinstance(r, float) and x.shape == (index.dimensions,) and not return_length:
             return index.ids_within(x, r)
         shape, rows = x.shape[:-1], self._rows(x)
         if not isinstance(r, (float, int)):
@@ -129,9 +129,9 @@ class cKDTree:
             r = radii.ravel() if shape else radii.item()
         if return_length:
             return index.count(rows, r).reshape(shape)[()]
-        found = index.within(rows, r, sort=False)
         if not shape:
-            return found.indices.tolist()
+            return index.ids_within(rows, r)
+        found = index.within(rows, r, sort=False)
         return np.fromiter(pairs.as_lists(found), object, len(rows)).reshape(shape)
 
     def query_ball_tree(

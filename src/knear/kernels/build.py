@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knear.kernels.gathers import gather
 from knear.kernels.jit import Kernel, inline
 from knear.kernels.lowering import bit_length, lowest_bit, popcount
 from knear.kernels.pack import pack
@@ -13,7 +14,6 @@ from knear.kernels.tree import FAN, FAN_BITS, LEAF, LEAF_BITS, SPARE_ID, Tree
 from knear.kernels.vector import (
     LANES,
     bits,
-    gather,
     lane_numbers,
     largest,
     load,

@@ -3,18 +3,16 @@
 import numpy as np
 
 from knear.kernels.collectors import Collector
+from knear.kernels.gathers import WINDOW, gather, gather_window
 from knear.kernels.jit import Kernel, inline
 from knear.kernels.reach import Reach, admitted, largest_fold_within
 from knear.kernels.span import Span, after, on_stack, prefetch
 from knear.kernels.traversal import Batch, unmasked
 from knear.kernels.vector import (
     LANES,
-    WINDOW,
     Vector,
     bits,
     convert,
-    gather,
-    gather_window,
     lane_numbers,
     load,
     only,

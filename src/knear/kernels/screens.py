@@ -82,8 +82,8 @@ class DotScreen(NamedTuple):
         if length > max(4 * self.longest, 16 * error):
             # A distant query's code is coarser than the points' whole spread. With its true length,
             # only q·x errs, by error × |x|, and the distance by twice that over |q − x| at most.
-            # That is also at most √(2 × error × |x|), and so never more than |x| / 2: an outlier
-            # carries that much in its own error.
+            # An outlier carries |x| / 2 for that. Below |q| / 2, |q − x| exceeds 8 × error; above,
+            # |x| does, and a distance errs by no more than the root of its square's error.
             square, error = length * length, 2 * error * self.longest / (length - self.longest)
         usable = length < HUGE
         codes.steps[slot] = step if usable else 0.0
@@ -111,7 +111,7 @@ class DotScreen(NamedTuple):
         error = load(points.errors, leaf * LEAF, LEAF) + queries.errors[query]
         least = _between_codes(total, points, leaf, queries, query, np.float32(1 - ROUNDING))
         most = _between_codes(total, points, leaf, queries, query, np.float32(1 + ROUNDING))
-        return np.sqrt(np.maximum(least, 0.0)) - error, np.sqrt(most) + error
+        return np.sqrt(np.maximum(least, 0.0)) - error, np.sqrt(np.maximum(most, 0.0)) + error
 
 
 @inline

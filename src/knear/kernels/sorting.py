@@ -6,6 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
+from knear.kernels.gathers import gather
 from knear.kernels.jit import inline, subroutine
 from knear.kernels.lowering import I32, Emitter, like_first, popcount, primitive
 from knear.kernels.pack import pack
@@ -16,7 +17,6 @@ from knear.kernels.vector import (
     VectorType,
     bits,
     extreme,
-    gather,
     lane_numbers,
     load,
     only,

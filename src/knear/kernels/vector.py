@@ -28,7 +28,6 @@ from knear.kernels.span import SpanType, pointer, stack_span
 
 Vector = Any  # in annotations
 LANES = 16
-WINDOW = 8
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -183,43 +182,6 @@ def load(emit: Emitter, span: Any, at: Any, _lanes: Any) -> Any:
     )
 
 
-@primitive(
-    lambda span, _, starts: VectorType(span.dtype, starts.lanes),
-    SpanType,
-    types.Integer,
-    VectorType,
-)
-def gather(emit: Emitter, span: Any, at: Any, starts: Any) -> Any:
-    """`span[at + starts]`."""
-    vector = ir.Constant(emit.context.get_value_type(emit.result), None)
-    for lane in map(I32, range(starts.type.count)):
-        item = pointer(emit, span, emit.ir.add(at, emit.ir.extract_element(starts, lane)))
-        vector = emit.ir.insert_element(vector, emit.ir.load(item), lane)
-    return vector
-
-
-@primitive(
-    lambda span, _, starts: VectorType(span.dtype, starts.lanes * WINDOW),
-    SpanType,
-    types.Integer,
-    VectorType,
-)
-def gather_window(emit: Emitter, span: Any, at: Any, starts: Any) -> Any:
-    """What `gather` gives for `at` and the next WINDOW - 1 places, one after another."""
-    window, rows = ir.VectorType(emit.context.get_data_type(emit.result.dtype), WINDOW), []
-    for lane in map(I32, range(starts.type.count)):
-        row = pointer(emit, span, emit.ir.add(at, emit.ir.extract_element(starts, lane)), WINDOW)
-        rows.append(emit.ir.load(emit.ir.bitcast(row, window.as_pointer()), align=1))
-    for bit in 4, 2, 1:  # each round swaps this bit of a cell's row with that of its lane
-        low = [lane + (WINDOW - bit if lane & bit else 0) for lane in range(WINDOW)]
-        halves = low, [lane + bit for lane in low]
-        rows = [
-            shuffled(emit, rows[row & ~bit], halves[row & bit > 0], rows[row | bit])
-            for row in range(len(rows))
-        ]
-    return joined(emit, [row for first in range(WINDOW) for row in rows[first::WINDOW]])
-
-
 @primitive(lambda vector, _: SpanType(vector.dtype), VectorType, types.IntegerLiteral)
 def room_for_vectors(emit: Emitter, vector: Any, _count: Any) -> Any:
     """`on_stack`, for so many vectors like this one."""
@@ -236,6 +198,9 @@ def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
 @primitive(nothing, SpanType, types.Integer, VectorType, types.Integer)
 def store_first(emit: Emitter, span: Any, at: Any, vector: Any, count: Any) -> None:
     """`store`, of at most `count` lanes. Memory past them is not touched."""
+    whole = I64(vector.type.count)
+    stored = emit.ir.select(emit.ir.icmp_signed("<", count, whole), count, whole)
+    pointer(emit, span, emit.ir.add(at, stored), width=0)  # only to check the bounds
     lanes = splat_to(emit, count, emit.types[3], VectorType(types.int64, vector.type.count))
     chosen = emit.ir.icmp_signed("<", lanes.type(list(range(vector.type.count))), lanes)
     arguments = vector, pointer(emit, span, at), I32(1), chosen

@@ -79,7 +79,7 @@ def _feature_shares(model: Model, ids: Ids, query: Any) -> Floats | None:
     if model.settings.metric != "minkowski":
         return None
     index, metric = model.index, model.settings.lp
-    points, query = (a.toarray() if is_sparse(a) else a for a in (index.points[ids], query))
+    points, query = (a.toarray() if is_sparse(a) else a for a in (index.take(ids), query))
     steps = abs(np.subtract(points, query, dtype=np.float64))
     if metric.boxsize is not None:
         steps %= metric.boxsize

@@ -56,7 +56,7 @@ class Model(Samples, ABC):
             if isinstance(k, Radius):
                 raise ValueError('a radius works with ties="first" and without groups')
             return Found(count, Widening(self, queries, int(k), every_site).blocks())
-        points = queries if own_rows is None else self.points[own_rows]
+        points = queries if own_rows is None else self.index.take(own_rows)
         if isinstance(k, Radius):
             return Found(count, within(self, points, k.distance, own_rows))
         return Found(count, exactly(self, points, int(k), own_rows))

@@ -34,7 +34,7 @@ class Widening:
         left_out = queries if isinstance(queries, LeftOut) else None
         if isinstance(queries, LeftOut):
             self._sites = omission = Omission(queries, samples.sites, samples.targets)
-            queries, self._batches = samples.points[omission.homes], omission.batches()
+            queries, self._batches = samples.index.take(omission.homes), omission.batches()
         else:
             self._batches = [(np.arange(queries.shape[0]), None)]
         self._width = k + 1 + k // 4 + (left_out is not None)  # enough for most queries

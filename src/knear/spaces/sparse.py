@@ -53,7 +53,7 @@ class SparseSpace:
         rows = csr_matrix(given, copy=True)
         rows.check_format()
         rows.data = checks.floats(rows.data, name).astype(np.float64, copy=False)
-        if not self._is_graph or _repeats_a_cell(rows):
+        if not rows.has_canonical_format and (not self._is_graph or _repeats_a_cell(rows)):
             rows.sum_duplicates()
         least = 0 if self._is_graph else -checks.LARGEST_COORDINATE
         is_valid = (rows.data >= least) & (rows.data <= checks.LARGEST_COORDINATE)
