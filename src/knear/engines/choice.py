@@ -10,13 +10,11 @@ from knear.engines.compiled import CompiledEngine
 from knear.engines.direct import DirectEngine
 from knear.engines.layout import unsplit_tree
 from knear.engines.protocol import Request
-from knear.engines.scan import ScanEngine
-from knear.engines.sieve import TILE, screens_for
+from knear.engines.scan import RADIUS_AS_K, ScanEngine, scan_cost
+from knear.engines.sieve import screens_for
 from knear.engines.small import MOST_QUERIES, SmallEngine, is_small
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
-from knear.kernels.dots import HAS_MANY_REGISTERS
-from knear.kernels.screens import DotScreen
 from knear.kernels.tree import LEAF
 from knear.metrics.lp import Lp, Power
 
@@ -24,7 +22,6 @@ ALWAYS_PRUNES = 4  # dimensions
 UNSPLIT_POINTS, UNSPLIT_DIMENSIONS = 128, 16
 PROBES = 16
 SAMPLE_STEP = 8
-RADIUS_AS_K = 16
 
 
 class Choice:
@@ -80,7 +77,7 @@ class Choice:
         unpruned = queries * costs.tree_query(store.size / LEAF, k, *shape)
         if tree_setup + unpruned < costs.SCAN_CALL + scan_setup and unpruned < 4 * costs.SCAN_CALL:
             return self._the_tree(request)  # too little is at stake for a probe
-        scan = self._scan_cost(queries, k)
+        scan = scan_cost(screens_for(self._metric, store.dimensions)[0], queries, k, *shape)
         direct = costs.direct(queries, *shape) + queries * k * costs.KEEPING_A_NEIGHBOUR
         if is_direct := direct < scan:  # a screen would leave most of so few points
             scan, scan_setup = direct, 0
@@ -101,13 +98,6 @@ class Choice:
         probed = 1 << (k - 1).bit_length()
         leaves = self._leaves(probed, workers) * sqrt(k / probed)
         return costs.tree_query(leaves, k, self._store.size, self._store.dimensions)
-
-    def _scan_cost(self, queries: int, k: int) -> float:
-        size, dimensions = self._store.size, self._store.dimensions
-        screen = screens_for(self._metric, dimensions)[0]
-        leaf = costs.screening_a_leaf(screen.words, type(screen) is DotScreen, HAS_MANY_REGISTERS)
-        screening = max(queries, TILE) * size / LEAF * leaf
-        return costs.SCAN_CALL + screening + queries * costs.shortlist(k, size, dimensions)
 
     def _leaves(self, k: int, workers: int | None) -> float:
         """How many a query reads. Until the tree is built, a throwaway tree gives an estimate.

@@ -36,8 +36,12 @@ def tree_query_unprobed(leaves: int, k: int, dimensions: int) -> float:
     return 20 * (3 + k) * min(1.7 ** min(dimensions - 3, 40), 1 + leaves / 8)
 
 
+def coding(size: int, dimensions: int) -> float:
+    return size * (45 + 0.3 * dimensions)
+
+
 def scan_setup(size: int, dimensions: int) -> float:
-    return 4e5 + size * (55 + 1.3 * dimensions)
+    return 4e5 + coding(size, dimensions) + size * (10 + dimensions)  # and faulting memory in
 
 
 def screening_a_leaf(words: int, by_dots: bool, has_many_registers: bool) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from knear.engines import threads
+from knear.engines import costs, threads
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
 from knear.engines.protocol import Ids, Request
@@ -17,12 +17,16 @@ from knear.engines.sieve import TILE, WORDS_PER_STEP, Sieve, screens_for, shortl
 from knear.engines.store import Store
 from knear.kernels import scan
 from knear.kernels.collectors import Collector
+from knear.kernels.dots import HAS_MANY_REGISTERS
+from knear.kernels.screens import DotScreen, Screen
+from knear.kernels.tree import LEAF
 from knear.metrics.lp import Lp
 from knear.slicing import batches, slabs, slices
 
 QUERIES_PER_BLOCK = 256
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
-WORDS_PER_THREAD = 1 << 21
+THREAD_COST = 2.5 * costs.WAKING_A_THREAD  # each one fetches all the codes to its own cache
+RADIUS_AS_K = 16
 
 
 class ScanEngine(CompiledEngine):
@@ -58,10 +62,8 @@ class ScanEngine(CompiledEngine):
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries, capacity = len(request.queries), self._capacity(k)
-        words = queries * self.size * self._usual.screen.words
-        thread_count = threads.useful(
-            request.workers, min(words / WORDS_PER_THREAD, queries / TILE)
-        )
+        cost = scan_cost(self._usual.screen, queries, k or RADIUS_AS_K, self.size, self.dimensions)
+        thread_count = threads.useful(request.workers, min(cost / THREAD_COST, queries / TILE))
         block = _block_for(capacity)
         rooms = [shortlists(min(block, queries), k, capacity) for _ in range(thread_count)]
         unscreened: list[int] = []
@@ -116,6 +118,12 @@ class ScanEngine(CompiledEngine):
             if len(self._sieves) < len(self._screens):
                 self._sieves.append(Sieve(self._points, self.metric, self._screens[-1], 1))
         return self._sieves[-1]
+
+
+def scan_cost(screen: Screen, queries: int, k: int, size: int, dimensions: int) -> float:
+    leaf = costs.screening_a_leaf(screen.words, type(screen) is DotScreen, HAS_MANY_REGISTERS)
+    screening = max(queries, TILE) * size / LEAF * leaf
+    return costs.SCAN_CALL + screening + queries * costs.shortlist(k, size, dimensions)
 
 
 def _block_for(capacity: int) -> int:

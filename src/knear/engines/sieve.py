@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines import threads
+from knear.engines import costs, threads
 from knear.engines.layout import aligned
 from knear.engines.protocol import Points
 from knear.kernels import dots, scan
@@ -20,7 +20,7 @@ from knear.slicing import slices
 
 TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
-CELLS_PER_JOB = 1 << 19
+JOB_COST = 1.5 * costs.WAKING_A_THREAD
 FRAME_SAMPLE = 63
 
 
@@ -33,8 +33,8 @@ class Sieve:
         slots = _scattered_slots(self._size)
         self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[slots] = np.arange(self._size)
-        self._codes = _empty_codes(screen, self._size, LEAF)
-        jobs = slices(self._size, points.size // CELLS_PER_JOB)
+        self._codes = _empty_codes(screen, slots, LEAF)
+        jobs = slices(self._size, int(costs.coding(*points.shape) / JOB_COST))
         threads.run(
             lambda rows: self._encode(points[rows], slots[rows], self._codes, True),
             jobs,
@@ -46,8 +46,8 @@ class Sieve:
     def fill(self, batch: Batch, room: scan.Shortlists) -> Iterator[object]:
         """Write each query's shortlist, yielding now and then."""
         queries = len(batch.queries)
-        codes = _empty_codes(self.screen, queries, Fixed(TILE))
-        self._encode(batch.queries, np.arange(queries), codes._replace(lanes=TILE), False)
+        codes = _empty_codes(self.screen, slots := np.arange(queries), Fixed(TILE))
+        self._encode(batch.queries, slots, codes._replace(lanes=TILE), False)
         lists = room._replace(held=room.held[: len(codes.steps)])
         lists.held[:queries], lists.held[queries:] = 0, scan.OVERFLOWED
         lists.radii[queries:] = -np.inf
@@ -119,13 +119,14 @@ def _scattered_slots(size: int) -> Any:
     return (firsts[:, None] + np.arange(LEAF)).ravel()[:size]
 
 
-def _empty_codes(screen: Screen, rows: int, lanes: int) -> Codes:
-    groups = -(-rows // lanes)
+def _empty_codes(screen: Screen, slots: Any, lanes: int) -> Codes:
+    """For rows in these slots. Only the last one's group can have lanes to spare."""
+    groups = -(-len(slots) // lanes)
     words, facts = (
         aligned((groups, screen.words, lanes), np.int32),
         aligned((3, groups * lanes), np.float32),
     )
-    words.fill(0)
+    words[slots[-1] // lanes] = 0
     facts.fill(0)
     steps, squares, errors = facts
     return Codes(words, lanes, steps, squares, errors, np.zeros(groups * lanes, np.int32))
