@@ -19,9 +19,9 @@ KNEAR = [sys.executable, "-m", "knear"]
 
 def modules_after(*commands):
     calls = "".join(f"assert main({command.split()}) == 0;" for command in commands)
-    program = (
-        f"import sys; from knear.cli import main; {calls} print(*sys.modules, file=sys.stderr)"
-    )
+    # The clock stands still, or a slow machine would use up NumPy's time and load the kernels.
+    setup = "import sys, time; time.thread_time = lambda: 0.0; from knear.cli import main;"
+    program = f"{setup} {calls} print(*sys.modules, file=sys.stderr)"
     done = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
@@ -35,7 +35,7 @@ def test_help_loads_no_machinery():
 def test_small_work_loads_no_heavy_library(knear):
     loaded = modules_after("fit penguins.csv --target 1 -o m -k 3 -p 2", "predict m penguins.csv")
     assert "duckdb" in loaded
-    assert not loaded & {"pandas", "sklearn", "numba", "matplotlib"}
+    assert [name for name in ("pandas", "sklearn", "numba", "matplotlib") if name in loaded] == []
 
 
 def test_version(knear):
