@@ -1,8 +1,8 @@
 """The compiled scan, for data on which a tree prunes too little.
 
 Each query gets a shortlist from the quickest screen that suits the points. If ties or a loose
-screen overflow that list, it gets a long one from the finest screen, and failing that
-every point is measured.
+screen overflow that list, it gets a long one from the finest screen, and failing that every point
+is measured.
 """
 
 from collections.abc import Generator, Iterator
@@ -27,6 +27,7 @@ QUERIES_PER_BLOCK = 256
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
 THREAD_COST = 2.5 * costs.WAKING_A_THREAD  # each one fetches all the codes to its own cache
 RADIUS_AS_K = 16
+LISTED_POINT_COST = 6  # in points that are measured in order
 
 
 class ScanEngine(CompiledEngine):
@@ -41,9 +42,6 @@ class ScanEngine(CompiledEngine):
             self._screens = self._screens[-1:]
             self._usual = Sieve(self._points, metric, self._screens[0], workers)
         self._sieves = [self._usual]
-        # One any longer would take as long to measure as all the points do in order.
-        longest = self.size * min(self.dimensions, 64) // 384
-        self._longest_list = min(longest, ENTRIES_PER_BLOCK // TILE)
 
     def survivors(self, k: int) -> float:
         """How many points are left to measure for a query like the stored points."""
@@ -58,7 +56,7 @@ class ScanEngine(CompiledEngine):
         return False
 
     def lister_for(self, request: Request, hits: int, sort: bool) -> CompiledEngine:
-        return self._direct if 6 * hits > len(request.queries) * self.size else self
+        return self._direct if LISTED_POINT_COST * hits > len(request.queries) * self.size else self
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries, capacity = len(request.queries), self._capacity(k)
@@ -103,7 +101,9 @@ class ScanEngine(CompiledEngine):
     def _second_attempt(
         self, request: Request, collector: Collector, rows: Ids, k: int
     ) -> Generator[object, None, Ids]:
-        capacity = self._capacity(k) + self._longest_list
+        # A list any longer would take as long to measure as all the points do in order.
+        longest = self.size * min(self.dimensions, 64) // (64 * LISTED_POINT_COST)
+        capacity = self._capacity(k) + min(longest, ENTRIES_PER_BLOCK // TILE)
         block = min(_block_for(capacity), len(rows))
         sieve, lists, left = self._finest(), shortlists(block, k, capacity), []
         for some in batches(len(rows), block):
