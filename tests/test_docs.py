@@ -19,7 +19,7 @@ import knear
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(knear.__file__).parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_COMMANDS = ["command-line.md", "getting-started.md"]
+WITH_COMMANDS = ["command-line.md", "getting-started.md", "matching.md"]
 ELSEWHERE = {*WITH_COMMANDS, "gpu.md", "scaling-out.md"}  # their code has tests of its own
 WITH_EXAMPLES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")

@@ -10,9 +10,8 @@ import numpy as np
 from numpy import ascontiguousarray, ndarray  # a lone query feels each attribute lookup
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids, Points
+from knear.arrays import Floats, Ids, Points
 from knear.engines.survey import magnitudes
-from knear.metrics.lp import Floats
 
 LARGEST_COORDINATE = 1e300  # leaves room for differences and their sums
 MAX_POINTS = 2**31 - 65  # padded ids fit in 32 bits

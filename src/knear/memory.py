@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Ids
 
 BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
 NEIGHBOUR_BYTES = 16  # an id and a distance

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from knear import checks
+from knear.arrays import Floats, Points
 from knear.engines import auto
-from knear.engines.protocol import LpEngine, Points
+from knear.engines.protocol import LpEngine
 from knear.metrics import library
-from knear.metrics.lp import Floats, Lp, norm_for
+from knear.metrics.lp import Lp, norm_for
 
 ALGORITHMS = (*auto.ALGORITHMS, "pairwise")
 DEVICES = ("cpu", "cuda")

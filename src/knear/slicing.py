@@ -5,6 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+CELLS_IN_CACHE = 1 << 15  # NumPy's temporaries of this size stay in the processor's cache
+
 
 def batches(count: int, step: int) -> Iterator[slice]:
     """Of `step` items each, but for the last."""

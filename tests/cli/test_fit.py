@@ -9,7 +9,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from knear import load_model
 from knear.learn.sites import Sites
-from knear.tables import folds, tuning
+from knear.tables.model import folds, tuning
 
 QUICK = "-p 2 --scaling standard --json"
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.spatial import KDTree
 
-from knear.tables import grid
+from knear.tables.io import grid
 
 
 @pytest.fixture

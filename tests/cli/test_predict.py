@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from knear import archive, load_model
-from knear.tables import grid
+from knear.tables.io import grid
 
 pytestmark = pytest.mark.usefixtures("fruit")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import knear
-from knear.engines import threads
+from knear import threads
 from tests.contract import assert_same, uniform
 from tests.processes import run_python
 

@@ -1,8 +1,8 @@
 import pytest
 
-from knear.tables.dialect import Dialect
-from knear.tables.store import open_store
-from knear.tables.table import Table
+from knear.tables.io.dialect import Dialect
+from knear.tables.io.store import open_store
+from knear.tables.io.table import Table
 
 
 @pytest.fixture

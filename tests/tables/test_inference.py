@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from knear.tables import limits, spelling
-from knear.tables.inference import infer_features, infer_target
+from knear.tables.schema.inference import infer_features, infer_target
 
 
 def infer_feature(table, column):

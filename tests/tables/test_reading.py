@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from knear.tables import limits
-from knear.tables.selection import Roles, gather
+from knear.tables.schema.selection import Roles, gather
 
 NAMES = ["mass", "length", "laid", "place", "kind"]
 ROWS = [

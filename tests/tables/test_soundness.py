@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from knear import archive, load_model
-from knear.tables.explanation import explain
+from knear.tables.model.explanation import explain
 
 SAVED = Path(__file__).parents[1] / "saved" / "model-1.knear"
 NEW = "mass,picked,colour\n52 g,02/07/2024,purple\n,03/10/2024,green\n178 g,,pink\n"

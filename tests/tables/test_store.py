@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from knear.tables import store
+from knear.tables.io import store
 
 
 def test_ctrl_c_in_a_query_stays_ctrl_c():

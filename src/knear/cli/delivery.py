@@ -9,8 +9,8 @@ from pathlib import Path
 from knear.archive import replacing
 from knear.cli.destination import check_destination
 from knear.cli.terminal import printable
-from knear.tables import output
-from knear.tables.result import Result
+from knear.tables.io import output
+from knear.tables.io.result import Result
 
 
 def delivery(path: Path | None, inputs: Iterable[str | Path]) -> Callable[[Result], None]:

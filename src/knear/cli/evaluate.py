@@ -26,7 +26,8 @@ def evaluate(read: Read, model: str, table: str, as_json: bool, device: str) -> 
     Example:
       knear evaluate penguins.knear held-back.csv
     """
-    from knear.tables import load_model, scores
+    from knear.tables import load_model
+    from knear.tables.model import scores
 
     watch = partial(track, doing="Predicting")
     result = scores.evaluate(load_model(model, device), read(table), watch)

@@ -26,7 +26,8 @@ def explain(read: Read, model: str, table: str, row: int, as_json: bool, device:
     Example:
       knear explain penguins.knear new.csv --row 3
     """
-    from knear.tables import explanation, load_model
+    from knear.tables import load_model
+    from knear.tables.model import explanation
 
     loaded = load_model(model, device)
     why = explanation.explain(loaded, read(table), row)

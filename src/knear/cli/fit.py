@@ -52,9 +52,9 @@ def fit(
       knear fit visits.xlsx --target cost --group patient --ignore notes
       knear fit iris.data --target 5 -k 7 --json
     """
-    from knear.tables import training
-    from knear.tables.selection import Roles
-    from knear.tables.tuning import Candidates
+    from knear.tables.model import training
+    from knear.tables.model.tuning import Candidates
+    from knear.tables.schema.selection import Roles
 
     for path in output, report:
         check_destination(path, [table])

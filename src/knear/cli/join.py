@@ -35,7 +35,7 @@ def join(read: Read, left: str, right: str, output: Path | None, device: str, **
       knear join samples.csv references.csv --on x,y,z -k 3 -o pairs.parquet
     """
     from knear.cli.delivery import delivery
-    from knear.tables import joining
+    from knear.tables.match import joining
 
     deliver = delivery(output, [left, right])
     match = joining.Match(**asked)

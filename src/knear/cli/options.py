@@ -10,7 +10,7 @@ from click import BadParameter, Choice, Context, IntRange, Parameter, option
 from knear.cli.terminal import note
 
 if TYPE_CHECKING:
-    from knear.tables.table import Table
+    from knear.tables.io.table import Table
 
 Read = Callable[[str], "Table"]
 
@@ -48,9 +48,9 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     @option("--dates", type=Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from knear.tables.dialect import Dialect
-        from knear.tables.store import open_store
-        from knear.tables.table import Table
+        from knear.tables.io.dialect import Dialect
+        from knear.tables.io.store import open_store
+        from knear.tables.io.table import Table
 
         dialect = Dialect._make(map(arguments.pop, Dialect._fields))
         tables = []

@@ -28,7 +28,7 @@ def predict(read: Read, model: str, table: str, output: Path | None, device: str
     """
     from knear.cli.delivery import delivery
     from knear.tables import load_model
-    from knear.tables.prediction import with_predictions
+    from knear.tables.model.prediction import with_predictions
 
     deliver = delivery(output, [model, table])
     watch = partial(track, doing="Predicting")

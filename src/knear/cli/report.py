@@ -10,7 +10,7 @@ from knear.archive import replacing
 from knear.cli.scores import score_text, twins_text
 from knear.learn import Scores
 from knear.plot.scores import Curve
-from knear.tables.training import Fit
+from knear.tables.model.training import Fit
 
 
 def write_report(fit: Fit, path: Path) -> None:

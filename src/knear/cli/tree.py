@@ -14,7 +14,7 @@ from knear.cli.options import Read, columns_option, k_option, output_option, p_o
 from knear.cli.terminal import say
 
 if TYPE_CHECKING:
-    from knear.tables.table import Table
+    from knear.tables.io.table import Table
     from knear.textbook import Search, Tree
 
 MOST_NUMBERS = 4_000_000  # the textbook tree is plain Python
@@ -81,7 +81,7 @@ def _names_a_table(text: str) -> bool:
 
 def _coordinates(table: "Table", on: Sequence[str]) -> tuple[Any, list[str] | None]:
     """A table's complete rows of numbers, and their columns' names."""
-    from knear.tables import coordinates
+    from knear.tables.match import coordinates
     from knear.tables.wording import listing
 
     if not (places := table.columns(on)):

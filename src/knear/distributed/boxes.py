@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knear.arrays import Floats, Ids, Points
 from knear.distributed.partition import Partition, halves
-from knear.engines.protocol import Ids, Points
-from knear.metrics.lp import Floats, Lp, Power, shorter_way
+from knear.metrics.lp import Lp, Power, shorter_way
 from knear.metrics.rescaled import Rescaled
 
 

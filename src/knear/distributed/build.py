@@ -9,13 +9,13 @@ import numpy as np
 from dask import persist
 
 from knear import checks
+from knear.arrays import Ids
 from knear.distributed import inputs, plan
 from knear.distributed.boxes import Boxes
 from knear.distributed.deal import Deal, stacked
 from knear.distributed.graph import Graph, Ref, at_hand, fetched, held, inline
 from knear.distributed.partition import Partition, descendants
 from knear.distributed.shard import BoxedShard, Rows, Shard
-from knear.engines.protocol import Ids
 from knear.settings import Settings
 from knear.slicing import runs
 from knear.spaces import is_lp

@@ -6,8 +6,8 @@ from distributed import get_client
 from distributed.system import MEMORY_LIMIT
 
 from knear import checks
-from knear.engines.threads import thread_count
 from knear.slicing import slices
+from knear.threads import thread_count
 
 # Building an index holds its points three times over, and merging answers holds them about ten
 # times. Dask starts to spill at 60% of a worker's memory.

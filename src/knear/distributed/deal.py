@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids
+from knear.arrays import Ids
 
 Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple whose arrays share their rows
 

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from knear import checks
+from knear.arrays import Floats
 from knear.distributed import inputs
 from knear.distributed.graph import at_hand, fetched
 from knear.distributed.index import Answers, Index
@@ -20,7 +21,6 @@ from knear.estimators import parameters
 from knear.estimators.labels import class_factors, encoded
 from knear.learn import Poll, Tally, Weighting
 from knear.learn.search import refuse_padding, require_k
-from knear.metrics.lp import Floats
 
 
 class _Estimator(BaseEstimator):

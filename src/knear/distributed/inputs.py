@@ -11,7 +11,7 @@ from dask import config, is_dask_collection
 from dask.utils import get_default_shuffle_method
 
 from knear import checks, spaces
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 from knear.settings import Settings
 
 ROWS_PER_CHUNK = 1 << 18  # of data that is not in chunks yet

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from knear.arrays import Ids
 from knear.distributed.deal import taken
 from knear.distributed.shard import Counted, Found
-from knear.engines.protocol import Ids
 
 
 def merged(*parts: Found) -> Found:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.engines.protocol import Ids, Points
-from knear.metrics.lp import Floats, Lp
+from knear.arrays import Floats, Ids, Points
+from knear.metrics.lp import Lp
 
 ROWS_TO_JUDGE = 512
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knear.arrays import Ids, Points
 from knear.distributed.deal import stacked, taken
 from knear.distributed.partition import Partition, spreads, thinned
 from knear.distributed.shard import Rows, index_of
-from knear.engines.protocol import Ids, Points
 from knear.settings import Settings
 
 SAMPLES_PER_SHARD = 1024  # shards then differ in size by about 3%

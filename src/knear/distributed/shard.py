@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.arrays import Floats, Ids, Points
 from knear.distributed.boxes import Box
 from knear.distributed.deal import stacked, taken
-from knear.engines.protocol import Ids, Points
 from knear.index import Index
-from knear.metrics.lp import Floats
 from knear.settings import Settings
 
 

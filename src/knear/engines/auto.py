@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.arrays import Ids, Points
 from knear.engines import patience
 from knear.engines.divided import among
 from knear.engines.pairs import close_pairs
 from knear.engines.plain import PlainEngine
-from knear.engines.protocol import Ids, Nearest, Points, Request, Searcher, Within
+from knear.engines.protocol import Nearest, Request, Searcher, Within
 from knear.engines.store import Store
 from knear.metrics.lp import Lp, Power
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from knear.arrays import Floats, Ids
 from knear.engines import survey
-from knear.engines.protocol import Ids, Nearest, Request, Within
+from knear.engines.protocol import Nearest, Request, Within
 from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Closest, Collector, Count, Several, spread_of
 from knear.kernels.traversal import Batch
-from knear.metrics.lp import Euclidean, Floats, Lp
+from knear.metrics.lp import Euclidean, Lp
 
 # The collector for some rows, or for all if None. Each call gives it its own working room.
 CollectorFor = Callable[[slice | None], Collector]

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from knear.engines import costs, threads
+from knear import threads
+from knear.arrays import Floats, Ids, Points
+from knear.engines import costs
 from knear.engines.compiled import FEW_PAIRS, CollectorFor, CompiledEngine, batch_of
 from knear.engines.layout import aligned
-from knear.engines.protocol import Ids, Points, Request
+from knear.engines.protocol import Request
 from knear.kernels.collectors import Collector
 from knear.kernels.rows import collect_all, fold_all
 from knear.kernels.vector import LANES
-from knear.metrics.lp import Floats, Lp
+from knear.metrics.lp import Lp
 from knear.slicing import batches, slabs
 
 FOLDS_IN_CACHE = 1 << 16

@@ -6,9 +6,9 @@ from typing import TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Engine, Ids, Nearest, Points, Request, Within
+from knear.arrays import Floats, Ids, Points
+from knear.engines.protocol import Engine, Nearest, Request, Within
 from knear.engines.ragged import offsets_of
-from knear.metrics.lp import Floats
 
 T = TypeVar("T")
 

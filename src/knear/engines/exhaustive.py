@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines import threads
-from knear.engines.protocol import Ids, Nearest, Request, Within
+from knear import threads
+from knear.arrays import Floats, Ids
+from knear.engines.protocol import Nearest, Request, Within
 from knear.engines.ragged import Candidates, joined
-from knear.metrics.lp import CELLS_IN_CACHE, Floats
-from knear.slicing import batches
+from knear.slicing import CELLS_IN_CACHE, batches
 
 T = TypeVar("T")
 

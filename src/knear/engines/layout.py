@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from knear.engines import survey, threads
-from knear.engines.protocol import Points
+from knear import threads
+from knear.arrays import Points
+from knear.engines import survey
 from knear.kernels import build
 from knear.kernels.tree import FAN, LEAF, Tree
 from knear.metrics.lp import Lp

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from knear.engines.protocol import Ids, Request, Searcher
+from knear.arrays import Ids
+from knear.engines.protocol import Request, Searcher
 from knear.engines.ragged import rows_of
 from knear.slicing import runs
 

@@ -4,11 +4,11 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
+from knear.arrays import Floats, Ids
 from knear.engines.exhaustive import ExhaustiveEngine, chosen, reach
-from knear.engines.protocol import Csr, Ids, Request, Within
+from knear.engines.protocol import Csr, Request, Within
 from knear.engines.ragged import Candidates, rows_of
 from knear.metrics.library import Matrix
-from knear.metrics.lp import Floats
 
 _CELLS = 1 << 19
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from knear.arrays import Floats, Ids, Points
 from knear.engines.exhaustive import ExhaustiveEngine
-from knear.engines.protocol import Ids, Points
-from knear.metrics.lp import Floats, Lp
+from knear.metrics.lp import Lp
 
 
 class PlainEngine(ExhaustiveEngine):

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Floats, Lp
+from knear.arrays import Floats, Ids, Points
+from knear.metrics.lp import Lp
 
-Ids = NDArray[np.int64]
 Csr = Any  # a SciPy CSR array of float64, with no repeated cells
-Points = NDArray[np.floating[Any]]
 
 
 class Request(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids, Nearest, Within
-from knear.metrics.lp import Floats
+from knear.arrays import Floats, Ids
+from knear.engines.protocol import Nearest, Within
 
 
 class Candidates(NamedTuple):

@@ -9,10 +9,12 @@ from collections.abc import Generator, Iterator
 
 import numpy as np
 
-from knear.engines import costs, threads
+from knear import threads
+from knear.arrays import Ids
+from knear.engines import costs
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Ids, Request
+from knear.engines.protocol import Request
 from knear.engines.sieve import TILE, WORDS_PER_STEP, Sieve, screens_for, shortlists
 from knear.engines.store import Store
 from knear.kernels import scan

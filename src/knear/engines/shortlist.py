@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids, LpEngine, Nearest, Points, Request, Within
+from knear.arrays import Floats, Ids, Points
+from knear.engines.protocol import LpEngine, Nearest, Request, Within
 from knear.engines.ragged import Candidates, joined, out_of_order, rows_of
 from knear.metrics.embedded import Proxy
-from knear.metrics.lp import CELLS_IN_CACHE, Floats
-from knear.slicing import batches, runs
+from knear.slicing import CELLS_IN_CACHE, batches, runs
 
 _PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
 

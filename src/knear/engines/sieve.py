@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines import costs, threads
+from knear import threads
+from knear.arrays import Points
+from knear.engines import costs
 from knear.engines.layout import aligned
-from knear.engines.protocol import Points
 from knear.kernels import dots, scan
 from knear.kernels.jit import Fixed, variant_of
 from knear.kernels.screens import HUGE, ROUNDING, TINY, Codes, DotScreen, FloatScreen, Screen

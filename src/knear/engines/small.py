@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy import empty, zeros
 
+from knear.arrays import Ids
 from knear.engines.compiled import FEW_PAIRS, NO_EXCLUSIONS, NO_MASK
-from knear.engines.protocol import Ids, Nearest, Request, Within
+from knear.engines.protocol import Nearest, Request, Within
 from knear.engines.tree import TreeEngine
 from knear.kernels.collectors import Collector, Count
 from knear.kernels.pairs import pairs_of

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids, Points
+from knear.arrays import Ids, Points
 from knear.engines.survey import magnitudes
 from knear.metrics.lp import Lp
 

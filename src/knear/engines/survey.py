@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines.protocol import Points
-from knear.metrics.lp import CELLS_IN_CACHE
-from knear.slicing import batches
+from knear.arrays import Points
+from knear.slicing import CELLS_IN_CACHE, batches
 
 _compiled: dict[np.dtype[Any], Callable[[Points], tuple[float, float]]] = {}
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines import costs, threads
+from knear import threads
+from knear.arrays import Ids
+from knear.engines import costs
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Ids, Request
+from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.kernels import traversal
 from knear.kernels.collectors import Collector

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
+from knear.arrays import Floats
 from knear.learn.flat import renumbered
 from knear.learn.weights import checked_class_weights
-from knear.metrics.lp import Floats
 
 
 def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import DistanceMetric
 
-from knear.engines.threads import thread_count
 from knear.learn import TIES, WEIGHTINGS
 from knear.metrics.embedded import Haversine
 from knear.settings import ALGORITHMS, DEVICES
+from knear.threads import thread_count
 
 _HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
 _NAMED_NORMS = {1: "manhattan", 2: "euclidean", float("inf"): "chebyshev"}

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import get_config
 
-from knear.engines.protocol import Ids, Nearest, Within
+from knear.arrays import Ids
+from knear.engines.protocol import Nearest, Within
 from knear.estimators import parameters
 from knear.estimators.base import Neighbors
 from knear.learn.search import refuse_padding

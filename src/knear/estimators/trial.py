@@ -13,7 +13,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import _safe_indexing as take_rows  # public and documented, despite its name
 
 from knear import learn
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 
 JACKKNIFE_PARTS = 10
 

@@ -15,6 +15,7 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from knear import learn
+from knear.arrays import Floats
 from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
@@ -22,7 +23,6 @@ from knear.estimators.regressors import KNeighborsRegressor
 from knear.estimators.supervised import checked_targets
 from knear.estimators.trial import Trial
 from knear.learn.tuning import usable
-from knear.metrics.lp import Floats
 
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
 _KS = tuple(range(1, 31))

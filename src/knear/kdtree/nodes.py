@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 
 _ARE_READ_ONLY = tuple(map(int, version("scipy").split(".")[:2])) >= (1, 18)
 

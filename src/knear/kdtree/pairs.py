@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks, memory
-from knear.engines.protocol import Ids, Points, Within
+from knear.arrays import Floats, Ids, Points
+from knear.engines.protocol import Within
 from knear.engines.ragged import rows_of
 from knear.index import Index
-from knear.metrics.lp import Floats
 from knear.slicing import runs
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")

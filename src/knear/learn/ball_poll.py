@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.poll import Poll
 from knear.learn.weights import Weighting, inverse_power, weigh
-from knear.metrics.lp import Floats
 
 
 class BallPoll(Poll):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from knear.arrays import Floats
 from knear.learn.flat import Codes
 from knear.learn.model import Model
 from knear.learn.search import Block, Radius
 from knear.learn.tally import Tally
 from knear.learn.weights import Weighting, checked_class_weights
-from knear.metrics.lp import Floats
 
 _FEW_CLASSES = 4096  # a count for each takes a few microseconds
 

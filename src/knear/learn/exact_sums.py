@@ -9,10 +9,9 @@ from math import fsum, ulp
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.flat import renumbered, totals_by_output
-from knear.metrics.lp import CELLS_IN_CACHE, Floats
-from knear.slicing import batches
+from knear.slicing import CELLS_IN_CACHE, batches
 
 
 def sums(values: Floats, rows: Ids, cells: Ids) -> Floats:

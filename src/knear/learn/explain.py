@@ -5,15 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.arrays import Floats, Ids
 from knear.checks import is_sparse
-from knear.engines.protocol import Ids
 from knear.learn.classifier import Classifier
 from knear.learn.model import Model
 from knear.learn.samples import as_rows
 from knear.learn.search import Radius
 from knear.learn.sites import Sites
 from knear.learn.weights import Weighting
-from knear.metrics.lp import Floats
 
 
 class Explanation(NamedTuple):

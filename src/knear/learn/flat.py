@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids
-from knear.metrics.lp import Floats
+from knear.arrays import Floats, Ids
 
 Codes = NDArray[np.integer[Any]]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids
+from knear.arrays import Ids
 from knear.learn import exact_sums
 from knear.learn.sites import Sites, Targets, are_values
 

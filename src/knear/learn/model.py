@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
-from knear.engines.protocol import Ids
+from knear.arrays import Ids
 from knear.learn.leave_out import LeftOut
 from knear.learn.samples import Samples, as_rows
 from knear.learn.search import Block, Found, Radius, exactly, require_k, within

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.flat import Codes, changes, since_row_began, table_of, totals
 from knear.learn.tally import Tally
 from knear.learn.weights import Weighting, weigh
-from knear.metrics.lp import Floats
 
 
 class Poll:

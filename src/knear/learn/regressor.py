@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from knear.arrays import Floats
 from knear.learn.model import Model
 from knear.learn.search import Block
 from knear.learn.weights import Weighting
-from knear.metrics.lp import Floats
 
 _MANY_OUTPUTS = 8  # from here a sparse product, at 40 µs a call, beats a mean for each
 

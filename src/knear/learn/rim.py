@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from knear.arrays import Floats
 from knear.checks import query_table
 from knear.learn.flat import totals_by_output
 from knear.learn.leave_out import LeftOut, Omission
@@ -17,7 +18,6 @@ from knear.learn.samples import Samples
 from knear.learn.search import spans
 from knear.learn.sites import Sites, Targets, are_values
 from knear.learn.voters import Candidates, Marks, Voters
-from knear.metrics.lp import Floats
 
 
 class Rim:

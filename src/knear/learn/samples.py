@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
+from knear.arrays import Floats
 from knear.index import Index
 from knear.learn.sites import Sites, are_values, in_hash_order
-from knear.metrics.lp import Floats
 from knear.settings import Settings, checked
 
 TIES = ("first", "share")

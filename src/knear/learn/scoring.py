@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.flat import totals
 from knear.learn.sites import are_values
-from knear.metrics.lp import Floats
 
 Batch = tuple[slice | Ids, NDArray[Any]]  # some rows, and a last axis with a number for each
 

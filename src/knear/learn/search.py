@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.ball_poll import BallPoll
 from knear.learn.flat import changes
 from knear.learn.poll import Poll
 from knear.learn.samples import Samples
 from knear.learn.sites import Targets
-from knear.metrics.lp import Floats
 from knear.slicing import batches
 
 CELLS_PER_BLOCK = 1 << 19

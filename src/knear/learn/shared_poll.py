@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.flat import Codes, changes, since_row_began, table_of, totals
 from knear.learn.poll import Poll
-from knear.metrics.lp import Floats
 
 
 class Ballots(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids, Points
+from knear.arrays import Ids, Points
 from knear.learn import exact_sums
 from knear.learn.flat import changes
-from knear.metrics.lp import CELLS_IN_CACHE
+from knear.slicing import CELLS_IN_CACHE
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 

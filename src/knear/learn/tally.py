@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.flat import Codes, row_starts
-from knear.metrics.lp import Floats
 
 
 class Tally(NamedTuple):

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from knear.arrays import Floats
 from knear.learn.leave_out import LeftOut
 from knear.learn.model import Model, as_queries
 from knear.learn.scoring import Scorecard
 from knear.learn.sites import are_values
 from knear.learn.weights import Weighting
-from knear.metrics.lp import Floats
 
 
 class Choice(NamedTuple):

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.engines.protocol import Ids
+from knear.arrays import Floats, Ids
 from knear.learn.leave_out import Omission
 from knear.learn.search import Block
 from knear.learn.shared_poll import SharedPoll
 from knear.learn.sites import Sites, Targets
-from knear.metrics.lp import Floats
 
 Marks = NDArray[np.bool_]
 

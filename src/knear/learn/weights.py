@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 
 WEIGHTINGS = ("uniform", "distance", "squared_distance")  # 1/d to the power 0, 1 and 2
 Weighting = str | Callable[[Any], Any]

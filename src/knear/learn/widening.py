@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.engines.protocol import Ids
+from knear.arrays import Ids
 from knear.learn.flat import row_starts
 from knear.learn.leave_out import Batch, LeftOut, Omission
 from knear.learn.rim import Rim

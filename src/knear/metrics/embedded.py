@@ -5,8 +5,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import CELLS_IN_CACHE, Euclidean, Floats, Lp
-from knear.slicing import batches
+from knear.arrays import Floats
+from knear.metrics.lp import Euclidean, Lp
+from knear.slicing import CELLS_IN_CACHE, batches
 
 EPSILON = 2.0**-52
 NEARLY_PARALLEL = 2.0**-10  # a cosine distance below this has lost three digits to 1 - cosine

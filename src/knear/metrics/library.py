@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 
 Matrix = Callable[[Any], Floats]
 

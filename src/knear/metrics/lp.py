@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from knear.arrays import Floats
+
 Lanes = Any  # a float, an array, or a kernel's vector
-CELLS_IN_CACHE = 1 << 15  # NumPy's temporaries of this size stay in the processor's cache
 
 
 class Manhattan(NamedTuple):

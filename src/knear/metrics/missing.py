@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from knear.arrays import Floats
 from knear.metrics.embedded import EPSILON, FAR
-from knear.metrics.lp import CELLS_IN_CACHE, Floats
-from knear.slicing import batches
+from knear.slicing import CELLS_IN_CACHE, batches
 
 
 class NanEuclidean:

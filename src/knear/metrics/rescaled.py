@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Chebyshev, Floats, Lp, shorter_way
+from knear.arrays import Floats
+from knear.metrics.lp import Chebyshev, Lp, shorter_way
 
 _LOG_TINY = math.log(sys.float_info.min)
 _LOG_HUGE = math.log(sys.float_info.max)

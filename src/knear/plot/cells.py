@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 from knear.plot.style import padded
 from knear.textbook import LARGEST_K, Node, Point, Search, Tree
 

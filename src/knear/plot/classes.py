@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 from knear.plot import style
 
 HUES = to_rgba_array(

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 from knear.plot import style
 
 FONT_SIZE, GAP = 9, 4  # in typographic points, as is every length here

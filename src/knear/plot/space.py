@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 from knear.plot import style
 from knear.plot.cells import SHAPE, Cell, cells_in, flat, legible, view_of
 from knear.plot.labels import name_points

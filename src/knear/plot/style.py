@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 from numpy.typing import NDArray
 
-from knear.metrics.lp import Floats
+from knear.arrays import Floats
 
 # Masataka Okabe and Kei Ito's palette, whose colours stay apart in all common colour blindness.
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#e69f00", "#009e73", "#cc79a7"

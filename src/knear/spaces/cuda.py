@@ -13,9 +13,10 @@ import torch
 from torch import Tensor
 
 from knear import checks, spaces
+from knear.arrays import Ids
 from knear.engines.gpu import card
 from knear.engines.gpu.engine import GpuEngine
-from knear.engines.protocol import Engine, Ids, Nearest, Request, Within
+from knear.engines.protocol import Engine, Nearest, Request, Within
 from knear.settings import Settings
 from knear.spaces.lp import Extent, LpSpace
 

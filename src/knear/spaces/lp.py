@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
+from knear.arrays import Floats, Points
 from knear.engines.auto import AutoEngine
 from knear.engines.divided import ByQuery
-from knear.engines.protocol import Engine, LpEngine, Points
+from knear.engines.protocol import Engine, LpEngine
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
 from knear.engines.survey import magnitudes
-from knear.metrics.lp import Floats, Lp, norm_for
+from knear.metrics.lp import Lp, norm_for
 from knear.metrics.rescaled import Rescaled, RescaledProxy
 from knear.settings import Settings
 

@@ -1,5 +1,5 @@
 """From tables as people save them to points, and from answers back to tables."""
 
-from knear.tables.model import load_model
+from knear.tables.model.fitted import load_model
 
 __all__ = ["load_model"]

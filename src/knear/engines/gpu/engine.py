@@ -10,13 +10,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from knear.arrays import Ids, Points
 from knear.engines.auto import AutoEngine
 from knear.engines.gpu import card
 from knear.engines.gpu.folds import NORMS, Metric
 from knear.engines.gpu.scan import ScanSearch
 from knear.engines.gpu.search import Batch, Search
 from knear.engines.gpu.tree import Tree, TreeSearch, built_tree
-from knear.engines.protocol import Ids, Nearest, Points, Request, Within
+from knear.engines.protocol import Nearest, Request, Within
 from knear.metrics.lp import Lp
 from knear.slicing import batches
 

@@ -11,10 +11,10 @@ import torch
 import triton
 from torch import Tensor
 
+from knear.arrays import Floats
 from knear.engines.gpu import card, traversal
 from knear.engines.gpu.folds import Metric
 from knear.engines.gpu.search import Batch
-from knear.metrics.lp import Floats
 
 LANES, LEAF = traversal.LANES.value, traversal.LEAF.value
 MOST_SLOTS = 32  # neighbours that a lane's registers hold; a larger k takes further walks

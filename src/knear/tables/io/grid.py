@@ -1,0 +1,95 @@
+"""A rectangle of cells in the store, and the SQL that reaches them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.tables.io.store import Store
+
+Row = Sequence[str | None]
+
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 18, 1 << 22
+_FETCHED_COLUMNS, _FETCHED_CELLS = 100, 1 << 18  # in one query: more would overflow the cache
+_GLANCED_CELLS = 25_000
+
+
+@dataclass
+class Grid:
+    """Some columns of a table of the store, from its row `first`. Rows count from there.
+
+    In a grid of delimited text, NULL marks the end of a short row.
+    """
+
+    store: Store
+    name: str
+    header: list[str] | None = None  # where the format keeps names apart from the cells
+    typed: set[str] = field(default_factory=set)  # columns whose numbers were not typed as text
+    rounded: Sequence[str] = ()  # names of columns that have more digits than the store keeps
+    sep: str = ""  # of delimited text
+    notes: list[str] = field(default_factory=list)
+    first: int = 0
+
+    def __post_init__(self) -> None:
+        self.types = self.store.types(self.name)
+        self.columns = list(self.types)
+        self.size = self.store.size(self.name)
+
+    def chunks(self, width: int) -> list[range]:
+        """Runs of rows that fit in memory at `width` numbers a row. There is at least one."""
+        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // width))
+        return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
+
+    @property
+    def glance(self) -> int:
+        """How many rows to look at in Python, to tell how the table is written."""
+        return min(self.size, 100, max(25, _GLANCED_CELLS // len(self.columns)))
+
+    def cell(self, column: int) -> str:
+        """SQL for a column as text, to use with `source`."""
+        return f"{self.columns[column]}::VARCHAR"
+
+    def source(self, rows: range | None = None) -> str:
+        """The SQL clauses that select some rows, or all, in order."""
+        rows = range(self.size) if rows is None else rows
+        start, stop = self.first + rows.start, self.first + rows.stop
+        return f"FROM {self.name} WHERE rowid >= {start} AND rowid < {stop}"
+
+    def view(self, prefix: str, rows: range | None = None) -> str:
+        """SQL for some rows or all, with columns `prefix`0, `prefix`1... and `prefix`row."""
+        cells = (f"{name} AS {prefix}{i}" for i, name in enumerate(self.columns))
+        place = f"rowid - {self.first} AS {prefix}row"
+        return f"(SELECT {', '.join(cells)}, {place} {self.source(rows)})"
+
+    def fetch(
+        self, expression: str, columns: Sequence[int], rows: range, kind: str = "VARCHAR"
+    ) -> Iterator[NDArray[Any]]:
+        """For each column, the values of some SQL over `cell`, which has the type `kind`.
+
+        Short columns share one expression, since planning it takes longer than running it.
+        """
+        size = min(_FETCHED_COLUMNS, max(1, _FETCHED_CELLS // max(1, len(rows))))
+        for at in range(0, len(columns), size):
+            some = [f"{self.columns[column]}::{kind}" for column in columns[at : at + size]]
+            cells = f"unnest([{', '.join(some)}])" if len(some) > 1 else some[0]
+            query = f"SELECT {expression} FROM (SELECT {cells} AS cell {self.source(rows)})"
+            [values] = self.store.run(query).fetchnumpy().values()
+            yield from np.ascontiguousarray(values.reshape(len(rows), len(some)).T)
+
+    def texts(self, columns: Sequence[int], rows: range) -> Iterator[list[str]]:
+        """Each column's cells as text."""
+        return (cells.tolist() for cells in self.fetch("coalesce(cell, '')", columns, rows))
+
+    def text(self, rows: Sequence[int]) -> list[Row]:
+        """A few rows, in the order of the grid."""
+        cells = ", ".join(map(self.cell, range(len(self.columns))))
+        places = f"SELECT unnest({[self.first + row for row in rows]}::BIGINT[])"  # skips blocks
+        query = f"SELECT [{cells}] FROM {self.name} WHERE rowid IN ({places}) ORDER BY rowid"
+        return [row for (row,) in self.store.run(query).fetchall()]
+
+    def first_row(self, condition: str, **parameters: str) -> int | None:
+        query = f"SELECT min(rowid) - {self.first} {self.source()} AND {condition}"
+        row: int | None = self.store.run(query, **parameters).fetchall()[0][0]
+        return row

@@ -1,0 +1,1 @@
+"""Fitting, scoring, explaining and saving a model of a table."""
