@@ -46,6 +46,12 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     @option("--header/--no-header", default=None, help="Whether a row names the columns.")
     @option("--decimal", type=Choice([".", ","]), help="The decimal mark.")
     @option("--dates", type=Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
+    @option(
+        "--missing",
+        multiple=True,
+        metavar="MARKER",
+        help="Marks a missing cell: -999, or COLUMN=0 for one column. May be repeated.",
+    )
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         from knear.tables.io.dialect import Dialect

@@ -12,3 +12,4 @@ class Dialect(NamedTuple):
     header: bool | None = None
     decimal: str | None = None
     dates: str | None = None
+    missing: tuple[str, ...] = ()  # more markers of a missing cell: MARKER, or COLUMN=MARKER
