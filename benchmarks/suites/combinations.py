@@ -14,7 +14,7 @@ from benchmarks import rivals
 from benchmarks.race import Options, Table, race
 from benchmarks.suites import wide
 from benchmarks.workloads import clustered, uniform
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 DRAWS = 400
 CHOICES = {
@@ -53,7 +53,7 @@ def by_sklearn(points, queries, k, p):
 
 
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     table, forms = Table("Build and search, 1 thread"), {f: n for n, f in wide.FORMS.items()}
     for work in islice(drawn(seed=0), DRAWS):
         label = (

@@ -11,7 +11,7 @@ import knear
 from benchmarks import rivals
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import clustered
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 SHAPES = [  # points, queries, dimensions
     (100, 1, 3),
@@ -36,7 +36,7 @@ def regressor(library, points, queries, threads):
 
 
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     for job, title, rival, library in [
         (tree, "KDTree", "SciPy", spatial),
         (regressor, "KNeighborsRegressor", "scikit-learn", neighbors),

@@ -13,7 +13,7 @@ from scipy import spatial
 import knear
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import uniform
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 SIZES = (200_000, 50_000), (10_000, 10_000), (100, 100)  # points and queries
 SINGLE_CALLS = 2000
@@ -81,7 +81,7 @@ def agree_quickly(ours, theirs):
 
 @patch.dict(os.environ, OMP_NUM_THREADS="1")
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     for n, m in SIZES:
         table = Table(f"KDTree: {n:,} points and {m:,} queries, uniform in 3-D")
         measure(table, uniform(n, 3), uniform(m, 3, seed=1), options)

@@ -12,7 +12,7 @@ import knear
 from benchmarks import rivals
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import gaussian, uniform
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 POINTS, QUERIES = 10_000, 1000
 WORDS = 60  # in a document
@@ -61,7 +61,7 @@ def theirs(metric, params, threads, points, queries):
 
 
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     table = Table("Other metrics: build and search together, 10k × 1k, k = 10")
     for (metric, make, d, params), threads in itertools.product(ROWS, options.threads):
         shape = f"sparse, {d:,} columns" if make is documents else f"{d}-D"

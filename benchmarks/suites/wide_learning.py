@@ -12,7 +12,7 @@ import knear
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.suites.wide import FORMS, far_away, heavy_tails, integer_grid
 from benchmarks.workloads import clustered, uniform
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 CLASSIFIER, REGRESSOR = "KNeighborsClassifier", "KNeighborsRegressor"
 GRID = {"n_neighbors": range(1, 11), "weights": ("uniform", "distance")}
@@ -122,7 +122,7 @@ def measure(work: Work, contenders) -> dict[str, float]:
 
 
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     for title, works, contenders in [
         ("Fit and predict: 10k uniform 3-D points, 10k queries, k = 5", predictions, estimators),
         ("Within a radius, and graphs", balls_and_graphs, estimators),

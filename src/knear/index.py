@@ -11,7 +11,7 @@ from knear import archive, checks, memory, snapshot, spaces
 from knear.arrays import Ids
 from knear.engines.auto import AutoEngine
 from knear.engines.pairs import close_pairs
-from knear.engines.protocol import Engine, Nearest, Request, Within
+from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.settings import DEVICES, Settings, checked
 
 _new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path

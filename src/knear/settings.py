@@ -10,9 +10,9 @@ import numpy as np
 from knear import checks
 from knear.arrays import Floats, Points
 from knear.engines import auto
-from knear.engines.protocol import LpEngine
 from knear.metrics import library
 from knear.metrics.lp import Lp, norm_for
+from knear.search.protocol import LpEngine
 
 ALGORITHMS = (*auto.ALGORITHMS, "pairwise")
 DEVICES = ("cpu", "cuda")

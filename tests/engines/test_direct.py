@@ -7,11 +7,11 @@ from knear import Index
 from knear.engines import costs, patience
 from knear.engines.choice import Choice
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.metrics.lp import Euclidean, Lp
+from knear.search.protocol import Request
 from tests import oracle
 from tests.contract import ALL_KINDS, GRID, assert_same, check, uniform
 

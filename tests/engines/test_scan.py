@@ -7,11 +7,11 @@ import pytest
 
 from knear.engines.choice import Choice
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Request
 from knear.engines.scan import ScanEngine
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.metrics.lp import Euclidean, Lp, norm_for
+from knear.search.protocol import Request
 from tests import oracle
 from tests.contract import assert_same
 

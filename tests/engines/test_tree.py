@@ -8,11 +8,11 @@ import pytest
 
 import knear
 from knear.engines import layout
-from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.collectors import Count
 from knear.metrics.lp import Lp, norm_for
+from knear.search.protocol import Request
 from tests import oracle
 from tests.contract import assert_same, uniform
 

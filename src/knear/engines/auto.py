@@ -12,9 +12,9 @@ from knear.engines import patience
 from knear.engines.divided import among
 from knear.engines.pairs import close_pairs
 from knear.engines.plain import PlainEngine
-from knear.engines.protocol import Nearest, Request, Searcher, Within
 from knear.engines.store import Store
 from knear.metrics.lp import Lp, Power
+from knear.search.protocol import Nearest, Request, Searcher, Within
 
 if TYPE_CHECKING:
     from knear.engines.choice import Choice

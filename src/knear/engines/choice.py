@@ -9,7 +9,6 @@ from knear.engines import costs
 from knear.engines.compiled import CompiledEngine
 from knear.engines.direct import DirectEngine
 from knear.engines.layout import unsplit_tree
-from knear.engines.protocol import Request
 from knear.engines.scan import RADIUS_AS_K, ScanEngine, scan_cost
 from knear.engines.sieve import screens_for
 from knear.engines.small import MOST_QUERIES, SmallEngine, is_small
@@ -17,6 +16,7 @@ from knear.engines.store import Store
 from knear.engines.tree import TreeEngine
 from knear.kernels.tree import LEAF
 from knear.metrics.lp import Lp, Power
+from knear.search.protocol import Request
 
 ALWAYS_PRUNES = 4  # dimensions
 UNSPLIT_POINTS, UNSPLIT_DIMENSIONS = 128, 16

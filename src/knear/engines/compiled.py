@@ -9,12 +9,12 @@ import numpy as np
 
 from knear.arrays import Floats, Ids
 from knear.engines import survey
-from knear.engines.protocol import Nearest, Request, Within
-from knear.engines.ragged import offsets_of
 from knear.kernels.candidates import room_for
 from knear.kernels.collectors import Ball, Closest, Collector, Count, Several, spread_of
 from knear.kernels.traversal import Batch
 from knear.metrics.lp import Euclidean, Lp
+from knear.search.ordering import offsets_of
+from knear.search.protocol import Nearest, Request, Within
 
 # The collector for some rows, or for all if None. Each call gives it its own working room.
 CollectorFor = Callable[[slice | None], Collector]

@@ -9,11 +9,11 @@ from knear.arrays import Floats, Ids, Points
 from knear.engines import costs
 from knear.engines.compiled import FEW_PAIRS, CollectorFor, CompiledEngine, batch_of
 from knear.engines.layout import aligned
-from knear.engines.protocol import Request
 from knear.kernels.collectors import Collector
 from knear.kernels.rows import collect_all, fold_all
 from knear.kernels.vector import LANES
 from knear.metrics.lp import Lp
+from knear.search.protocol import Request
 from knear.slicing import batches, slabs
 
 FOLDS_IN_CACHE = 1 << 16

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.arrays import Floats, Ids, Points
-from knear.engines.protocol import Engine, Nearest, Request, Within
-from knear.engines.ragged import offsets_of
+from knear.search.ordering import offsets_of
+from knear.search.protocol import Engine, Nearest, Request, Within
 
 T = TypeVar("T")
 

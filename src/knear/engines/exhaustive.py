@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from knear import threads
 from knear.arrays import Floats, Ids
-from knear.engines.protocol import Nearest, Request, Within
-from knear.engines.ragged import Candidates, joined
+from knear.search.ordering import Hits, joined
+from knear.search.protocol import Nearest, Request, Within
 from knear.slicing import CELLS_IN_CACHE, batches
 
 T = TypeVar("T")
@@ -41,11 +41,13 @@ class ExhaustiveEngine(ABC):
 
     def count(self, request: Request) -> Ids:
         counts = np.empty(request.queries.shape[0], np.int64)
-        for rows, some in self._chunks(request, None, Candidates.counts):
+        for rows, some in self._chunks(
+            request, None, lambda found, m: np.bincount(found.rows, minlength=m)
+        ):
             counts[rows] = some
         return counts
 
-    def candidates(self, request: Request, k: int | None) -> Candidates:
+    def candidates(self, request: Request, k: int | None) -> Hits:
         """The eligible points of each query. Given `k`, the k nearest and their ties will do."""
         distances = self.eligible_distances(request)
         return chosen(distances, distances <= reach(distances, request.radius, k))
@@ -61,7 +63,7 @@ class ExhaustiveEngine(ABC):
         return distances
 
     def _chunks(
-        self, request: Request, k: int | None, finish: Callable[[Candidates, int], T]
+        self, request: Request, k: int | None, finish: Callable[[Hits, int], T]
     ) -> Iterator[tuple[slice, T]]:
         def work(rows: slice) -> tuple[slice, T]:
             return rows, finish(self.candidates(request.take(rows), k), rows.stop - rows.start)
@@ -84,7 +86,7 @@ def reach(distances: Floats, radius: float | Floats, k: int | None) -> Floats:
     return np.asarray(np.fmin(np.partition(distances, k - 1)[:, k - 1 : k], radii))
 
 
-def chosen(distances: Floats, eligible: NDArray[np.bool_]) -> Candidates:
+def chosen(distances: Floats, eligible: NDArray[np.bool_]) -> Hits:
     cells = np.flatnonzero(eligible)
     rows, ids = np.divmod(cells, max(1, distances.shape[1]))
-    return Candidates(rows, ids, distances.ravel()[cells])
+    return Hits(rows, ids, distances.ravel()[cells])

@@ -3,8 +3,8 @@
 import numpy as np
 
 from knear.arrays import Ids
-from knear.engines.protocol import Request, Searcher
-from knear.engines.ragged import rows_of
+from knear.search.ordering import rows_of
+from knear.search.protocol import Request, Searcher
 from knear.slicing import runs
 
 _NEIGHBOURS_AT_ONCE = 1 << 18

@@ -6,9 +6,9 @@ import numpy as np
 
 from knear.arrays import Floats, Ids
 from knear.engines.exhaustive import ExhaustiveEngine, chosen, reach
-from knear.engines.protocol import Csr, Request, Within
-from knear.engines.ragged import Candidates, rows_of
 from knear.metrics.library import Matrix
+from knear.search.ordering import Hits, rows_of
+from knear.search.protocol import Csr, Request, Within
 
 _CELLS = 1 << 19
 
@@ -47,7 +47,7 @@ class BoundedEngine(PairwiseEngine):
         super().__init__(points, metric.lower_bounds, suits_threads)
         self._metric = metric
 
-    def candidates(self, request: Request, k: int | None) -> Candidates:
+    def candidates(self, request: Request, k: int | None) -> Hits:
         bounds = self.eligible_distances(request)
         tried = reach(bounds, self._metric.fold_for(np.asarray(request.radius)), k)
         found = self._measured(request, bounds, tried)
@@ -58,9 +58,9 @@ class BoundedEngine(PairwiseEngine):
                 found = self._measured(request, bounds, needed)
         return found.inside(request.radius)
 
-    def _measured(self, request: Request, bounds: Floats, limits: Floats) -> Candidates:
+    def _measured(self, request: Request, bounds: Floats, limits: Floats) -> Hits:
         rows, ids, _ = chosen(bounds, bounds <= limits)
-        return Candidates(rows, ids, self._metric.measure(request.queries, rows, ids))
+        return Hits(rows, ids, self._metric.measure(request.queries, rows, ids))
 
 
 class GraphEngine(PairwiseEngine):
@@ -78,9 +78,9 @@ class GraphEngine(PairwiseEngine):
             cast(Csr, request.queries).sort_indices()
         return super().within(request, sort)
 
-    def candidates(self, request: Request, k: int | None) -> Candidates:
+    def candidates(self, request: Request, k: int | None) -> Hits:
         graph: Csr = request.queries
-        found = Candidates(rows_of(graph.indptr), graph.indices.astype(np.int64), graph.data.copy())
+        found = Hits(rows_of(graph.indptr), graph.indices.astype(np.int64), graph.data.copy())
         found = found.inside(request.radius)
         if request.mask is not None:
             found = found.where(request.mask[found.ids])

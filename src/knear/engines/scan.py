@@ -14,7 +14,6 @@ from knear.arrays import Ids
 from knear.engines import costs
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Request
 from knear.engines.sieve import TILE, WORDS_PER_STEP, Sieve, screens_for, shortlists
 from knear.engines.store import Store
 from knear.kernels import scan
@@ -23,6 +22,7 @@ from knear.kernels.dots import HAS_MANY_REGISTERS
 from knear.kernels.screens import DotScreen, Screen
 from knear.kernels.tree import LEAF
 from knear.metrics.lp import Lp
+from knear.search.protocol import Request
 from knear.slicing import batches, slabs, slices
 
 QUERIES_PER_BLOCK = 256

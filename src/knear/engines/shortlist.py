@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.arrays import Floats, Ids, Points
-from knear.engines.protocol import LpEngine, Nearest, Request, Within
-from knear.engines.ragged import Candidates, joined, out_of_order, rows_of
 from knear.metrics.embedded import Proxy
+from knear.search.ordering import Hits, joined, rows_of, sort_rows
+from knear.search.protocol import LpEngine, Nearest, Request, Within
 from knear.slicing import CELLS_IN_CACHE, batches, runs
 
 _PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
@@ -59,7 +59,9 @@ class ShortlistEngine:
 
     def count(self, request: Request) -> Ids:
         parts = self._inside(request, sort=False)
-        return np.concatenate([found.counts(queries) for queries, found in parts])
+        return np.concatenate(
+            [np.bincount(found.rows, minlength=queries) for queries, found in parts]
+        )
 
     def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, NDArray[np.bool_]]:
         size = len(self._points)
@@ -92,7 +94,7 @@ class ShortlistEngine:
         left_out = found == (size if request.exclude is None else request.exclude[:, None])
         return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
 
-    def _inside(self, request: Request, sort: bool) -> Iterator[tuple[int, Candidates]]:
+    def _inside(self, request: Request, sort: bool) -> Iterator[tuple[int, Hits]]:
         """For each run of queries, their number and their neighbours."""
         request = self._in_prepared_form(request)
         embedded = self._embedded(request)
@@ -102,7 +104,7 @@ class ShortlistEngine:
             for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
                 points = self._prepared.take(ids[pairs], axis=0)
                 distances[pairs] = self._metric.measure(points, chunk.queries.take(rows[pairs], 0))
-            yield len(offsets) - 1, Candidates(rows, ids, distances).inside(chunk.radius)
+            yield len(offsets) - 1, Hits(rows, ids, distances).inside(chunk.radius)
 
     def _in_prepared_form(self, request: Request) -> Request:
         return request._replace(queries=self._metric.prepare(request.queries))
@@ -126,10 +128,7 @@ def _first(
     distances, ids = found
     left_out |= distances > np.reshape(radius, (-1, 1))
     distances[left_out], ids[left_out] = np.inf, size
-    misplaced = out_of_order(distances[:, :-1], ids[:, :-1], distances[:, 1:], ids[:, 1:])
-    rows = np.unique(np.flatnonzero(misplaced) // misplaced.shape[1])
-    order = rows[:, None], np.lexsort((ids[rows], distances[rows]))
-    distances[rows], ids[rows] = distances[order], ids[order]
+    sort_rows(distances, ids)
     return Nearest(distances[:, :k], ids[:, :k])
 
 

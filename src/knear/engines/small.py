@@ -12,11 +12,11 @@ from numpy import empty, zeros
 
 from knear.arrays import Ids
 from knear.engines.compiled import FEW_PAIRS, NO_EXCLUSIONS, NO_MASK
-from knear.engines.protocol import Nearest, Request, Within
 from knear.engines.tree import TreeEngine
 from knear.kernels.collectors import Collector, Count
 from knear.kernels.pairs import pairs_of
 from knear.kernels.routing import route_for
+from knear.search.protocol import Nearest, Request, Within
 
 LARGEST_K = 256  # each k keeps working room of its own
 MOST_QUERIES = 256  # more gain from being sorted by leaf

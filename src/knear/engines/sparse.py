@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from knear.arrays import Floats, Ids
-from knear.engines.protocol import Csr
 from knear.kernels.sparse import Cells, Overlap, Product, add_shared, fold_pairs
 from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
 from knear.metrics.lp import Euclidean, Lp
 from knear.metrics.rescaled import Rescaled
+from knear.search.protocol import Csr
 from knear.slicing import runs
 
 _CELLS = 1 << 19

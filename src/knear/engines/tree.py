@@ -10,7 +10,6 @@ from knear.arrays import Ids
 from knear.engines import costs
 from knear.engines.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.engines.direct import DirectEngine
-from knear.engines.protocol import Request
 from knear.engines.store import Store
 from knear.kernels import traversal
 from knear.kernels.collectors import Collector
@@ -19,6 +18,7 @@ from knear.kernels.pairs import Partners, join, pairs_of, partners_for
 from knear.kernels.routing import route_for
 from knear.kernels.tree import Tree
 from knear.metrics.lp import Lp, Power
+from knear.search.protocol import Request
 from knear.slicing import slabs, slices
 
 SMALLEST_SLAB = 16_384  # queries

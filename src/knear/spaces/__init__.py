@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from knear import checks
-from knear.engines.protocol import Engine
+from knear.search.protocol import Engine
 from knear.settings import Settings
 from knear.spaces.dense import DenseSpace
 from knear.spaces.lp import LpSpace

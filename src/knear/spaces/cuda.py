@@ -16,7 +16,7 @@ from knear import checks, spaces
 from knear.arrays import Ids
 from knear.engines.gpu import card
 from knear.engines.gpu.engine import GpuEngine
-from knear.engines.protocol import Engine, Nearest, Request, Within
+from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.settings import Settings
 from knear.spaces.lp import Extent, LpSpace
 

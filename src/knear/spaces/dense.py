@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from knear import checks
 from knear.arrays import Floats, Points
 from knear.engines.pairwise import BoundedEngine, PairwiseEngine
-from knear.engines.protocol import Engine
 from knear.engines.shortlist import ShortlistEngine
 from knear.metrics import library
 from knear.metrics.embedded import Cosine, Haversine, Mahalanobis, Proxy, SquaredEuclidean
 from knear.metrics.lp import Euclidean, Lp
 from knear.metrics.missing import NanEuclidean
 from knear.metrics.rescaled import Rescaled, RescaledProxy
+from knear.search.protocol import Engine
 from knear.settings import Settings
 from knear.spaces.lp import placed
 

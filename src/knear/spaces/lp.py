@@ -12,12 +12,12 @@ from knear import checks
 from knear.arrays import Floats, Points
 from knear.engines.auto import AutoEngine
 from knear.engines.divided import ByQuery
-from knear.engines.protocol import Engine, LpEngine
 from knear.engines.shortlist import ShortlistEngine
 from knear.engines.store import Store
 from knear.engines.survey import magnitudes
 from knear.metrics.lp import Lp, norm_for
 from knear.metrics.rescaled import Rescaled, RescaledProxy
+from knear.search.protocol import Engine, LpEngine
 from knear.settings import Settings
 
 Extent = tuple[float, float]  # the smallest nonzero and the largest size of a coordinate

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array, csr_matrix
 
 from knear import checks
 from knear.engines.pairwise import BoundedEngine, GraphEngine, PairwiseEngine
-from knear.engines.protocol import Csr, Engine
-from knear.engines.ragged import rows_of
 from knear.metrics import library
+from knear.search.ordering import rows_of
+from knear.search.protocol import Csr, Engine
 from knear.settings import Settings
 from knear.spaces.dense import check_square, negative_distance
 

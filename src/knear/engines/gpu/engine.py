@@ -17,8 +17,8 @@ from knear.engines.gpu.folds import NORMS, Metric
 from knear.engines.gpu.scan import ScanSearch
 from knear.engines.gpu.search import Batch, Search
 from knear.engines.gpu.tree import Tree, TreeSearch, built_tree
-from knear.engines.protocol import Nearest, Request, Within
 from knear.metrics.lp import Lp
+from knear.search.protocol import Nearest, Request, Within
 from knear.slicing import batches
 
 MOST_TREE_DIMENSIONS = 8
