@@ -37,14 +37,11 @@ def add_dots(emit: Emitter, total: Any, points: Any, query: Any, _bits: Any) -> 
         return emit.ir.add(total, _pair_products(emit, points, query))
     lanes = 16 if "+avx512vnni" in _FEATURES else 8
     name = f"llvm.x86.avx512.vpdp{'busd' if code_bits == 8 else 'wssd'}.{32 * lanes}"
-    codes = ir.VectorType(ir.IntType(code_bits), lanes * 32 // code_bits)
     parts = []
     for first in range(0, total.type.count, lanes):
-        sums, *factors = (
-            shuffled(emit, x, range(first, first + lanes)) for x in (total, points, query)
-        )
-        factors = [emit.ir.bitcast(factor, codes) for factor in factors]
-        parts.append(emit.intrinsic(name, sums.type, [sums, *factors]))
+        # LLVM 20 takes the codes as 32-bit words. Later ones convert such a call as they read it.
+        words = [shuffled(emit, x, range(first, first + lanes)) for x in (total, points, query)]
+        parts.append(emit.intrinsic(name, words[0].type, words))
     return joined(emit, parts)
 
 

@@ -1,17 +1,14 @@
-"""The compile policy: how kernels and their helpers are typed, compiled and cached.
+"""The compile policy: how kernels and their helpers are typed and compiled.
 
 A kernel's arguments are numbers, C-contiguous arrays (seen as spans), and named tuples of these
 whose methods it may call. It is compiled once for each combination of argument types, on first
 use, and runs without the interpreter lock.
 """
 
-import contextlib
 import functools
-import hashlib
 import inspect
 import types as python_types
 from collections.abc import Callable, Hashable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -20,20 +17,15 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload_method, register_jitable, register_model
 
+from knear.kernels import cache
 from knear.kernels.permission import NotCompiledError, may_compile
 from knear.kernels.span import MAX_RANK, SpanType
-from knear.metrics import lp
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without Numba's reference-counting runtime.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _INLINED = {**_OPTIONS, "forceinline": True}
-
-# Numba's cache notices neither an edit to a callee's file nor these settings.
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(lp.__file__)]
-_SETTINGS = numba.config.BOUNDSCHECK, numba.config.CPU_NAME, numba.config.CPU_FEATURES
-_VERSION = hashlib.sha256(repr(([path.read_bytes() for path in _SOURCES], _SETTINGS)).encode())
 
 
 def inline(function: F) -> F:
@@ -77,7 +69,7 @@ def _returning(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def variant_of(value: Any) -> Any:
-    """Equal for two arguments exactly when `_numba_type` is, and far quicker."""
+    """A dictionary key that two arguments share exactly when they share a `_numba_type`."""
     if isinstance(value, np.ndarray):
         assert value.flags.c_contiguous
         assert value.ndim <= MAX_RANK
@@ -99,10 +91,8 @@ def _numba_type(value: Any) -> Any:
 class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._entries: dict[Hashable, Callable[..., Any]] = {}
+        self._compiled: dict[Hashable, Any] = {}  # None for a variant that the cache lacks
         self._by_kind: dict[object, Callable[..., Any]] = {}
-        self._uncached: set[Hashable] = set()
-        self._dispatchers: list[Any] = []  # an entry point lives only as long as its dispatcher
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled_for(*arguments)(*arguments)
@@ -111,59 +101,46 @@ class Kernel:
         return self.entry(kind, arguments)(*arguments)
 
     def entry(self, kind: object, arguments: tuple[Any, ...]) -> Callable[..., Any]:
-        """`compiled_for`, far quicker: the caller vouches that `kind` decides every type."""
+        """`compiled_for`, far quicker: the caller vouches that `kind` decides every type.
+
+        With NUMBA_BOUNDSCHECK=1 that is checked on every call.
+        """
         if (entry := self._by_kind.get(kind)) is None:
             entry = self._by_kind[kind] = self.compiled_for(*arguments)
+        elif numba.config.BOUNDSCHECK and entry is not self.compiled_for(*arguments):
+            raise TypeError(f"{kind} does not decide the types of {self._function.__name__}")
         return entry
 
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
         """The machine code's entry point, which trusts its arguments to have these types."""
         variant = variant_of(arguments)
-        if entry := self._entries.get(variant):
-            return entry
-        if variant in self._uncached and not may_compile.get():
-            raise NotCompiledError
-        with global_compiler_lock:
-            if variant not in self._entries:
-                self._entries[variant] = self._load(variant, tuple(map(_numba_type, arguments)))
-        return self._entries[variant]
-
-    def _load(self, variant: Hashable, signature: tuple[Any, ...]) -> Callable[..., Any]:
-        dispatcher = self._dispatcher(signature, cache=True)
-        if not may_compile.get() and not _cache_files(dispatcher):
-            self._uncached.add(variant)
-            raise NotCompiledError
-        try:
-            dispatcher.compile(signature)
-        except Exception:
-            # A damaged or full cache can raise anything. A fault of ours raises again below.
-            for path in _cache_files(dispatcher):
-                with contextlib.suppress(OSError):
-                    path.unlink()
-            if not dispatcher.signatures:
-                dispatcher = self._dispatcher(signature, cache=False)
-        self._dispatchers.append(dispatcher)
-        entry: Callable[..., Any] = dispatcher.compile(signature)
+        if self._compiled.get(variant) is None:
+            if variant not in self._compiled or may_compile.get():
+                self._load(variant, tuple(map(_numba_type, arguments)))
+            if self._compiled[variant] is None:
+                raise NotCompiledError
+        entry: Callable[..., Any] = self._compiled[variant].entry_point
         return entry
 
-    def _dispatcher(self, signature: tuple[Any, ...], cache: bool) -> Any:
-        # A name for each variant gives it cache files of its own. Processes that add different
-        # variants to one index file at once can leave it pointing at the wrong code.
-        digest = _VERSION.copy()
-        digest.update(repr(signature).encode())
-        twin = python_types.FunctionType(self._function.__code__, self._function.__globals__)
-        twin.__qualname__ = f"{twin.__name__}_{digest.hexdigest()[:16]}"
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(twin)
-        if cache:
-            with contextlib.suppress(RuntimeError):  # nowhere to write
-                dispatcher.enable_caching()
-            # Before loading, Numba readies its whole compiler. That takes longer than importing it,
-            # and a kernel that is compiled already needs none of it.
-            with contextlib.suppress(AttributeError):
-                dispatcher._cache.load_overload = dispatcher._cache._load_overload
-        return dispatcher
+    def _load(self, variant: Hashable, signature: tuple[Any, ...]) -> None:
+        with global_compiler_lock:
+            numba.config.reload_config()  # as the compiler will, in case the environment changed
+            name = cache.name_for(self._function, signature)
+            compiled = self._compiled.get(variant) or cache.load(self._function, name)
+            if compiled is None and may_compile.get():
+                compiled = _compile(self._function, name, signature)
+                cache.save(self._function, name, compiled)
+            self._compiled[variant] = compiled
 
 
-def _cache_files(dispatcher: Any) -> list[Path]:
-    folder = dispatcher.stats.cache_path
-    return list(Path(folder).glob(f"*.{dispatcher.__qualname__}-*")) if folder else []
+def _compile(function: Callable[..., Any], name: str, signature: tuple[Any, ...]) -> Any:
+    # Code from many processes is loaded into one, so each variant needs symbols of its own.
+    renamed = python_types.FunctionType(function.__code__, function.__globals__)
+    renamed.__qualname__ = name
+    # NUMBA_DISABLE_JIT is for stepping through the user's functions. Kernels use vector
+    # instructions that have no Python form, so they compile all the same.
+    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+    try:
+        return numba.njit([signature], nogil=True, **_OPTIONS)(renamed).overloads[signature]
+    finally:
+        numba.config.DISABLE_JIT = disabled
