@@ -14,12 +14,19 @@ import numpy as np
 import python_calamine as calamine
 
 from knear.tables import limits
+from knear.tables.io import layout
 from knear.tables.io.delimited import load_text
 from knear.tables.io.dialect import Dialect
 from knear.tables.io.grid import Grid
 from knear.tables.io.store import Store
 
 _PLAIN_TYPES = np.float64, np.float32, np.int64, np.int32
+
+
+def load_table(store: Store, path: str, dialect: Dialect) -> tuple[Grid, list[str] | None]:
+    """A file's rows of data, and the names in its header if it has one."""
+    grid = load_file(store, path, dialect)
+    return grid, grid.header or layout.trim(grid, dialect.header)
 
 
 def load_file(store: Store, path: str, dialect: Dialect) -> Grid:
