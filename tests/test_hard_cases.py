@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from knear import Index
 from knear.engines.tree import TreeEngine
@@ -246,6 +247,15 @@ def test_a_huge_weight_on_a_constant_column():
     assert_same(
         index.nearest(points, 3), oracle.nearest(oracle.minkowski(points, points, 1, weights), 3)
     )
+
+
+@pytest.mark.parametrize("p", [3, 2.5])
+def test_other_powers_give_the_same_bits_on_every_path(p):
+    points = np.r_[uniform(300, 3), uniform(300, 3).round(1)]  # rounding decides these near ties
+    expected = Index(points, p=p, algorithm="tree").nearest(k=20)
+    for algorithm in "plain", "pairwise", "auto":
+        assert_same(Index(points, p=p, algorithm=algorithm).nearest(k=20), expected)
+    assert_same(Index(sparse.csr_array(points), p=p).nearest(k=20), expected)
 
 
 def test_an_extreme_query_leaves_other_powers_alone():

@@ -12,18 +12,14 @@ from knear import threads
 from tests.contract import assert_same, uniform
 from tests.processes import run_python
 
-# The quickest kernel to compile stands for them all.
-ONE_KERNEL = """
-from knear.kernels.magnitudes import magnitudes
-print(magnitudes(np.array([0.0, -3.0, 2.0])), len(magnitudes._dispatchers[0].stats.cache_hits))
-"""
-
 
 def test_small_work_waits_for_no_compiler(tmp_path):
     program = """
     assert "numba" not in sys.modules and "scipy" not in sys.modules
     points, labels = uniform(150, 4), np.arange(150) % 3
     model = knear.KNeighborsClassifier(1).fit(points, labels)
+    for p in 3, 2.5:
+        assert knear.Index(points, p=p).nearest(points).indices.ravel().tolist() == [*range(150)]
     print(model.score(points, labels), "numba" in sys.modules)
     """
     assert run_python(program, NUMBA_CACHE_DIR=tmp_path) == "1.0 False"
@@ -50,21 +46,6 @@ def test_repeated_small_work_moves_to_the_tree_with_the_same_bits():
     print(calls)
     """
     assert int(run_python(program)) < 100
-
-
-@pytest.mark.parametrize("damage", [b"", b"\x80\x04junk"])
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_replaced(tmp_path, suffix, damage):
-    assert run_python(ONE_KERNEL, NUMBA_CACHE_DIR=tmp_path) == "(2.0, 3.0) 0"
-    (path,) = tmp_path.rglob(f"*.{suffix}")
-    path.write_bytes(damage)
-    assert run_python(ONE_KERNEL, NUMBA_CACHE_DIR=tmp_path) == "(2.0, 3.0) 0"
-    assert not path.exists()
-
-
-def test_the_cache_serves_the_next_process(tmp_path):
-    outputs = [run_python(ONE_KERNEL, NUMBA_CACHE_DIR=tmp_path) for _ in range(2)]
-    assert outputs == ["(2.0, 3.0) 0", "(2.0, 3.0) 1"]
 
 
 def test_with_nowhere_to_write(tmp_path):

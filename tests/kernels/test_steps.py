@@ -9,6 +9,7 @@ from knear.kernels.jit import Kernel
 from knear.kernels.reach import largest_fold_within
 from knear.kernels.sorting import select
 from knear.kernels.vector import LANES, load, store
+from knear.metrics import power
 from knear.metrics.lp import Euclidean, Power
 
 rng = np.random.default_rng(0)
@@ -27,7 +28,7 @@ def ranked(candidates, norm, held):
 @Kernel
 def raised(values, p):
     for at in range(0, len(values), LANES):
-        store(values, at, load(values, at, LANES) ** p)
+        store(values, at, power.raised(load(values, at, LANES), p))
 
 
 @Kernel
@@ -72,8 +73,9 @@ def test_powers_are_close_over_the_whole_range(p):
     values = 2.0 ** (rng.uniform(-1020, 1020, 1 << 16) / p)
     values[:3] = 0, 1, 1e300
     with np.errstate(over="ignore"):
-        expected = values**p
+        expected, in_numpy = values**p, power.raised(values, p)
     raised(values, p)
+    np.testing.assert_array_equal(values, in_numpy)
     np.testing.assert_allclose(values, expected, rtol=3e-13)
 
 

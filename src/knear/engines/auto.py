@@ -13,7 +13,7 @@ from knear.engines.divided import among
 from knear.engines.pairs import close_pairs
 from knear.engines.plain import PlainEngine
 from knear.engines.store import Store
-from knear.metrics.lp import Lp, Power
+from knear.metrics.lp import Lp
 from knear.search.protocol import Nearest, Request, Searcher, Within
 
 if TYPE_CHECKING:
@@ -98,8 +98,7 @@ class AutoEngine:
             return among(ids, store.size, request, partial(ask, part))
         if self._algorithm == "plain" or not store.size or not queries:
             return self._plain(request, ask)
-        # NumPy rounds other powers differently, and an answer must not change with time.
-        if self._algorithm != "auto" or type(self._metric.norm) is Power:
+        if self._algorithm != "auto":
             return self._compiled(request, kind, ask)
         seconds = patience.plain_seconds(queries, store.size, store.dimensions)
         compiled = partial(self._compiled, request, kind, ask)

@@ -19,9 +19,9 @@ from numba.core import caching
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 
-from knear.metrics import lp
+from knear.metrics import lp, power
 
-_SOURCES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(lp.__file__)]
+_SOURCES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(lp.__file__), Path(power.__file__)]
 _SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 
 

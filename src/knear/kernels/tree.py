@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import knear.kernels.power  # noqa: F401  (defines ** on vectors)
+import knear.kernels.power  # noqa: F401  (lets kernels take powers)
 from knear.kernels.jit import inline, record
 from knear.kernels.span import Span
 from knear.kernels.vector import Vector, convert, load, splat, where
@@ -20,7 +20,7 @@ LEAF, FAN = 1 << LEAF_BITS, 1 << FAN_BITS
 SPARE_ID = 2**31 - 1
 MAX_LEVELS = 7  # enough for 2**31 points
 
-for _class in lp.Manhattan, lp.Euclidean, lp.Chebyshev, lp.Power, lp.Lp:
+for _class in lp.Manhattan, lp.Euclidean, lp.Chebyshev, lp.Power, lp.Fractional, lp.Lp:
     record(_class)
 inline(lp.weighted)
 inline(lp.shorter_way)

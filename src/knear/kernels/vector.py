@@ -142,7 +142,7 @@ _unary(abs, "fabs")
 _unary(np.sqrt, "sqrt")
 
 
-@emits(np.power, like_first, VectorType, types.Float)
+@emits(np.float_power, like_first, VectorType, types.Float)
 def _library_power(emit: Emitter, base: Any, exponent: Any) -> Any:
     """The C library's, lane by lane: slow, but it never falls as the base rises."""
     exponent = splat_to(emit, exponent, emit.types[1], emit.result)

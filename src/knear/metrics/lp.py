@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.arrays import Floats
-
-Lanes = Any  # a float, an array, or a kernel's vector
+from knear.metrics.power import Lanes, raised
 
 
 class Manhattan(NamedTuple):
@@ -63,22 +62,29 @@ class Chebyshev(NamedTuple):
 
 
 class Power(NamedTuple):
-    """Any other p. Libraries round powers differently, so engines agree to 1e-12 only."""
+    """Any other p. The root is the C library's: `np.power` may use vector code of its own."""
 
     p: float
 
     def term(self, size: Lanes) -> Lanes:
-        return size**self.p
+        return raised(size, self.p)
 
     def fold(self, total: Lanes, term: Lanes) -> Lanes:
         return total + term
 
     def finish(self, total: Lanes) -> Lanes:
-        return np.power(total, 1 / self.p)
+        return np.float_power(total, 1 / self.p)
 
     def term_error(self) -> float:
         """How far, relatively, a term may fall while its size rises."""
         return 1e-12
+
+
+class Fractional(Power):
+    """For p < 1, under which even a subnormal difference has a term that counts."""
+
+    def term(self, size: Lanes) -> Lanes:
+        return np.float_power(size, self.p)
 
 
 Norm = Manhattan | Euclidean | Chebyshev | Power
@@ -86,7 +92,7 @@ _EXACT: dict[float, Norm] = {1: Manhattan(), 2: Euclidean(), np.inf: Chebyshev()
 
 
 def norm_for(p: float) -> Norm:
-    return _EXACT.get(p) or Power(float(p))
+    return _EXACT.get(p) or (Power if p > 1 else Fractional)(float(p))
 
 
 def weighted(term: Lanes, weights: Floats | None, column: int) -> Lanes:

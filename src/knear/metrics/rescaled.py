@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from knear.arrays import Floats
 from knear.metrics.lp import Chebyshev, Lp, shorter_way
 
-_LOG_TINY = math.log(sys.float_info.min)
 _LOG_HUGE = math.log(sys.float_info.max)
 _MARGIN = 1 + 1e-9  # far above the rounding of any fold, power or root
 
@@ -39,7 +38,7 @@ class Rescaled(NamedTuple):
         return self.lp.norm.p not in (1, np.inf)
 
     def is_in_range(self, folds: Floats) -> NDArray[np.bool_]:
-        return (folds >= sys.float_info.min * self.heaviest) & (folds < np.inf)
+        return (folds >= self.least_sum) & (folds < np.inf)
 
     def plain_extent(self) -> tuple[float, float]:
         """No fold leaves the range if each nonzero coordinate's size lies between these two.
@@ -50,8 +49,8 @@ class Rescaled(NamedTuple):
             return 0.0, np.inf
         weights = np.ones(1) if self.lp.weights is None else self.lp.weights
         lightest = float(weights.min(initial=1, where=weights > 0))
-        least = _LOG_TINY + math.log(self.heaviest) - math.log(lightest)
-        most = _LOG_HUGE - math.log(self.heaviest) - math.log(2 * max(1, self.dimensions))
+        least = math.log(self.least_sum) - math.log(lightest)
+        most = _LOG_HUGE - math.log(self.heaviest) - math.log(4 * max(1, self.dimensions))
         p = max(1, self.lp.norm.p)
         return math.exp(min(least / p, 600)) * 2.0**54, math.exp(most / p) / 2
 
@@ -64,12 +63,17 @@ class Rescaled(NamedTuple):
 
     def blur(self) -> float:
         """The distance below which plain folds underflow, and cannot tell points apart."""
-        return float(self.lp.norm.finish(sys.float_info.min * self.heaviest))
+        return float(self.lp.norm.finish(self.least_sum))
 
     def chebyshev(self) -> Lp:
         """A distance that is never larger, and takes no powers."""
         scales = None if self.lp.weights is None else self.lp.scales(self.dimensions)
         return Lp(Chebyshev(), scales, self.lp.boxsize)
+
+    @property
+    def least_sum(self) -> float:
+        """Below this, underflow matters. Inexact powers flush subnormal terms to zero."""
+        return sys.float_info.min * self.heaviest * (2.0**60 if self.lp.norm.term_error() else 1)
 
     @property
     def heaviest(self) -> float:
