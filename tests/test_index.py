@@ -1,5 +1,6 @@
 import copy
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,20 @@ def test_take_copies_some_points(algorithm):
         np.testing.assert_array_equal(index.take(ids), points[ids])
     with pytest.raises(IndexError, match="3000"):
         index.take([3000])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_one_point_at_a_time_allocates_nothing_in_proportion_to_the_rest(form):
+    index = Index(form(points := uniform(50_000, 3)), algorithm="tree")
+    index.points[[0]], index.take([0])
+    tracemalloc.start()
+    rows = index.points[[7]], index.take([7]), index.take(7), index.take(slice(7, 8))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(points)
+    for row in rows:
+        assert_same([sparse.csr_array(row).toarray()], [points[[7]]])
+    assert index.take([]).shape == (0, 3)
 
 
 def test_a_lone_query_counts_as_one_row():

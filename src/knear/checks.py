@@ -35,9 +35,12 @@ def floats(values: Any, name: str) -> Points:
         found = {"c": "complex numbers", "S": "text", "T": "text", "U": "text"}.get(kind)
         raise ValueError(f"{name} must hold real numbers, not {found or array.dtype}")
     if kind == "O":
+        array, missing = array.copy(), getattr(sys.modules.get("pandas"), "NA", np.nan)
         for position, value in np.ndenumerate(array):
-            if isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
-                raise ValueError(f"{_row(name, position)} holds {value!r}, not a real number")
+            if value is missing:
+                array[position] = np.nan
+            elif isinstance(value, str | bytes | complex) or not hasattr(value, "__float__"):
+                raise ValueError(f"{_cell(name, position, repr(value))}, not a real number")
     if np.can_cast(array.dtype, np.float32):
         return array.astype(np.float32)
     try:
@@ -94,14 +97,14 @@ def finite(array: Points, name: str) -> tuple[float, float]:
     extent = magnitudes(array)
     if not extent[1] <= LARGEST_COORDINATE:
         row, column = np.argwhere(~(abs(array) <= np.float64(LARGEST_COORDINATE)))[0]
-        raise out_of_range(name, row, array[row, column])
+        raise out_of_range(name, (row, column), array[row, column])
     return extent
 
 
-def out_of_range(name: str, row: int, value: float) -> ValueError:
+def out_of_range(name: str, position: Sequence[int], value: float) -> ValueError:
     found = "NaN" if math.isnan(value) else "infinity" if math.isinf(value) else f"{value:g}"
     return ValueError(
-        f"{name} row {row} holds {found}, but values must be finite "
+        f"{_cell(name, position, found)}, but values must be finite "
         f"and at most {LARGEST_COORDINATE:g} in size"
     )
 
@@ -179,7 +182,7 @@ def as_array(values: Any, name: str) -> NDArray[Any]:
         return values
     if isinstance(values, np.ndarray) and np.ma.is_masked(values):
         position = np.argwhere(np.ma.getmaskarray(values))[0]
-        raise ValueError(f"{_row(name, position)} holds a masked value")
+        raise ValueError(_cell(name, position, "a masked value"))
     is_frame = hasattr(values, "columns")
     try:
         # Asked by NumPy, a small pandas frame takes twenty times as long.
@@ -212,10 +215,12 @@ def refuse_rounded(given: Any, wide: Floats, name: str) -> None:
     for cell, value in enumerate(np.asarray(given, object)[cells].tolist()):
         if not isinstance(value, float | np.floating) and int(value) != int(float(value)):
             raise ValueError(
-                f"{_row(name, np.argwhere(large)[cell])} holds {value}, which float64 cannot "
+                f"{_cell(name, np.argwhere(large)[cell], value)}, which float64 cannot "
                 "tell apart from the integers next to it; subtract an offset first"
             )
 
 
-def _row(name: str, position: Any) -> str:
-    return f"{name} row {position[0]}" if len(position) > 1 else name
+def _cell(name: str, position: Any, found: object) -> str:
+    if len(position) < 2:
+        return f"{name} holds {found}"
+    return f"{name} row {position[0]} holds {found} in column {position[1]}"

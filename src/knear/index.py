@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
+from functools import cached_property
 from math import inf
 from typing import Any, Self
 
 import numpy as np
 
-from knear import archive, checks, memory, snapshot, spaces
+from knear import archive, checks, frames, memory, snapshot, spaces
 from knear.arrays import Ids
 from knear.engines.auto import AutoEngine
 from knear.engines.pairs import close_pairs
 from knear.search.protocol import Engine, Nearest, Request, Within
-from knear.settings import DEVICES, Settings, checked
+from knear.settings import DEVICES, Settings, by_names, checked
 
 _new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path
 
@@ -54,11 +55,15 @@ class Index:
         workers: int | None = None,
         metric_params: Mapping[str, Any] | None = None,
     ) -> None:
-        points = spaces.checked_points(points, device)
         params: Any = metric_params
         given = Settings(metric, p, feature_weights, boxsize, params, algorithm, device, workers)
-        settings = checked(given, points)
-        self._become(spaces.build(points, settings), settings, points.shape)
+        names = frames.names_of(points)
+        try:
+            points = spaces.checked_points(points, device)
+            settings = checked(by_names(given, names) if names else given, points)
+            self._become(spaces.build(points, settings), settings, points.shape, names)
+        except ValueError as error:
+            raise frames.with_name(error, names) from None
 
     def nearest(
         self,
@@ -80,7 +85,7 @@ class Index:
         """
         if type(k) is not int or k < 1:
             k = checks.positive_integer(k, "k")
-        if queries is not None and max_distance is inf and mask is None and exclude is None:
+        if type(queries) is np.ndarray and max_distance is inf and mask is None and exclude is None:
             engine, queries = self._space.route(queries)
             request = _new_tuple(Request, (queries, inf, None, None, self._settings.workers))
         else:
@@ -177,12 +182,25 @@ class Index:
 
     @property
     def points(self) -> Any:
-        """The stored points in id order: a read-only array, or a copy if sparse or on a GPU."""
+        """The stored points in id order: read-only, or a copy if on a GPU."""
+        points = self._all_points
+        return (
+            points.view()
+            if isinstance(points, np.ndarray)
+            else points
+            if checks.is_sparse(points)
+            else deepcopy(points)
+        )
+
+    @cached_property
+    def _all_points(self) -> Any:
         points = self._space.engine.points()
-        if not isinstance(points, np.ndarray):
-            return deepcopy(points)
-        points = points.view()
-        points.flags.writeable = False
+        if checks.is_sparse(points):
+            points = points.copy()
+            points.data.flags.writeable = False
+        elif isinstance(points, np.ndarray):
+            points = points.view()
+            points.flags.writeable = False
         return points
 
     def take(self, ids: Any) -> Any:
@@ -191,7 +209,8 @@ class Index:
         >>> Index([[0], [1], [3]]).take([2, 0]).tolist()
         [[3.0], [0.0]]
         """
-        return self._space.engine.points(np.atleast_1d(np.arange(self.size)[ids]))
+        ids = np.arange(*ids.indices(self.size)) if isinstance(ids, slice) else np.atleast_1d(ids)
+        return self._space.engine.points(ids if ids.size else ids.astype(np.int64))
 
     def save(self, path: archive.FilePath) -> None:
         """Write the index to one file. An existing file is replaced whole or not at all."""
@@ -222,17 +241,25 @@ class Index:
         metric = f"p={settings.p:g}" if settings.metric == "minkowski" else repr(settings.metric)
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
-    def _become(self, space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> None:
-        self._space, self._settings = space, settings
+    def _become(
+        self,
+        space: spaces.Space,
+        settings: Settings,
+        shape: tuple[int, int],
+        names: frames.Names | None,
+    ) -> None:
+        self._space, self._settings, self._names = space, settings, names
         self.size, self.dimensions = shape
 
     def _alike(self, space: spaces.Space, settings: Settings) -> Self:
         other = type(self).__new__(type(self))
-        other._become(space, settings, (self.size, self.dimensions))
+        other._become(space, settings, (self.size, self.dimensions), self._names)
         return other
 
     def _snapshot(self) -> archive.Archive:
-        return snapshot.taken(self._space, self._settings, (self.size, self.dimensions))
+        return snapshot.taken(
+            self._space, self._settings, (self.size, self.dimensions), self._names
+        )
 
     def _check_balls(self, engine: Engine, request: Request) -> None:
         def count(ids: Ids) -> Ids:
@@ -249,7 +276,10 @@ class Index:
             engine, queries = self._space.route(self._space.engine.points())
             exclude = np.arange(self.size)
         else:
-            engine, queries = self._space.route(queries)
+            try:
+                engine, queries = self._space.route(frames.by_name(queries, self._names, "queries"))
+            except ValueError as error:
+                raise frames.with_name(error, self._names or frames.names_of(queries)) from None
             if exclude is not None:
                 exclude = checks.exclude(exclude, queries.shape[0], self.size)
         if type(radius) is not float or not radius > 0.0:

@@ -10,6 +10,7 @@ import numpy as np
 from knear import checks
 from knear.arrays import Floats, Points
 from knear.engines import auto
+from knear.frames import Names, by_name
 from knear.metrics import library
 from knear.metrics.lp import Lp, norm_for
 from knear.search.protocol import LpEngine
@@ -65,6 +66,16 @@ class Settings(NamedTuple):
     @property
     def is_pairwise(self) -> bool:
         return self.algorithm == "pairwise"
+
+
+def by_names(given: Settings, names: Names | None) -> Settings:
+    """Put options that have labels, such as a pandas series, in the order of these columns."""
+    params = given.params
+    if isinstance(params, Mapping) and not callable(given.metric):
+        params = {key: by_name(params[key], names, key, is_square=True) for key in params}
+    weights = by_name(given.weights, names, "feature_weights")
+    boxsize = by_name(given.boxsize, names, "boxsize")
+    return given._replace(weights=weights, boxsize=boxsize, params=params)
 
 
 def checked(given: Settings, points: Any) -> Settings:

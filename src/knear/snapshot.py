@@ -6,18 +6,22 @@ import numpy as np
 
 from knear import checks, spaces
 from knear.archive import Archive
+from knear.frames import Names
 from knear.settings import Settings, checked
 
 KIND, VERSION = "index", 1
 
 
-def taken(space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> Archive:
+def taken(
+    space: spaces.Space, settings: Settings, shape: tuple[int, int], names: Names | None
+) -> Archive:
     """Numbers go into arrays, because JSON has no infinity."""
     numbers = {"p": settings.p, "feature_weights": settings.weights, "boxsize": settings.boxsize}
     header: dict[str, Any] = {
         "shape": shape,
         "metric": settings.metric,
         "algorithm": settings.algorithm,
+        "columns": names,
     }
     if callable(settings.metric):
         header["metric_params"] = settings.params
@@ -30,7 +34,7 @@ def taken(space: spaces.Space, settings: Settings, shape: tuple[int, int]) -> Ar
 
 def restored(
     snapshot: Archive, device: str, workers: int | None
-) -> tuple[spaces.Space, Settings, tuple[int, int]]:
+) -> tuple[spaces.Space, Settings, tuple[int, int], Names | None]:
     header, arrays = snapshot.header, snapshot.arrays
     size, columns = map(int, header["shape"])
     checks.check_shape((size, columns), "points")
@@ -50,7 +54,7 @@ def restored(
     )
     settings = checked(given, np.empty((0, columns)))
     space = spaces.restore(_group(snapshot, "space."), settings, (size, columns))
-    return space, settings, (size, columns)
+    return space, settings, (size, columns), tuple(map(str, header.get("columns") or ())) or None
 
 
 def _group(snapshot: Archive, prefix: str) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class SparseSpace:
             row, value = np.searchsorted(rows.indptr, cell, "right").item() - 1, rows.data[cell]
             if self._is_graph and value < 0:
                 raise negative_distance(name, row)
-            raise checks.out_of_range(name, row, value)
+            raise checks.out_of_range(name, (row, rows.indices[cell]), value)
         return rows
 
 
