@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,3 +148,17 @@ def test_errors_name_the_target(tmp_path):
         archive.save(tmp_path / "absent" / "out.bin", empty)
     with pytest.raises(IsADirectoryError):
         archive.save(tmp_path, empty)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the list of mappings in /proc")
+@pytest.mark.parametrize("as_on_windows", [False, True])
+def test_saving_over_a_loaded_file(monkeypatch, saved, as_on_windows):
+    """Windows refuses to replace a file for as long as anybody has it mapped."""
+    monkeypatch.setattr(archive, "_MAPPING_LOCKS", as_on_windows)
+    loaded = archive.load(saved, "thing", 2)
+    assert (str(saved) in Path("/proc/self/maps").read_text()) != as_on_windows
+    archive.save(saved, loaded._replace(arrays={"rows": -loaded.arrays["rows"]}))
+    rows = loaded.arrays["rows"]
+    assert (rows.ctypes.data % 64, rows.flags.writeable) == (0, False)
+    np.testing.assert_array_equal(rows, ARRAYS["rows"])
+    np.testing.assert_array_equal(archive.load(saved, "thing", 2).arrays["rows"], -rows)

@@ -13,6 +13,7 @@ import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ _PREFIX = struct.Struct("<8sQQ")  # magic, bytes in the file, bytes of JSON
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64  # a cache line, and the widest vector load
 _PLAIN_KINDS = "biuf"
+_MAPPING_LOCKS = os.name == "nt"  # Windows lets nobody save over a mapped file, so we copy it
 _ILL_FORMED = AttributeError, LookupError, OverflowError, RecursionError, TypeError, ValueError
 
 
@@ -127,7 +129,7 @@ def _verified(path: FilePath, kind: str) -> tuple[memoryview, int]:
             raise ValueError(f"{path} is not a knear {kind} file")
         if len(prefix) < _PREFIX.size:
             raise ValueError(f"{path} is truncated: it has only {len(prefix)} bytes")
-        whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        whole = _content(file)
     _, size, text_size = _PREFIX.unpack(prefix)
     if len(whole) < size:
         raise ValueError(f"{path} is truncated: it has {len(whole)} of its {size} bytes")
@@ -135,6 +137,15 @@ def _verified(path: FilePath, kind: str) -> tuple[memoryview, int]:
     if _CHECKSUM.pack(zlib.crc32(covered)) != checksum:
         raise ValueError(f"{path} is damaged: its checksum does not match")
     return covered[_PREFIX.size :], text_size
+
+
+def _content(file: BufferedReader) -> memoryview:
+    if not _MAPPING_LOCKS:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    copy = mmap.mmap(-1, os.fstat(file.fileno()).st_size)  # aligned, as a bytes object is not
+    file.seek(0)
+    file.readinto(copy)
+    return memoryview(copy).toreadonly()
 
 
 def _array(data: memoryview, dtype: str, shape: list[int], order: Any, offset: int) -> NDArray[Any]:
