@@ -1,7 +1,8 @@
-"""Refuse a result that the machine cannot hold, before any of it is allocated."""
+"""Refuse a result that this process cannot hold, before any of it is allocated."""
 
 import os
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -10,18 +11,40 @@ from knear.arrays import Ids
 BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
 NEIGHBOUR_BYTES = 16  # an id and a distance
 NEIGHBOURS = BYTES // NEIGHBOUR_BYTES
+_ALWAYS_AVAILABLE = 256 << 20
 _PROBES = 64
+
+
+def limit(wanted: float) -> float:
+    """The bytes that a result may take. Only one that wants many waits to learn the real limit."""
+    return min(NEIGHBOURS * 16, _ALWAYS_AVAILABLE if wanted <= _ALWAYS_AVAILABLE else _real_limit())
+
+
+@cache
+def _real_limit() -> float:
+    """The machine's memory or its container's. DuckDB finds both, and allows itself 80%."""
+    import duckdb
+
+    with duckdb.connect(config={"threads": 1}) as connection:
+        [(allowed,)] = connection.execute("SELECT current_setting('memory_limit')").fetchall()
+    number, unit = allowed.split()  # such as "1.6 GiB"
+    return float(number) * (1 << 10 * "bKMGTP".index(unit[0])) / 0.8
+
+
+def fits(neighbours: float, bytes_each: int = NEIGHBOUR_BYTES) -> bool:
+    wanted = neighbours * bytes_each
+    return wanted <= limit(wanted)
 
 
 def too_large(argument: str, neighbours: float) -> ValueError:
     return ValueError(
-        f"{argument} is too large: about {int(neighbours):,} neighbours would not fit in this "
-        f"machine's {BYTES / 2**30:.0f} GiB of memory; lower it, or query in batches"
+        f"{argument} is too large: about {int(neighbours):,} neighbours would not fit in "
+        f"{_real_limit() / 2**30:.1f} GiB of memory; lower it, or query in batches"
     )
 
 
 def check_room(argument: str, neighbours: float, bytes_each: int = NEIGHBOUR_BYTES) -> None:
-    if neighbours * bytes_each > NEIGHBOURS * NEIGHBOUR_BYTES:
+    if not fits(neighbours, bytes_each):
         raise too_large(argument, neighbours)
 
 
@@ -30,12 +53,15 @@ def check_balls(queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
 
     Counting them all is as slow as the search, so samples settle the clear cases.
     """
+    most = limit(queries * size * NEIGHBOUR_BYTES) / NEIGHBOUR_BYTES
+    if queries * size <= most:
+        return
     random = np.random.default_rng(0)
     sample = count(random.integers(queries, size=_PROBES))
-    if np.median(sample) * queries >= 5 * NEIGHBOURS:
+    if np.median(sample) * queries >= 5 * most:
         raise too_large("radius", sample.mean() * queries)
-    # It takes NEIGHBOURS / size full balls to fill memory: this sample expects to meet eight.
-    if (probes := 8 * queries * size // NEIGHBOURS) > _PROBES:
+    # It takes most / size full balls to fill memory: this sample expects to meet eight.
+    if (probes := int(8 * queries * size / most)) > _PROBES:
         sample = count(random.integers(queries, size=min(probes, queries)))
-    if sample.mean() * queries >= NEIGHBOURS / 8:
+    if sample.mean() * queries >= most / 8:
         check_room("radius", int(count(np.arange(queries)).sum()))

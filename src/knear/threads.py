@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import cache
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -19,19 +20,32 @@ def _new_pool() -> None:
 
 _pool: ThreadPoolExecutor
 _new_pool()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_pool)  # a child inherits the pool but no threads
 
 
 def thread_count(workers: int | None) -> int:
-    """`workers`, or else the cores that this process may use, capped by OMP_NUM_THREADS."""
-    if workers is not None and workers > 0:
-        return min(workers, MAX_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    """`workers`, or for -1 the cores that this process may use, or for None those `capped`."""
+    if workers is None:
+        return capped(_cores())
+    return min(workers, MAX_THREADS) if workers > 0 else _cores()
+
+
+def capped(cores: int) -> int:
+    """No more than OMP_NUM_THREADS."""
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if workers is None and cap.isdecimal() and int(cap) > 0:
-        return min(cores or 1, int(cap))
-    return cores or 1
+    return min(cores, int(cap)) if cap.isdecimal() and int(cap) > 0 else cores
+
+
+@cache
+def _cores() -> int:
+    """Within a container's quota. Importing joblib takes 50 ms, so small work does not ask."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_new_pool)  # a child inherits the pool but no threads
+    os.register_at_fork(after_in_child=_cores.cache_clear)  # and may be pinned to fewer cores
 
 
 def useful(workers: int | None, shares: float) -> int:
