@@ -1,6 +1,5 @@
 """Beside SciPy itself. tests/peers runs SciPy's own tests."""
 
-import gc
 import inspect
 import pickle
 
@@ -126,9 +125,24 @@ def test_a_used_tree_pickles_to_the_size_of_a_fresh_one():
     assert len(pickle.dumps(tree)) < len(fresh) * 1.1
 
 
-def test_the_garbage_collector_is_left_as_it_was():
-    knear.KDTree(POINTS).query_pairs(0.1)
-    assert gc.isenabled()
+@pytest.mark.parametrize("radii", [RADII[::6], np.linspace(0, 1.5, 50)], ids=["few", "many"])
+@pytest.mark.parametrize("cumulative", [True, False])
+@pytest.mark.parametrize("weighted", ["first", "second", "both", "self"])
+def test_a_pair_counts_as_the_product_of_its_weights(radii, cumulative, weighted):
+    """SciPy's own test of this calls a private method, so tests/peers leaves it out."""
+    others = POINTS if weighted == "self" else OTHERS
+    mine, theirs = (np.arange(len(points)) % 7 / 2 - 1 for points in (POINTS, others))
+    tree = knear.KDTree(POINTS)
+    other = tree if weighted == "self" else knear.KDTree(others)
+    given = {"first": (mine, None), "second": (None, theirs), "both": (mine, theirs), "self": mine}
+    products = np.outer(
+        *(w ** (weighted != unused) for w, unused in [(mine, "second"), (theirs, "first")])
+    )
+    distances = spatial.distance.cdist(POINTS, others)
+    expected = np.array([products[distances <= radius].sum() for radius in radii])
+    counts = tree.count_neighbors(other, radii, weights=given[weighted], cumulative=cumulative)
+    np.testing.assert_array_equal(counts, expected if cumulative else np.diff(expected, prepend=0))
+    assert tree.count_neighbors(other, radii[2], weights=given[weighted]) == expected[2]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ SUITE = Suite(
     modules=["scipy.spatial.tests.test_kdtree"],
     replaced={"scipy.spatial": ["KDTree", "cKDTree"]},
     excluded={
-        "test_kdtree_weights": "calls the private _build_weights",
+        "test_kdtree_weights": "calls the private _build_weights; tests/kdtree has its counts",
         "test_query_pairs_eps": "expects pairs beyond the radius, which only eps lets in",
         "test_ckdtree_parallel": "expects an error when the number of cores is unknown",
     },

@@ -1,20 +1,17 @@
 """Flat radius results as SciPy's lists, sets, matrices and pair counts."""
 
-import gc
-from collections.abc import Callable
-from functools import wraps
 from itertools import pairwise
 from struct import Struct
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from knear import checks, memory
 from knear.arrays import Floats, Ids, Points
-from knear.engines.protocol import Within
-from knear.engines.ragged import rows_of
 from knear.index import Index
+from knear.search.ordering import rows_of
+from knear.search.protocol import Within
 from knear.slicing import runs
 
 MATRIX_TYPES = ("dok_matrix", "coo_matrix", "dok_array", "coo_array", "dict", "ndarray")
@@ -24,25 +21,6 @@ _PAIR = Struct("qq")
 _PAIRS_AT_ONCE = 1 << 18
 _FEW_EDGES = 32
 
-Arguments = ParamSpec("Arguments")
-T = TypeVar("T")
-
-
-def _without_gc(function: Callable[Arguments, T]) -> Callable[Arguments, T]:
-    """Containers of numbers hold no cycles, yet making many has them all scanned repeatedly."""
-
-    @wraps(function)
-    def paused(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> T:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            return function(*arguments, **keywords)
-        finally:
-            if was_enabled:
-                gc.enable()
-
-    return paused
-
 
 def _as_ints(ids: Ids) -> Any:
     """`ids.tolist()`. Where ids recur, sharing their objects saves time and memory."""
@@ -51,20 +29,21 @@ def _as_ints(ids: Ids) -> Any:
     return np.arange(largest + 1).astype(object).take(ids).tolist()
 
 
-@_without_gc
 def as_lists(found: Within) -> list[list[int]]:
     memory.check_room("r", len(found.indices), _PEAK_BYTES["list"])
+    # Making lists sets off the garbage collector, which is quick while they are all empty.
+    lists: list[list[int]] = [[] for _ in range(len(found.offsets) - 1)]
     ids = _as_ints(found.indices)
-    return [ids[start:stop] for start, stop in pairwise(found.offsets.tolist())]
+    for neighbours, (start, stop) in zip(lists, pairwise(found.offsets.tolist()), strict=True):
+        neighbours += ids[start:stop]
+    return lists
 
 
-@_without_gc
-def as_set(found: Ids) -> set[tuple[int, ...]]:
+def as_set(found: Ids) -> set[tuple[int, int]]:
     memory.check_room("r", len(found), _PEAK_BYTES["set"])
     return set(_PAIR.iter_unpack(found.data))
 
 
-@_without_gc
 def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
     layout, _, flavour = output_type.partition("_")
     memory.check_room("max_distance", len(found.indices), _PEAK_BYTES[layout])
@@ -83,47 +62,33 @@ def as_matrix(found: Within, shape: tuple[int, int], output_type: str) -> Any:
     return matrix.asformat(layout)
 
 
-def count(
-    points: Points,
-    mine: Floats | None,
-    index: Index,
-    theirs: Floats | None,
-    radii: Floats,
-    cumulative: bool,
+def count_shells(
+    points: Points, mine: Floats | None, index: Index, theirs: Floats | None, edges: Floats
 ) -> NDArray[Any]:
-    """Pairs within each radius, of `points` (weighing `mine`) and `index` (weighing `theirs`)."""
-    edges = np.sort(radii)
+    """The pairs between each of the ascending `edges` and the one before.
+
+    A pair has one of `points`, whose weights are `mine`, and one of `index`, with `theirs`.
+    """
     shells = np.zeros(len(edges), np.intp if mine is None and theirs is None else np.float64)
-    if len(edges) and edges[-1] >= 0:
-        _fill(shells, edges, points, mine, index, theirs)
-    return shells.cumsum()[edges.searchsorted(radii)] if cumulative else shells
-
-
-def _fill(
-    shells: NDArray[Any],
-    edges: Floats,
-    points: Points,
-    mine: Floats | None,
-    index: Index,
-    theirs: Floats | None,
-) -> None:
-    """With the pairs between each edge and the one before: by counting, or else by listing."""
-    outermost = index.count(points, reach := edges.item(-1))
-    # One more count takes as long as listing two pairs for each query.
+    if not len(edges) or (largest := edges.item(-1)) < 0:
+        return shells
+    outermost = index.count(points, largest)
+    # Count again at each edge, or list every pair? A count costs two listed pairs for each query.
     if theirs is None and (len(edges) - 2) * (2 * len(points) + 800) < outermost.sum():
-        inner: Any = 0
+        inner = np.zeros_like(outermost)
         for shell in range(edges.searchsorted(0), len(edges)):
-            outer = outermost if edges[shell] == reach else index.count(points, edges.item(shell))
+            outer = outermost if edges[shell] == largest else index.count(points, edges.item(shell))
             shells[shell] = (outer - inner).sum() if mine is None else (outer - inner) @ mine
             inner = outer
-        return
+        return shells
     for run in runs(outermost, _PAIRS_AT_ONCE):
         # Bisecting among many edges is quick only if the distances come in sorted runs.
-        offsets, ids, distances = index.within(points[run], reach, sort=len(edges) > _FEW_EDGES)
+        offsets, ids, distances = index.within(points[run], largest, sort=len(edges) > _FEW_EDGES)
         weights = None if theirs is None else theirs[ids]
         if mine is not None:
             weights = mine[run][rows_of(offsets)] * (1 if weights is None else weights)
         shells += np.bincount(_shells_of(distances, edges), weights, len(edges))
+    return shells
 
 
 def _shells_of(distances: Floats, edges: Floats) -> NDArray[Any]:
@@ -132,7 +97,7 @@ def _shells_of(distances: Floats, edges: Floats) -> NDArray[Any]:
     return np.asarray(np.add.reduce((distances > edges[:-1, None]).view(np.uint8), 0, np.uint8))
 
 
-def checked_weights(values: Any, size: int) -> Floats | None:
+def checked_weights(values: ArrayLike | None, size: int) -> Floats | None:
     if values is None:
         return None
     weights = checks.floats(values, "weights").astype(np.float64)
