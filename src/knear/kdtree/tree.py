@@ -139,7 +139,7 @@ class cKDTree:
         distances, ids = self._index(p, workers).nearest(self._rows(x), last, max_distance=limit)
         if distance_upper_bound == 0:
             distances[:], ids[:] = np.inf, self.n
-        if not np.isscalar(k) and np.ndim(k):
+        if type(k) is not int and np.ndim(k):
             distances, ids = distances[:, _ranks(k) - 1], ids[:, _ranks(k) - 1]
         elif last == 1:
             distances, ids = distances[:, 0], ids[:, 0]
@@ -371,7 +371,7 @@ class cKDTree:
     def _rows(self, x: NDArray[Any]) -> NDArray[Any]:
         if (x.shape[-1] if x.ndim else 1) != self.m:
             raise ValueError(f"x must hold vectors of length {self.m}, but has shape {x.shape}")
-        return x.reshape(-1, self.m)
+        return x if x.ndim in (1, 2) else x.reshape(-1, self.m)
 
 
 class KDTree(cKDTree):
