@@ -64,7 +64,7 @@ def test_answers_equal_those_of_one_machine(client, shards):
 
 @pytest.mark.parametrize("size", [100, len(POINTS)])
 def test_few_points_on_the_workers_are_checked_without_waiting_for_them(client, size, monkeypatch):
-    monkeypatch.setattr(build, "held", None)
+    monkeypatch.setattr(build, "persist_checked", None)
     points = POINTS[:size].copy()
     index = Index(da.from_array(points, (60, 3)).persist())
     assert_same(index.nearest(LAZY_QUERIES, 3), knear.Index(points).nearest(QUERIES, 3))
@@ -75,7 +75,7 @@ def test_few_points_on_the_workers_are_checked_without_waiting_for_them(client, 
 
 @pytest.mark.parametrize("kind", ["KNeighborsClassifier", "KNeighborsRegressor"])
 def test_a_small_fit_waits_for_no_task(client, kind, monkeypatch):
-    monkeypatch.setattr(build, "held", None)
+    monkeypatch.setattr(build, "persist_checked", None)
     monkeypatch.setattr(estimators, "fetched", None)
     points, y = POINTS[:100], np.arange(100) % 3
     lazy = dask.persist(da.from_array(points, (60, 3)), da.from_array(y, 60))

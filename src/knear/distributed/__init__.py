@@ -1,6 +1,16 @@
 """Exact neighbours of Dask arrays, on a cluster or on Dask's local scheduler.
 
-It needs the `dask` extra: `pip install "knear[dask]"`.
+It needs Dask: `pip install "dask[array,dataframe,distributed]"`.
+
+index, estimators   the public classes
+inputs              a caller's data as Dask arrays of whole rows
+capacity            how large a shard, or a block of queries, may be
+sampling, partition whether and where to cut space
+build, shard        the tasks that build the shards, and one shard
+rounds              the tasks that answer a block of queries
+boxes               which shards a query must visit
+merging             the shards' answers as one
+scatter, graph      helpers that move rows, and that write task graphs
 """
 
 from importlib import import_module

@@ -36,8 +36,8 @@ class Box(NamedTuple):
     def gaps(self, queries: Floats, lp: Lp) -> Floats:
         """At most the distance that an index reports from each query to any point in the box.
 
-        Each step of a plain fold is monotonic, so the distance to the closest spot is such a bound
-        to the last bit. Other powers, and folds out of range, round otherwise and get a margin.
+        For p = 1, 2 and ∞ each step of the sum is monotonic, so the distance to the closest spot is
+        such a bound to the last bit. Other powers, and sums out of range, get a margin.
         """
         exact = Rescaled(lp, queries.shape[1])
         gaps = exact.measure(self.closest(queries, lp.boxsize), queries)
@@ -45,11 +45,11 @@ class Box(NamedTuple):
             return gaps
         largest = max(abs(values).max(initial=0) for values in (queries, self.low, self.high))
         if type(lp.norm) is Power or largest > exact.plain_extent()[1]:
-            return _lowered(gaps)
-        return np.where(gaps > 2 * exact.blur(), gaps, _lowered(gaps))
+            return _round_down(gaps)
+        return np.where(gaps > 2 * exact.blur(), gaps, _round_down(gaps))
 
 
-class Reach(NamedTuple):
+class Bounds(NamedTuple):
     """For each query, the last (distance, id) that may still join its answer."""
 
     queries: Floats
@@ -73,21 +73,21 @@ class Boxes(NamedTuple):
             queries.T, box.low, box.high, lp.scales(len(box.low)), strict=True
         ):
             np.minimum(depth, np.minimum(column - low, high - column) * scale, out=depth)
-        return np.flatnonzero(_lowered(depth) <= radius)
+        return np.flatnonzero(_round_down(depth) <= radius)
 
-    def visitors(self, reach: Reach) -> Iterator[Ids]:
-        """For each shard, the places in `reach` of the queries that must visit it."""
-        return self._descend(self.partition.root, np.arange(len(reach.queries)), reach)
+    def visitors(self, bounds: Bounds) -> Iterator[Ids]:
+        """For each shard, the places in `bounds` of the queries that must visit it."""
+        return self._descend(self.partition.root, np.arange(len(bounds.queries)), bounds)
 
-    def _descend(self, node: range, rows: Ids, reach: Reach) -> Iterator[Ids]:
+    def _descend(self, node: range, rows: Ids, bounds: Bounds) -> Iterator[Ids]:
         if len(node) == 1:
-            yield self._entering(node[0], rows.compress(reach.home[rows] != node[0]), reach)
+            yield self._entering(node[0], rows.compress(bounds.home[rows] != node[0]), bounds)
             return
         axis = self.partition.cuts[halves(node)[1].start].axis
-        column, radius = reach.queries[:, axis][rows], reach.radius[rows]
+        column, radius = bounds.queries[:, axis][rows], bounds.radius[rows]
         for half in halves(node):
             near = rows.compress(self._gaps(half, axis, column) <= radius)
-            yield from self._descend(half, near, reach)
+            yield from self._descend(half, near, bounds)
 
     def _gaps(self, node: range, axis: int, column: Floats) -> Floats:
         """A cheap bound on the distance to a node's points, from one column."""
@@ -99,17 +99,17 @@ class Boxes(NamedTuple):
         sizes = np.maximum(below, above)
         if self.lp.boxsize is not None:
             sizes = shorter_way(sizes, -np.minimum(below, above), self.lp.boxsize, axis)
-        return _lowered(sizes * self.lp.scales(len(boxes[0].low))[axis])
+        return _round_down(sizes * self.lp.scales(len(boxes[0].low))[axis])
 
-    def _entering(self, shard: int, rows: Ids, reach: Reach) -> Ids:
+    def _entering(self, shard: int, rows: Ids, bounds: Bounds) -> Ids:
         box = self.boxes[shard]
         if box is None:
             return rows[:0]
-        gaps, radius = box.gaps(reach.queries.take(rows, 0), self.lp), reach.radius[rows]
-        wins_ties = box.first_id <= reach.last_id[rows]
+        gaps, radius = box.gaps(bounds.queries.take(rows, 0), self.lp), bounds.radius[rows]
+        wins_ties = box.first_id <= bounds.last_id[rows]
         return rows.compress(np.where(wins_ties, gaps <= radius, gaps < radius))
 
 
-def _lowered(gaps: Floats) -> Floats:
+def _round_down(gaps: Floats) -> Floats:
     """By far more than any rounding, relative or subnormal."""
     return np.maximum(gaps * (1 - 1e-9) - sys.float_info.min, 0)

@@ -10,19 +10,19 @@ from dask import persist
 
 from knear import checks
 from knear.arrays import Ids
-from knear.distributed import inputs, plan
+from knear.distributed import inputs, sampling
 from knear.distributed.boxes import Boxes
-from knear.distributed.deal import Deal, stacked
-from knear.distributed.graph import Graph, Ref, at_hand, fetched, held, inline
+from knear.distributed.graph import Graph, Ref, at_hand, fetched, inline, persist_checked
 from knear.distributed.partition import Partition, descendants
+from knear.distributed.scatter import Scatter, concatenate
 from knear.distributed.shard import BoxedShard, Rows, Shard
 from knear.settings import Settings
 from knear.slicing import runs
 from knear.spaces import is_lp
 from knear.spaces.lp import placed
 
-LEVELS_PER_STAGE = 5  # a task deals its rows 32 ways at most, so tasks grow as shards × log shards
-CARRIED = 16 << 10  # bytes: indexing so few in every task is quicker than sharing one index
+LEVELS_PER_STAGE = 5  # a task splits rows 32 ways at most, so tasks grow as shards × log shards
+INLINE_BYTES = 16 << 10  # bytes: indexing so few in every task is quicker than sharing one index
 
 
 class Builder(NamedTuple):
@@ -34,7 +34,7 @@ class Builder(NamedTuple):
         """Each `Shard`, for `Graph.chunks`, and their boxes if any. Bad points are refused here."""
         if count == 1:
             return self._whole(), None
-        cuts = self._plan(count, rows_per_task) if is_lp(self.settings) else None
+        cuts = self._cuts(count, rows_per_task) if is_lp(self.settings) else None
         return self._cells(*cuts) if cuts else (self._runs(count), None)
 
     def _whole(self) -> Any:
@@ -42,9 +42,9 @@ class Builder(NamedTuple):
         build = graph.add("knear-build", Shard, settings, len(points), *self._loaded(graph))
         here, labels = at_hand(points), None if targets is None else at_hand(targets)
         if here is None or (labels is None and targets is not None):
-            return held(graph.array([build]))
+            return persist_checked(graph.array([build]))
         rows = _load(settings, here, labels, 0)  # raises now whatever the task would
-        if sum(field.nbytes for field in rows if field is not None) <= CARRIED:
+        if sum(field.nbytes for field in rows if field is not None) <= INLINE_BYTES:
             return [inline(Shard, settings, len(points), rows)]
         return persist(graph.array([build]))[0]
 
@@ -60,21 +60,21 @@ class Builder(NamedTuple):
                 for chunk in chunks[first : max(bisect_left(starts, high), first + 1)]
             ]
             built.append(graph.add("knear-build", Shard, settings, total, *parts))
-        return held(graph.array(built))
+        return persist_checked(graph.array(built))
 
-    def _plan(self, count: int, rows_per_task: int) -> plan.Plan | None:
-        graph, share = Graph(), plan.sample_share(len(self.points), count, rows_per_task)
+    def _cuts(self, count: int, rows_per_task: int) -> Any:
+        """The result of `sampling.cut`."""
+        graph, share = Graph(), sampling.sample_share(len(self.points), count, rows_per_task)
         chunks = self._replace(targets=None)._loaded(graph)
-        samples = [graph.add("knear-sample", plan.sample, rows, share) for rows in chunks]
-        planning = graph.add("knear-plan", plan.planned, self.settings, count, *samples)
-        cuts: plan.Plan | None = fetched(graph.array([planning]))[0]
-        return cuts
+        samples = [graph.add("knear-sample", sampling.sample, rows, share) for rows in chunks]
+        cutting = graph.add("knear-cut", sampling.cut, self.settings, count, *samples)
+        return fetched(graph.array([cutting]))[0]
 
     def _cells(self, partition: Partition, sampled: list[Ids]) -> tuple[Any, Boxes]:
         graph, budget = Graph(), max(1, sum(map(len, sampled)) // len(sampled))
         settings = graph.shared(self.settings)
 
-        def shuffled(node: range, parts: list[Ref], starts: Ids) -> Iterator[Ref]:
+        def shuffle(node: range, parts: list[Ref], starts: Ids) -> Iterator[Ref]:
             """The node's shards, from parts that hold its rows from each of `starts` on."""
             if len(node) == 1:
                 yield graph.add("knear-build", BoxedShard, settings, len(self.points), *parts)
@@ -83,13 +83,15 @@ class Builder(NamedTuple):
             ids = np.concatenate(sampled[node.start : node.stop])
             sizes = np.bincount(starts.searchsorted(ids, "right") - 1, minlength=len(parts))
             groups, nodes = list(runs(sizes, budget)), descendants(node, LEVELS_PER_STAGE)
-            deals = [graph.add("knear-deal", _deal, partition, nodes, *parts[g]) for g in groups]
+            tasks = [
+                graph.add("knear-scatter", _scatter, partition, nodes, *parts[g]) for g in groups
+            ]
             for number, below in enumerate(nodes):
-                hands = [graph.split(number, Deal.hand, deal, number) for deal in deals]
-                yield from shuffled(below, hands, starts[[group.start for group in groups]])
+                pieces = [graph.split(number, Scatter.part, each, number) for each in tasks]
+                yield from shuffle(below, pieces, starts[[group.start for group in groups]])
 
         starts = np.array(inputs.starts(self.points))
-        stored = graph.array(list(shuffled(partition.root, self._loaded(graph), starts)))
+        stored = graph.array(list(shuffle(partition.root, self._loaded(graph), starts)))
         boxes = stored.map_blocks(attrgetter("box"), meta=np.empty(0, object))
         stored, boxes = persist(stored, boxes)  # together, so no shard is spilled before it is read
         return stored, Boxes(partition, list(fetched(boxes)), self.settings.lp)
@@ -121,6 +123,6 @@ def _load_between(
     return _load(settings, chunk[rows], targets, start + rows.start)
 
 
-def _deal(partition: Partition, nodes: list[range], *parts: Rows) -> Deal:
-    rows = stacked(parts)
-    return Deal.of(rows, partition.divided(rows.points, rows.ids, nodes))
+def _scatter(partition: Partition, nodes: list[range], *parts: Rows) -> Scatter:
+    rows = concatenate(parts)
+    return Scatter.of(rows, partition.split_rows(rows.points, rows.ids, nodes))

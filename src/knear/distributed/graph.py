@@ -37,7 +37,7 @@ def at_hand(array: Any) -> Any:
     return np.concatenate(chunks) if all(type(chunk) is np.ndarray for chunk in chunks) else None
 
 
-def held(array: Any) -> Any:
+def persist_checked(array: Any) -> Any:
     """The array, computed and left on the workers. A task's error is raised here."""
     (array,) = persist(array)
     for future in futures_of(array):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask import is_dask_collection
+from numpy.typing import ArrayLike
 
 from knear import checks, memory, spaces
 from knear.distributed import inputs
@@ -17,7 +18,7 @@ from knear.distributed.capacity import Capacity
 from knear.distributed.graph import Graph, Ref, inline
 from knear.distributed.rounds import Rounds
 from knear.distributed.shard import Queries, bytes_per_point, bytes_per_target
-from knear.engines.protocol import Nearest
+from knear.search.protocol import Nearest
 from knear.settings import Settings, checked
 
 
@@ -46,12 +47,17 @@ class Index:
 
     Parameters
     ----------
-    points : (n, d) Dask array or data frame
-    shards : into how many parts to cut the points. None suits it to them and to the workers.
-    targets : an array with a row for each point, which the estimators store beside it.
+    points : Dask array, data frame or array-like of shape (n, d)
+        A point's id is its row in the whole array.
+    metric, p, feature_weights, boxsize, algorithm, metric_params
+        As for `knear.Index`, but for the metric "precomputed".
+    shards : int, optional
+        Into how many parts to cut the points. By default it suits them and the workers.
+    targets : Dask array or array-like, optional
+        A row for each point, which the estimators store beside it.
 
-    The other parameters are those of `knear.Index`.
-
+    Examples
+    --------
     >>> import dask.array as da
     >>> index = Index(da.arange(10, chunks=4)[:, None], shards=3)
     >>> index.nearest([[4.5], [-1]], k=3).indices.compute().tolist()
@@ -60,48 +66,68 @@ class Index:
 
     def __init__(
         self,
-        points: Any,
+        points: ArrayLike,
         metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
-        feature_weights: Any = None,
-        boxsize: Any = None,
+        feature_weights: ArrayLike | None = None,
+        boxsize: ArrayLike | None = None,
         algorithm: str = "auto",
         *,
         metric_params: Mapping[str, Any] | None = None,
         shards: int | None = None,
-        targets: Any = None,
+        targets: ArrayLike | None = None,
     ) -> None:
-        self._points = points = inputs.lazy(points, "points")
+        self._points = rows = inputs.lazy(points, "points")
         # Any number of rows will do: their limit applies to each shard.
-        checks.check_shape((1, points.shape[1]) if points.ndim == 2 else points.shape, "points")
-        self.size, self.dimensions = map(int, points.shape)
+        checks.check_shape((1, rows.shape[1]) if rows.ndim == 2 else rows.shape, "points")
+        self.size, self.dimensions = map(int, rows.shape)
         if metric == "precomputed":
             raise ValueError("metric 'precomputed' needs no index: each row holds its own answer")
-        params: Any = metric_params
+        options = metric, p, feature_weights, boxsize, metric_params, algorithm
         # Dask gives each core a task, so a task keeps to one thread.
-        given = Settings(metric, p, feature_weights, boxsize, params, algorithm, "cpu", 1)
+        given = Settings._make([*options, "cpu", 1])
         self._settings = checked(given, no_points := np.empty((0, self.dimensions)))
         spaces.build(no_points, self._settings)  # refuses a metric that does not suit the columns
         if targets is not None:
-            targets = inputs.in_step(targets, points, "targets", "point")
+            targets = inputs.in_step(targets, rows, "targets", "point")
         self._target_bytes = bytes_per_target(targets)
-        capacity, row_bytes = Capacity.current(), bytes_per_point(points, targets)
+        capacity, row_bytes = Capacity.current(), bytes_per_point(rows, targets)
         if shards is None:
             shards = capacity.shards(self.size, row_bytes)
         self.shards = checks.positive_integer(shards, "shards")
         checks.check_shape((self.size // self.shards, self.dimensions), "each shard")
-        builder = Builder(points, targets, self._settings)
+        builder = Builder(rows, targets, self._settings)
         self._shards, self._boxes = builder.shards(self.shards, capacity.rows_per_task(row_bytes))
 
     def nearest(
-        self, queries: Any = None, k: int = 1, *, max_distance: Any = math.inf, exclude: Any = None
+        self,
+        queries: ArrayLike | None = None,
+        k: int = 1,
+        *,
+        max_distance: ArrayLike = math.inf,
+        exclude: ArrayLike | None = None,
     ) -> Nearest:
-        """The lazy (m, k) distances and ids of each query's nearest points, padded with (inf, n).
+        """Find each query's nearest points.
 
-        Without `queries`, each point is a query and leaves itself out. `max_distance` is one
-        number or one per query, and `exclude` is one id per query. Compute both arrays in one
-        call, or the search runs twice.
+        Parameters
+        ----------
+        queries : Dask array, data frame or array-like of shape (m, d), optional
+            Without them, each point is a query and leaves itself out.
+        k : int, default=1
+            How many neighbours to find.
+        max_distance : float or array of shape (m,), default=inf
+            Only points at most this far away are found.
+        exclude : Dask array or array-like of shape (m,), optional
+            For each query, the id of a point to leave out.
 
+        Returns
+        -------
+        distances, indices : Dask arrays of shape (m, k)
+            Nearest first, and padded with (inf, n). Compute both in one call, or the search runs
+            twice.
+
+        Examples
+        --------
         >>> import dask
         >>> dask.compute(*Index([[0], [1], [3]], shards=2).nearest())[1].tolist()
         [[1], [0], [1]]
@@ -112,9 +138,31 @@ class Index:
             answers.array(attrgetter("ids"), np.int64, int(k)),
         )
 
-    def count(self, queries: Any = None, radius: Any = None, *, exclude: Any = None) -> Any:
-        """Lazily, how many points are at most `radius` from each query.
+    def count(
+        self,
+        queries: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        *,
+        exclude: ArrayLike | None = None,
+    ) -> da.Array:
+        """Count the points within a radius of each query.
 
+        Parameters
+        ----------
+        queries : Dask array, data frame or array-like of shape (m, d), optional
+            Without them, each point is a query and leaves itself out.
+        radius : float or array of shape (m,)
+            A point at exactly this distance counts.
+        exclude : Dask array or array-like of shape (m,), optional
+            For each query, the id of a point to leave out.
+
+        Returns
+        -------
+        Dask array of shape (m,)
+            The counts.
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]], shards=2).count(radius=2).compute()
         array([1, 2, 1])
         """
@@ -126,8 +174,7 @@ class Index:
     ) -> Answers:
         """`nearest` as one `Found` for each block, with the neighbours' targets."""
         k = checks.positive_integer(k, "k")
-        if k > memory.NEIGHBOURS:
-            raise memory.too_large("k", k)
+        memory.check_room("k", k)
         ask, size = partial(Rounds.nearest, k=k), 16 + self._target_bytes
         return self._answers(ask, k * size, queries, max_distance, "max_distance", exclude)
 
@@ -166,7 +213,7 @@ class Index:
         else:
             radii = [checks.nonnegative(radius, name, 1, "query")] * count
         excluded = [None] * count if exclude is None else per_block(exclude, "exclude")
-        rounds = Rounds(graph, graph.chunks(self._shards), self._boxes, self.size)
+        rounds = Rounds(graph, graph.chunks(self._shards), self._boxes)
         read = partial(_read, settings=self._settings, total=self.size, name=name)
         parts = zip(graph.chunks(blocks), inputs.starts(blocks), radii, excluded, strict=True)
         answers = [ask(rounds, inline(read, *part)) for part in parts]

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from knear.arrays import Ids
-from knear.distributed.deal import taken
-from knear.distributed.shard import Counted, Found
+from knear.distributed.scatter import take_rows
+from knear.distributed.shard import Found, PartialCounts
+from knear.search.ordering import neighbour_order
 
 
-def merged(*parts: Found) -> Found:
+def merge_nearest(*parts: Found) -> Found:
     """For each query in any part, the k first of all its neighbours by (distance, id)."""
     rows, places = _union(parts)
     like = [field for field in parts[0][1:] if field is not None]
@@ -18,9 +19,9 @@ def merged(*parts: Found) -> Found:
     for part in parts:
         at = places[part.rows]
         (again,) = np.nonzero(is_filled[at])
-        rivals = zip(fields, taken(part, again)[1:], strict=False)
-        both = [np.concatenate([old[at[again]], new], axis=1) for old, new in rivals]
-        best = np.arange(len(again))[:, None], np.lexsort((both[1], both[0]))[:, :k]
+        repeated = zip(fields, take_rows(part, again)[1:], strict=False)
+        both = [np.concatenate([old[at[again]], new], axis=1) for old, new in repeated]
+        best = np.arange(len(again))[:, None], neighbour_order(both[0], both[1])[:, :k]
         for field, new, candidates in zip(fields, part[1:], both, strict=False):
             field[at] = new
             field[at[again]] = candidates[best]
@@ -28,15 +29,15 @@ def merged(*parts: Found) -> Found:
     return Found(rows, fields[0], fields[1], fields[2] if len(fields) > 2 else None)
 
 
-def added(*parts: Counted) -> Counted:
+def merge_counts(*parts: PartialCounts) -> PartialCounts:
     rows, places = _union(parts)
     counts = np.zeros(len(rows), np.int64)
     for part in parts:
         counts[places[part.rows]] += part.counts
-    return Counted(rows, counts)
+    return PartialCounts(rows, counts)
 
 
-def _union(parts: Sequence[Found | Counted]) -> tuple[Ids, Ids]:
+def _union(parts: Sequence[Found | PartialCounts]) -> tuple[Ids, Ids]:
     """The rows that occur in any part, and the place of each row among those."""
     occurs = np.zeros(max(part.rows.max(initial=-1) for part in parts) + 1, bool)
     for part in parts:

@@ -8,16 +8,16 @@ import numpy as np
 from knear.arrays import Floats, Ids, Points
 from knear.metrics.lp import Lp
 
-ROWS_TO_JUDGE = 512
+SUBSAMPLE_ROWS = 512
 
 
-def thinned(sample: Points) -> Points:
-    return sample[:: 1 + len(sample) // ROWS_TO_JUDGE]
+def subsample(sample: Points) -> Points:
+    return sample[:: 1 + len(sample) // SUBSAMPLE_ROWS]
 
 
 def spreads(sample: Points, lp: Lp) -> Floats:
     """The distance that each column spans. Outliers have no say."""
-    ordered = np.sort(thinned(sample), axis=0).astype(np.float64)
+    ordered = np.sort(subsample(sample), axis=0).astype(np.float64)
     outliers = len(ordered) // 20
     with np.errstate(over="ignore"):
         return np.asarray((ordered[-1 - outliers] - ordered[outliers]) * lp.scales(sample.shape[1]))
@@ -57,7 +57,7 @@ class Partition:
         self.cuts: dict[int, Cut] = {}  # by the first shard of the upper half
         self._grow(self.root, sample, ids, lp)
 
-    def divided(
+    def split_rows(
         self, points: Points, ids: Ids | None, nodes: list[range] | None = None
     ) -> Iterator[Ids]:
         """The ascending rows in each of `nodes`, a node's descendants; by default, each shard."""

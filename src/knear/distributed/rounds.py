@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear.distributed.boxes import Boxes, Reach
-from knear.distributed.deal import Deal, stacked
+from knear.distributed.boxes import Bounds, Boxes
 from knear.distributed.graph import Graph, Ref
-from knear.distributed.merging import added, merged
+from knear.distributed.merging import merge_counts, merge_nearest
 from knear.distributed.partition import Partition
-from knear.distributed.shard import Counted, Found, Queries, Shard
+from knear.distributed.scatter import Scatter, concatenate
+from knear.distributed.shard import Found, PartialCounts, Queries, Shard
 from knear.slicing import batches
 
-Combine = Callable[..., Found | Counted]
+Combine = Callable[..., Found | PartialCounts]
 FAN_IN = 4
 
 
@@ -21,30 +21,26 @@ class Rounds(NamedTuple):
     graph: Graph
     shards: list[Ref]
     boxes: Boxes | None  # None if every query must ask every shard
-    total: int
 
     def nearest(self, queries: Ref, k: int) -> Ref:
         """Each query asks its home shard, and then those that its k-th distance reaches."""
         add = self.graph.add
         if self.boxes is None:
-            return self._from_all("knear-nearest", merged, Shard.nearest, queries, k)
+            return self._from_all("knear-nearest", merge_nearest, Shard.nearest, queries, k)
         homeward = add("knear-route", _homeward, self.boxes.partition, queries)
         first = [add("knear-nearest", Shard.nearest, *visit, k) for visit in self._visits(homeward)]
-        onward = add("knear-reach", _onward, self.boxes, homeward, *first)
-        second = [
-            add("knear-nearer", Shard.any_nearest, *visit, k, self.total)
-            for visit in self._visits(onward)
-        ]
-        return self._combined(merged, second, *first)
+        onward = self._visits(add("knear-bound", _onward, self.boxes, homeward, *first))
+        second = [add("knear-nearer", Shard.nearest_if_any, *visit, k) for visit in onward]
+        return self._combined(merge_nearest, second, *first)
 
     def count(self, queries: Ref) -> Ref:
         """The radius is known from the start, so one round does."""
         add = self.graph.add
         if self.boxes is None:
-            return self._from_all("knear-count", added, Shard.count, queries)
-        onward = add("knear-reach", _within_radius, self.boxes, queries)
+            return self._from_all("knear-count", merge_counts, Shard.count, queries)
+        onward = add("knear-bound", _within_radius, self.boxes, queries)
         counts = [add("knear-count", Shard.count, *visit) for visit in self._visits(onward)]
-        return self._combined(added, counts, add("knear-zeros", _zeros, onward))
+        return self._combined(merge_counts, counts, add("knear-zeros", _zeros, onward))
 
     def _from_all(self, name: str, combine: Combine, ask: Callable[..., Any], *asked: Any) -> Ref:
         answers = [self.graph.add(name, ask, shard, *asked) for shard in self.shards]
@@ -59,35 +55,35 @@ class Rounds(NamedTuple):
             ]
         return add("knear-answer", combine, *others, *parts)
 
-    def _visits(self, deal: Ref) -> list[tuple[Ref, Ref]]:
+    def _visits(self, scatter: Ref) -> list[tuple[Ref, Ref]]:
         split = self.graph.split
-        return [(shard, split(n, Deal.hand, deal, n)) for n, shard in enumerate(self.shards)]
+        return [(shard, split(n, Scatter.part, scatter, n)) for n, shard in enumerate(self.shards)]
 
 
-def _homeward(partition: Partition, queries: Queries) -> Deal:
-    return Deal.of(queries, partition.divided(queries.points, None))
+def _homeward(partition: Partition, queries: Queries) -> Scatter:
+    return Scatter.of(queries, partition.split_rows(queries.points, None))
 
 
-def _onward(boxes: Boxes, homeward: Deal, *at_home: Found) -> Deal:
+def _onward(boxes: Boxes, homeward: Scatter, *at_home: Found) -> Scatter:
     queries = homeward.table
-    radius, rows, reaches = np.full(len(queries.rows), queries.radius), [], []
+    radius, rows, bounds = np.full(len(queries.rows), queries.radius), [], []
     for shard, found in enumerate(at_home):
         points, last = queries.points.take(found.rows, 0), found.distances[:, -1]
         radius[found.rows] = bound = np.minimum(last, radius[found.rows])
         leaving = boxes.leaving(shard, points, bound)
         rows.append(found.rows[leaving])
         home = np.full(len(leaving), shard)
-        reaches.append(Reach(points[leaving], bound[leaving], found.ids[leaving, -1], home))
-    visitors = map(np.concatenate(rows).take, boxes.visitors(stacked(reaches)))
-    return Deal.of(queries._replace(radius=radius), visitors)
+        bounds.append(Bounds(points[leaving], bound[leaving], found.ids[leaving, -1], home))
+    visitors = map(np.concatenate(rows).take, boxes.visitors(concatenate(bounds)))
+    return Scatter.of(queries._replace(radius=radius), visitors)
 
 
-def _within_radius(boxes: Boxes, queries: Queries) -> Deal:
+def _within_radius(boxes: Boxes, queries: Queries) -> Scatter:
     size = len(queries.rows)
     any_id, no_home = np.full(size, np.iinfo(np.int64).max), np.full(size, -1)
-    reach = Reach(queries.points, np.full(size, queries.radius), any_id, no_home)
-    return Deal.of(queries, boxes.visitors(reach))
+    bounds = Bounds(queries.points, np.full(size, queries.radius), any_id, no_home)
+    return Scatter.of(queries, boxes.visitors(bounds))
 
 
-def _zeros(deal: Deal) -> Counted:
-    return Counted(deal.table.rows, np.zeros_like(deal.table.rows))
+def _zeros(scatter: Scatter) -> PartialCounts:
+    return PartialCounts(scatter.table.rows, np.zeros_like(scatter.table.rows))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from knear.arrays import Floats, Ids, Points
 from knear.distributed.boxes import Box
-from knear.distributed.deal import stacked, taken
+from knear.distributed.scatter import concatenate, take_rows
 from knear.index import Index
 from knear.settings import Settings
 
@@ -38,7 +38,7 @@ class Found(NamedTuple):
     targets: NDArray[Any] | None
 
 
-class Counted(NamedTuple):
+class PartialCounts(NamedTuple):
     rows: Ids
     counts: Ids
 
@@ -61,8 +61,8 @@ def index_of(points: Points, settings: Settings) -> Index:
 class Shard:
     def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
         """Some of `total` points: in id order, so that a tie goes to the lowest global id."""
-        ids, points, self._targets = stacked(parts)
-        self._index = index_of(points, settings)
+        ids, points, self._targets = concatenate(parts)
+        self._index, self._total = index_of(points, settings), total
         self._bytes = len(ids) * bytes_per_point(points, self._targets)
         self._ids = None if len(ids) == total else np.append(ids, total)  # the last is for padding
 
@@ -77,14 +77,14 @@ class Shard:
         ids = ids if self._ids is None else self._ids.take(ids)
         return Found(queries.rows, distances, ids, targets)
 
-    def any_nearest(self, queries: Queries, k: int, total: int) -> Found:
+    def nearest_if_any(self, queries: Queries, k: int) -> Found:
         """`nearest`, less the queries that found nothing."""
         found = self.nearest(queries, k)
-        return taken(found, np.flatnonzero(found.ids[:, 0] < total))
+        return take_rows(found, np.flatnonzero(found.ids[:, 0] < self._total))
 
-    def count(self, queries: Queries) -> Counted:
+    def count(self, queries: Queries) -> PartialCounts:
         exclude = self._local(queries.exclude)
-        return Counted(
+        return PartialCounts(
             queries.rows, self._index.count(queries.points, queries.radius, exclude=exclude)
         )
 
@@ -103,6 +103,6 @@ class BoxedShard(Shard):
     """The points of one cell of space."""
 
     def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
-        rows = stacked(parts)
+        rows = concatenate(parts)
         super().__init__(settings, total, rows)
         self.box = Box.around(rows.points, int(rows.ids[0])) if len(rows.ids) else None

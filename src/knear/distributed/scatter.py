@@ -1,4 +1,4 @@
-"""Pick, join and deal out the rows of named tuples of arrays."""
+"""Pick, join and scatter the rows of named tuples of arrays."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -8,36 +8,36 @@ from numpy.typing import NDArray
 
 from knear.arrays import Ids
 
-Table = TypeVar("Table", bound=tuple[Any, ...])  # a named tuple whose arrays share their rows
+Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple whose arrays share their rows
 
 
-class Deal(NamedTuple):
-    """A table and the rows that each hand gets: as bits, since every hand may get them all."""
+class Scatter(NamedTuple):
+    """A table and the rows that go into each part: as bits, since every part may get them all."""
 
     table: Any
     bits: list[NDArray[np.uint8]]
 
     @classmethod
-    def of(cls, table: tuple[Any, ...], hands: Iterable[Ids]) -> "Deal":
+    def of(cls, table: tuple[Any, ...], parts: Iterable[Ids]) -> "Scatter":
         bits = []
-        for rows in hands:
+        for rows in parts:
             chosen = np.zeros(len(table[0]), bool)
             chosen[rows] = True
             bits.append(np.packbits(chosen))
         return cls(table, bits)
 
-    def hand(self, number: int) -> Any:
-        return taken(self.table, np.flatnonzero(np.unpackbits(self.bits[number]).view(bool)))
+    def part(self, number: int) -> Any:
+        return take_rows(self.table, np.flatnonzero(np.unpackbits(self.bits[number]).view(bool)))
 
 
-def taken(table: Table, rows: Ids) -> Table:
+def take_rows(table: Columns, rows: Ids) -> Columns:
     """`rows` ascend. Fields that are not arrays stay as they are."""
     if len(rows) == len(table[0]):
         return table
     return type(table)(*(field.take(rows, 0) if np.ndim(field) else field for field in table))
 
 
-def stacked(tables: Sequence[Table]) -> Table:
+def concatenate(tables: Sequence[Columns]) -> Columns:
     if len(tables) == 1:
         return tables[0]
     fields = zip(*tables, strict=True)
