@@ -1,15 +1,22 @@
 """Pictures of the method and of a model, in Matplotlib, and self-contained HTML pages.
 
 Each picture takes `ax=`, or else makes a pyplot figure, and returns its axes.
+
+predictions, grid   what a model predicts everywhere, and the pixels that it is asked about
+scores, mistakes    the validation curve; the confusion matrix and the residuals
+summary, importance the report, and the two columns that it draws
+classes, style      the colours, markers and axes that pictures share
+markup              HTML in which users' text stays text
+textbook/           the textbook tree and its search
 """
 
-from knear.plot.diagram import tree
 from knear.plot.mistakes import confusion, residuals
 from knear.plot.predictions import regions, regression
 from knear.plot.scores import Curve, validation_curve
-from knear.plot.space import partition, search
-from knear.plot.stepper import overview, stepping_page
 from knear.plot.summary import report
+from knear.plot.textbook.diagram import tree
+from knear.plot.textbook.space import partition, search
+from knear.plot.textbook.stepper import overview, stepping_page
 
 __all__ = [
     "Curve",

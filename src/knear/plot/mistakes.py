@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
 from rich.cells import cell_len
 
 from knear.plot import style
@@ -12,15 +13,29 @@ from knear.plot.classes import classes_of
 MOST_CLASSES = 30
 
 
-def confusion(actual: Any, predicted: Any, ax: Axes | None = None) -> Axes:
+def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw how often each class was taken for each other, shaded by its share of the actual class.
 
     Of more than 30 classes, those in the commonest mistakes are drawn.
 
+    Parameters
+    ----------
+    actual, predicted : array-like of shape (n,)
+        Each row's true class, and the prediction for it.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new pyplot figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> [text.get_text() for text in confusion(["a", "a", "b"], ["a", "b", "b"]).texts]
     ['1', '1', '1']
     """
-    classes, codes = classes_of(np.concatenate(_paired(actual, predicted)))
+    classes, codes = classes_of(np.concatenate(_check_pair(actual, predicted)))
     truth, guess = pairs = codes.reshape(2, -1)
     totals = np.bincount(truth, minlength=len(classes))
     mistakes, times = np.unique(pairs[:, truth != guess], axis=1, return_counts=True)
@@ -61,14 +76,30 @@ def confusion_size(classes: Any) -> tuple[float, float]:
 
 
 def residuals(
-    actual: Any, predicted: Any, ax: Axes | None = None, *, target: str = "target"
+    actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None, *, target: str = "target"
 ) -> Axes:
     """Draw each prediction's error against the prediction. A good model leaves no pattern.
 
+    Parameters
+    ----------
+    actual, predicted : array-like of shape (n,)
+        Each row's true value, and the prediction for it.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    target : str, default="target"
+        The name of what is predicted.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> residuals([1, 2, 4], [1, 2, 1]).get_title("left")
     'Residuals: root mean square 1.732'
     """
-    actual, predicted = (values.astype(float) for values in _paired(actual, predicted))
+    actual, predicted = (values.astype(float) for values in _check_pair(actual, predicted))
     errors = actual - predicted
     rows, note = style.sample(len(errors))
     ax = style.axes(ax, (7, 4))
@@ -82,7 +113,7 @@ def residuals(
     return ax
 
 
-def _paired(actual: Any, predicted: Any) -> tuple[Any, Any]:
+def _check_pair(actual: ArrayLike, predicted: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]:
     actual, predicted = np.asarray(actual), np.asarray(predicted)
     if actual.ndim != 1 or actual.shape != predicted.shape or not len(actual):
         shapes = f"{actual.shape} and {predicted.shape}"

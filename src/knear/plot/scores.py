@@ -2,37 +2,77 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from knear.plot import style
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 
 class Curve(NamedTuple):
-    """A score for each k, with its standard error if known, under the settings in `name`."""
+    """The cross-validated scores of one setting, for `validation_curve` and `report`.
 
-    k: Any
-    scores: Any
-    errors: Any = None
+    Parameters
+    ----------
+    k, scores : array-like of shape (n,)
+        The numbers of neighbours that were tried, and the score of each.
+    errors : array-like of shape (n,), optional
+        The standard error of each score.
+    name : str, default=""
+        The setting, as the legend should show it.
+
+    Examples
+    --------
+    >>> Curve([1, 3, 5], [0.8, 0.9, 0.85], name="p = 1").scores
+    [0.8, 0.9, 0.85]
+    """
+
+    k: ArrayLike
+    scores: ArrayLike
+    errors: ArrayLike | None = None
     name: str = ""
 
 
 def validation_curve(
-    tuned: Any, ax: Axes | None = None, *, k: int | None = None, score: str = "score"
+    tuned: "BaseEstimator | Sequence[Curve]",
+    ax: Axes | None = None,
+    *,
+    k: int | None = None,
+    score: str = "score",
 ) -> Axes:
     """Draw the cross-validated score against k, with an error band and the chosen k.
 
-    `tuned` is a fitted `KNeighborsClassifierCV`, `KNeighborsRegressorCV` or `GridSearchCV`, or
-    else a list of `Curve`, the chosen one first. `k` is the choice, by default the highest score.
+    Parameters
+    ----------
+    tuned : fitted estimator, or sequence of Curve
+        A `KNeighborsClassifierCV`, `KNeighborsRegressorCV` or `GridSearchCV`. Of curves, the
+        chosen one comes first.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    k : int, optional
+        The k to mark. By default the estimator's choice, or else the one that scores highest.
+    score : str, default="score"
+        The name of what the scores measure.
 
+    Returns
+    -------
+    matplotlib Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> validation_curve([Curve([1, 3, 5], [0.8, 0.9, 0.85])]).texts[0].get_text()
     'k = 3: 0.9'
     """
     if not isinstance(tuned, Sequence):
-        tuned, k = _curves_of(tuned), k or _k_of(tuned.best_params_)
+        model: Any = tuned
+        tuned, k = _curves_of(model), k or _k_of(model.best_params_)
     chosen, *others = (Curve(*curve) for curve in tuned)
     ks, scores = np.asarray(chosen.k), np.asarray(chosen.scores, float)
     if k is not None and k not in ks:
@@ -42,10 +82,10 @@ def validation_curve(
     dot_size = 3.5 if len(ks) <= 60 else 0
     ax.plot(ks, scores, "o-", color=style.BLUE, ms=dot_size, label=chosen.name or score, zorder=3)
     if chosen.errors is not None:
-        band = scores - chosen.errors, scores + chosen.errors
+        band = np.subtract(scores, chosen.errors), np.add(scores, chosen.errors)
         ax.fill_between(ks, *band, color=style.BLUE, alpha=0.15, lw=0, label="± 1 standard error")
-    rivals = zip(others, (style.GREEN, style.PURPLE, style.ORANGE), ("--", "-.", ":"), strict=False)
-    for curve, colour, dashes in rivals:
+    styled = zip(others, (style.GREEN, style.PURPLE, style.ORANGE), ("--", "-.", ":"), strict=False)
+    for curve, colour, dashes in styled:
         ax.plot(curve.k, curve.scores, dashes, color=colour, lw=1.3, label=curve.name)
     ax.axvline(ks[best], color=style.VERMILION, lw=1, zorder=1)
     ax.plot(ks[best], scores[best], "o", ms=8, color=style.VERMILION, zorder=4)
@@ -95,4 +135,4 @@ def _curves_of(model: Any) -> list[Curve]:
     for name, row in rows.items():
         ks, scores, errors = np.transpose(sorted(row))
         curves.append(Curve(ks.astype(int), scores, errors, name))
-    return sorted(curves, key=lambda c: (c.name != name_of(model.best_params_), -c.scores.max()))
+    return sorted(curves, key=lambda c: (c.name != name_of(model.best_params_), -np.max(c.scores)))

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from knear.plot import style
-from knear.plot.cells import legible
-from knear.plot.replay import LOOKS, Moment
+from knear.plot.textbook.cells import round_for_labels
+from knear.plot.textbook.replay import NODE_STYLES, Progress
 from knear.textbook import Node, Search, Tree, spell
 
 LEVELS = 5  # whose last, if the tree goes deeper, stands for whole subtrees
@@ -17,55 +17,75 @@ EDGE_COLOURS = {"unseen": style.MUTED, "pruned": style.FAINT}
 
 
 def tree(subject: Tree | Search, ax: Axes | None = None, step: int | None = None) -> Axes:
-    """Draw a textbook tree. Given a search, colour the nodes by what it did, up to `step`.
+    """Draw a textbook tree. Given a search, colour the nodes by what it did.
 
+    Parameters
+    ----------
+    subject : knear.textbook.Tree or knear.textbook.Search
+        A tree, or a search that its `search` method returned.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, a new pyplot figure.
+    step : int, optional
+        Draw the search as it stood after this many steps. By default, at its end.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes drawn on.
+
+    Examples
+    --------
     >>> tree(Tree([(2, 3), (5, 4), (9, 6)])).get_title("left")
     'The tree'
     """
-    return Diagram(Moment.of(subject, step), ax).ax
+    return TreeDrawing(Progress.of(subject, step), ax).ax
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     node: Node
     x: float
     depth: int
     parent_x: float
 
 
-def places(node: Node, x: float = 0.5, depth: int = 0, parent_x: float = 0.5) -> Iterator[Place]:
-    yield Place(node, x, depth, parent_x)
+def positions(
+    node: Node, x: float = 0.5, depth: int = 0, parent_x: float = 0.5
+) -> Iterator[Position]:
+    yield Position(node, x, depth, parent_x)
     for side, child in (-1, node.left), (1, node.right):
         if child and depth + 1 < LEVELS:
-            yield from places(child, x + side / 2 ** (depth + 2), depth + 1, x)
+            yield from positions(child, x + side / 2 ** (depth + 2), depth + 1, x)
 
 
-class Diagram:
-    """Draws a moment. Each node's artists carry its row in their ids, for the stepping page."""
+class TreeDrawing:
+    """Draws when made. Each node's artists carry its row in their ids, for the stepping page."""
 
-    def __init__(self, moment: Moment, ax: Axes | None) -> None:
-        self.tree = tree = moment.tree
-        self.places = list(places(tree.root))
+    def __init__(self, progress: Progress, ax: Axes | None) -> None:
+        self.tree = tree = progress.tree
+        self.positions = list(positions(tree.root))
         self.ax = ax = style.axes(ax, (8, 4.5))
         height = len(tree.points).bit_length()
-        levels, self.folded = min(height, LEVELS), height > LEVELS
+        levels, self.collapsed = min(height, LEVELS), height > LEVELS
         ax.set(xlim=(0, 1), ylim=(max(levels, 3) - 0.5, -0.5), xticks=[], frame_on=False)
         splits = [tree.names[depth % len(tree.names)] for depth in range(min(height, LEVELS) - 1)]
         ax.set_yticks(range(len(splits)), [f"splits {style.short(name, 15)}" for name in splits])
         ax.tick_params(length=0)
         style.as_typed(ax.get_yticklabels())
 
-        states = self.states(moment)
-        nodes = [place.node for place in self.places]
-        self.points = dict(zip(nodes, legible([node.point for node in nodes]), strict=True))
+        states = self.states(progress)
+        nodes = [position.node for position in self.positions]
+        self.points = dict(
+            zip(nodes, round_for_labels([node.point for node in nodes]), strict=True)
+        )
         for depth in range(levels):
-            level = [place for place in self.places if place.depth == depth]
-            texts, size = self._labels([place.node for place in level], depth)
-            for place, text in zip(level, texts, strict=True):
-                self._draw(place, text, size, states[place.node.row])
+            level = [position for position in self.positions if position.depth == depth]
+            texts, size = self._labels([position.node for position in level], depth)
+            for position, text in zip(level, texts, strict=True):
+                self._draw(position, text, size, states[position.node.row])
         note = f"Top {LEVELS - 1} of {height} levels drawn. Below them, the size of each subtree"
-        style.title(ax, "The tree", note if self.folded else "")
+        style.title(ax, "The tree", note if self.collapsed else "")
 
-    def stand_in(self, row: int) -> int:
+    def drawn_row(self, row: int) -> int:
         """The row of the drawn node that is, or whose subtree holds, this one."""
         node = self.tree.root
         for _ in range(LEVELS - 1):
@@ -74,19 +94,19 @@ class Diagram:
                 node = (node.left if lower else node.right) or node
         return node.row
 
-    def states(self, moment: Moment) -> dict[int, str]:
-        states = moment.states(place.node for place in self.places)
-        return states | {self.stand_in(row): "best" for row in moment.best}
+    def states(self, progress: Progress) -> dict[int, str]:
+        states = progress.states(position.node for position in self.positions)
+        return states | {self.drawn_row(row): "best" for row in progress.best}
 
     def _labels(self, nodes: list[Node], depth: int) -> tuple[list[str], float]:
         """One level's labels and font size: on one line if they fit, else a coordinate a line."""
-        room = self.ax.bbox.width * 72 / self.ax.figure.dpi / 2**depth
+        width = self.ax.bbox.width * 72 / self.ax.figure.dpi / 2**depth
 
         def size_for(texts: list[str]) -> float:
             longest = max(len(line) for text in texts for line in text.split("\n"))
-            return min(10, room / (0.6 * longest + 1.2))
+            return min(10, width / (0.6 * longest + 1.2))
 
-        if self.folded and depth == LEVELS - 1:
+        if self.collapsed and depth == LEVELS - 1:
             texts = [f"{n.size}" if n.size < 1000 else f"{n.size / 1e3:.0f}k" for n in nodes]
             return texts, size_for(texts)
         points = [self.points[node] for node in nodes]
@@ -95,14 +115,14 @@ class Diagram:
             texts = [text.strip("()").replace(",", "\n") for text in texts]
         return texts, size_for(texts)
 
-    def _draw(self, place: Place, text: str, size: float, state: str) -> None:
-        node, x, depth, parent_x = place
-        look = LOOKS[state]
+    def _draw(self, position: Position, text: str, size: float, state: str) -> None:
+        node, x, depth, parent_x = position
+        look = NODE_STYLES[state]
         if depth:
             edge = Line2D([parent_x, x], [depth - 1, depth], gid=f"edge-{node.row}", zorder=1)
             edge.set(color=EDGE_COLOURS.get(state, style.BLUE), linewidth=EDGE_WIDTHS[state])
             self.ax.add_artist(edge)
-        subtree = self.folded and depth == LEVELS - 1
+        subtree = self.collapsed and depth == LEVELS - 1
         shape = "square,pad=0.3" if subtree else "round,pad=0.35,rounding_size=0.6"
         box: dict[str, Any] = {"boxstyle": shape, "fc": look.fill, "ec": look.line, "lw": 1.2}
         colour = style.MUTED if state == "pruned" else style.INK

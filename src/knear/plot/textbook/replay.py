@@ -7,22 +7,22 @@ from knear.plot.style import BLUE, FAINT, INK, VERMILION
 from knear.textbook import Node, Search, Step, Tree
 
 
-class Look(NamedTuple):
+class NodeStyle(NamedTuple):
     line: str
     fill: str
     meaning: str
 
 
-LOOKS = {
-    "unseen": Look(INK, "#ffffff", "not reached"),
-    "passed": Look(BLUE, "#ffffff", "passed on the way down"),
-    "examined": Look(BLUE, "#b5dcf5", "examined"),
-    "best": Look(VERMILION, "#ffc266", "nearest"),
-    "pruned": Look(FAINT, "#eceff2", "pruned"),
+NODE_STYLES = {
+    "unseen": NodeStyle(INK, "#ffffff", "not reached"),
+    "passed": NodeStyle(BLUE, "#ffffff", "passed on the way down"),
+    "examined": NodeStyle(BLUE, "#b5dcf5", "examined"),
+    "best": NodeStyle(VERMILION, "#ffc266", "nearest"),
+    "pruned": NodeStyle(FAINT, "#eceff2", "pruned"),
 }
 
 
-class Moment(NamedTuple):
+class Progress(NamedTuple):
     """A tree after the first steps of a search, or with no search at all."""
 
     tree: Tree
@@ -31,7 +31,7 @@ class Moment(NamedTuple):
     current: Step | None  # the step to point out: none before the start, or once it is all over
 
     @classmethod
-    def of(cls, subject: Tree | Search, step: int | None = None) -> "Moment":
+    def of(cls, subject: Tree | Search, step: int | None = None) -> "Progress":
         if isinstance(subject, Tree):
             return cls(subject, None, [], None)
         if not isinstance(subject, Search):
@@ -47,7 +47,7 @@ class Moment(NamedTuple):
         return [row for _, row in self.steps[-1].best] if self.steps else []
 
     def states(self, nodes: Iterable[Node]) -> dict[int, str]:
-        """A key of `LOOKS` for the row of each of `nodes`, which come parents first."""
+        """A key of `NODE_STYLES` for the row of each of `nodes`, which come parents first."""
         known = {s.node.row: "passed" if s.kind == "descend" else "examined" for s in self.steps}
         known |= {s.child.row: "pruned" for s in self.steps if s.kind == "prune" and s.child}
         known |= dict.fromkeys(self.best, "best")

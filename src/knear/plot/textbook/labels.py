@@ -25,21 +25,21 @@ def name_points(ax: Axes, names: Mapping[str, Floats], marks: Floats, lines: Flo
     unit = 72 / ax.figure.dpi
     obstacles = ax.transData.transform(np.vstack([lines, *[marks] * MARK_COST])) * unit
     low, high = ax.bbox.get_points() * unit
-    taken: list[tuple[Floats, Floats]] = []  # the centre and half the size of each name
+    occupied: list[tuple[Floats, Floats]] = []  # the centre and half the size of each name
     for text, place in names.items():
         half = np.array([_width(text), FONT_SIZE]) / 2 + 1
         centres = ax.transData.transform(place) * unit + CORNERS * (GAP + half - 1)
         costs = (abs(centres[:, None] - obstacles) < half + 2).all(axis=2).sum(axis=1, dtype=float)
         costs += OUTSIDE_COST * ((centres - half < low) | (centres + half > high)).any(axis=1)
-        for centre, other in taken:
+        for centre, other in occupied:
             costs[(abs(centres - centre) < half + other).all(axis=1)] = np.inf
         if costs[best := costs.argmin()] < np.inf:
-            taken.append((centres[best], half))
+            occupied.append((centres[best], half))
             x, y = CORNERS[best]
             name = ax.annotate(text, tuple(place), (GAP * x, GAP * y), textcoords="offset points")
             name.set(ha="left" if x > 0 else "right", va="bottom" if y > 0 else "top")
             name.set(color=style.INK, size=FONT_SIZE, zorder=5, in_layout=False)
-    return len(names) - len(taken)
+    return len(names) - len(occupied)
 
 
 def _width(text: str) -> float:
