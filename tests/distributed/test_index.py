@@ -146,11 +146,18 @@ def test_space_is_cut_only_if_that_spares_visits(points, options, is_cut):
     assert_agrees(points[::4], points[:9] * 0.9, **options)
 
 
-@pytest.mark.parametrize("columns", [2, 100])
-def test_only_a_shards_own_rows_travel_to_it(columns):
+def test_only_a_cells_own_rows_travel_to_it():
     with Sizes("split-shuffle") as parts:
-        Index(uniform(400, columns), shards=4, algorithm="plain")
+        Index(uniform(400, 2), shards=4, algorithm="plain")
     assert parts.rows == [100] * 4
+
+
+@pytest.mark.parametrize(("size", "expected"), [(402, [100, 101, 100, 101]), (2, [0, 1, 0, 1])])
+def test_runs_are_even_whatever_the_chunks(size, expected):
+    points = uniform(size, 100)
+    index = Index(chunked(points), "cosine", shards=4)
+    assert [len(shard._index) for shard in dask.compute(*index._shards.to_delayed())] == expected
+    assert_same(index.nearest(points[:2], 3), knear.Index(points, "cosine").nearest(points[:2], 3))
 
 
 @pytest.mark.parametrize("shards", [1, 5])

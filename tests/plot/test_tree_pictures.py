@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
 from knear import plot
-from knear.plot.textbook.replay import NODE_STYLES
+from knear.plot.textbook.replay import STYLES
 from knear.textbook import Tree
 
 A = Tree([(2, 3), (5, 4), (9, 6), (4, 7), (8, 1), (7, 2)])
-STATES = {(look.line, look.fill): state for state, look in NODE_STYLES.items()}
+STATES = {(look.line, look.fill): state for state, look in STYLES.items()}
 
 
 def parts(ax, kind):

@@ -1,6 +1,5 @@
 """Build the shards: as cells of space if that spares queries some visits, else as runs of rows."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -49,17 +48,13 @@ class Builder(NamedTuple):
         return persist(graph.array([build]))[0]
 
     def _runs(self, count: int) -> Any:
-        graph, total, built = Graph(), len(self.points), []
-        chunks, starts = self._chunks(graph), inputs.starts(self.points)
-        settings = graph.shared(self.settings)
-        for number in range(count):
-            low, high = total * number // count, total * (number + 1) // count
-            first = bisect_right(starts, low) - 1
-            parts = [
-                graph.split(number, _load_between, low, high, self.settings, *chunk)
-                for chunk in chunks[first : max(bisect_left(starts, high), first + 1)]
-            ]
-            built.append(graph.add("knear-build", Shard, settings, total, *parts))
+        graph, total = Graph(), len(self.points)
+        lengths = tuple(np.diff(total * np.arange(count + 1) // count).tolist())
+        targets = None if self.targets is None else inputs.rechunked(self.targets, lengths)
+        parts = Builder(inputs.rechunked(self.points, lengths), targets, self.settings)._loaded(
+            graph
+        )
+        built = [graph.add("knear-build", Shard, self.settings, total, rows) for rows in parts]
         return persist_checked(graph.array(built))
 
     def _cuts(self, count: int, rows_per_task: int) -> Any:
@@ -97,12 +92,10 @@ class Builder(NamedTuple):
         return stored, Boxes(partition, list(fetched(boxes)), self.settings.lp)
 
     def _loaded(self, graph: Graph) -> list[Ref]:
-        return [inline(_load, self.settings, *chunk) for chunk in self._chunks(graph)]
-
-    def _chunks(self, graph: Graph) -> list[tuple[Ref, Ref, int]]:
         starts = inputs.starts(self.points)
         targets = [None] * len(starts) if self.targets is None else graph.chunks(self.targets)
-        return list(zip(graph.chunks(self.points), targets, starts, strict=True))
+        chunks = zip(graph.chunks(self.points), targets, starts, strict=True)
+        return [inline(_load, self.settings, *chunk) for chunk in chunks]
 
 
 def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
@@ -113,14 +106,6 @@ def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
     if settings.boxsize is not None:
         points, _ = placed(points, settings.boxsize, "points")
     return Rows(np.arange(start, start + len(points)), points, targets)
-
-
-def _load_between(
-    low: int, high: int, settings: Settings, chunk: Any, targets: Any, start: int
-) -> Rows:
-    rows = slice(max(low - start, 0), high - start)
-    targets = None if targets is None else targets[rows]
-    return _load(settings, chunk[rows], targets, start + rows.start)
 
 
 def _scatter(partition: Partition, nodes: list[range], *parts: Rows) -> Scatter:

@@ -15,7 +15,7 @@ MARGIN = 0.08
 SHAPE = np.array([1.2, 1])  # of a picture with equal scales on both axes
 
 
-def to_plane(points: object) -> Floats:
+def in_2d(points: object) -> Floats:
     """The first two coordinates of each point, the second being 0 if there is only one."""
     array = np.array(points, float, ndmin=2)[:, :2]
     return np.pad(array, ((0, 0), (0, 2 - array.shape[1])))
@@ -52,14 +52,14 @@ def cells_in(view: Floats, tree: Tree) -> tuple[list[Cell], bool]:
 
 def view_of(tree: Tree, search: Search | None) -> tuple[Floats, bool]:
     """The corners of the picture, and whether it is a close-up of the nearest points."""
-    view, close_up = padded(to_plane(tree.points), MARGIN), False
+    view, close_up = padded(in_2d(tree.points), MARGIN), False
     if search:
-        points, radius = to_plane(tree.points), search.distances[-1]
+        points, radius = in_2d(tree.points), search.distances[-1]
         if len(tree.names) <= 2 and len(tree.points) > MOST_CELLS:
             around = tree.search(search.query, min(search.k + 30, LARGEST_K), search.p)
             if close_up := around.distances[-1] > 0:
-                points, radius = to_plane(around.points), around.distances[-1]
-        ball = to_plane(search.query) + np.array([[-radius], [radius]])
+                points, radius = in_2d(around.points), around.distances[-1]
+        ball = in_2d(search.query) + np.array([[-radius], [radius]])
         view = padded(np.vstack([points, ball]), MARGIN)
         if 0 < np.ptp(points, axis=0).max() < radius:  # the whole ball would dwarf the points
             view = padded(points, 3 * MARGIN)
@@ -69,7 +69,7 @@ def view_of(tree: Tree, search: Search | None) -> tuple[Floats, bool]:
     return view, close_up
 
 
-def round_for_labels(points: list[Point]) -> list[Point]:
+def rounded(points: list[Point]) -> list[Point]:
     """Round for labels: not at all if the numbers are short, else to a hundredth of their range."""
     array = np.array(points)
     if all(x % 1 == 0 or float(f"{x:.4g}") == x for x in array.flat):

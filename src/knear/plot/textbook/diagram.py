@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from knear.plot import style
-from knear.plot.textbook.cells import round_for_labels
-from knear.plot.textbook.replay import NODE_STYLES, Progress
+from knear.plot.textbook.cells import rounded
+from knear.plot.textbook.replay import STYLES, Progress
 from knear.textbook import Node, Search, Tree, spell
 
 LEVELS = 5  # whose last, if the tree goes deeper, stands for whole subtrees
@@ -48,13 +48,11 @@ class Position(NamedTuple):
     parent_x: float
 
 
-def positions(
-    node: Node, x: float = 0.5, depth: int = 0, parent_x: float = 0.5
-) -> Iterator[Position]:
+def layout(node: Node, x: float = 0.5, depth: int = 0, parent_x: float = 0.5) -> Iterator[Position]:
     yield Position(node, x, depth, parent_x)
     for side, child in (-1, node.left), (1, node.right):
         if child and depth + 1 < LEVELS:
-            yield from positions(child, x + side / 2 ** (depth + 2), depth + 1, x)
+            yield from layout(child, x + side / 2 ** (depth + 2), depth + 1, x)
 
 
 class TreeDrawing:
@@ -62,7 +60,7 @@ class TreeDrawing:
 
     def __init__(self, progress: Progress, ax: Axes | None) -> None:
         self.tree = tree = progress.tree
-        self.positions = list(positions(tree.root))
+        self.layout = list(layout(tree.root))
         self.ax = ax = style.axes(ax, (8, 4.5))
         height = len(tree.points).bit_length()
         levels, self.collapsed = min(height, LEVELS), height > LEVELS
@@ -73,12 +71,10 @@ class TreeDrawing:
         style.as_typed(ax.get_yticklabels())
 
         states = self.states(progress)
-        nodes = [position.node for position in self.positions]
-        self.points = dict(
-            zip(nodes, round_for_labels([node.point for node in nodes]), strict=True)
-        )
+        nodes = [position.node for position in self.layout]
+        self.points = dict(zip(nodes, rounded([node.point for node in nodes]), strict=True))
         for depth in range(levels):
-            level = [position for position in self.positions if position.depth == depth]
+            level = [position for position in self.layout if position.depth == depth]
             texts, size = self._labels([position.node for position in level], depth)
             for position, text in zip(level, texts, strict=True):
                 self._draw(position, text, size, states[position.node.row])
@@ -95,7 +91,7 @@ class TreeDrawing:
         return node.row
 
     def states(self, progress: Progress) -> dict[int, str]:
-        states = progress.states(position.node for position in self.positions)
+        states = progress.states(position.node for position in self.layout)
         return states | {self.drawn_row(row): "best" for row in progress.best}
 
     def _labels(self, nodes: list[Node], depth: int) -> tuple[list[str], float]:
@@ -117,7 +113,7 @@ class TreeDrawing:
 
     def _draw(self, position: Position, text: str, size: float, state: str) -> None:
         node, x, depth, parent_x = position
-        look = NODE_STYLES[state]
+        look = STYLES[state]
         if depth:
             edge = Line2D([parent_x, x], [depth - 1, depth], gid=f"edge-{node.row}", zorder=1)
             edge.set(color=EDGE_COLOURS.get(state, style.BLUE), linewidth=EDGE_WIDTHS[state])

@@ -13,7 +13,7 @@ class NodeStyle(NamedTuple):
     meaning: str
 
 
-NODE_STYLES = {
+STYLES = {
     "unseen": NodeStyle(INK, "#ffffff", "not reached"),
     "passed": NodeStyle(BLUE, "#ffffff", "passed on the way down"),
     "examined": NodeStyle(BLUE, "#b5dcf5", "examined"),
@@ -47,7 +47,7 @@ class Progress(NamedTuple):
         return [row for _, row in self.steps[-1].best] if self.steps else []
 
     def states(self, nodes: Iterable[Node]) -> dict[int, str]:
-        """A key of `NODE_STYLES` for the row of each of `nodes`, which come parents first."""
+        """A key of `STYLES` for the row of each of `nodes`, which come parents first."""
         known = {s.node.row: "passed" if s.kind == "descend" else "examined" for s in self.steps}
         known |= {s.child.row: "pruned" for s in self.steps if s.kind == "prune" and s.child}
         known |= dict.fromkeys(self.best, "best")

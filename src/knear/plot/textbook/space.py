@@ -12,9 +12,9 @@ from matplotlib.patches import Polygon, Rectangle
 
 from knear.arrays import Floats
 from knear.plot import style
-from knear.plot.textbook.cells import SHAPE, Cell, cells_in, round_for_labels, to_plane, view_of
+from knear.plot.textbook.cells import SHAPE, Cell, cells_in, in_2d, rounded, view_of
 from knear.plot.textbook.labels import name_points
-from knear.plot.textbook.replay import NODE_STYLES, Progress
+from knear.plot.textbook.replay import STYLES, Progress
 from knear.textbook import Search, Tree, spell
 
 QUERY: dict[str, Any] = {"marker": "*", "ms": 14, "mfc": style.INK, "mec": "white", "mew": 0.6}
@@ -72,7 +72,7 @@ def search(search: Search, ax: Axes | None = None, step: int | None = None) -> A
 
 
 def dot(state: str, size: float = 8) -> dict[str, Any]:
-    look = NODE_STYLES[state]
+    look = STYLES[state]
     colours = {"mec": look.line, "mfc": look.fill}
     return {"marker": "o", "ls": "", "ms": size, "mew": size / 6} | colours
 
@@ -121,7 +121,7 @@ class SpaceDrawing:
     def _draw(self, cell: Cell, state: str) -> None:
         node, (low, high) = cell.node, cell.box
         if self.dimensions <= 2:  # else boxes hide one another
-            fill = NODE_STYLES[state].fill if state == "pruned" else "none"
+            fill = STYLES[state].fill if state == "pruned" else "none"
             box = Rectangle(low, *(high - low), fc=fill, lw=0, zorder=0, gid=f"box-{node.row}")
             self.ax.add_artist(box)
         if node.axis < 2 and low[node.axis] <= node.point[node.axis] <= high[node.axis]:
@@ -132,12 +132,12 @@ class SpaceDrawing:
             colour = style.FAINT if state == "pruned" else style.MUTED
             plane = Line2D(*ends.T, lw=width, color=colour, solid_capstyle="butt", zorder=1)
             self.ax.add_artist(plane).set_gid(f"plane-{node.row}")
-        point = Line2D(*to_plane(node.point).T, **dot(state, self.dot_size), zorder=4)
+        point = Line2D(*in_2d(node.point).T, **dot(state, self.dot_size), zorder=4)
         self.ax.add_artist(point).set_gid(f"point-{node.row}")
 
     def _draw_backdrop(self, tree: Tree) -> str:
         rows, note = style.sample(len(tree.points))
-        points = to_plane([tree.points[row] for row in rows])
+        points = in_2d([tree.points[row] for row in rows])
         look: dict[str, Any] = style.dots(4 * len(rows)) | {"linewidths": 0}
         self.ax.scatter(*points.T, color=style.FAINT, zorder=0.5, **look)
         return note
@@ -148,45 +148,43 @@ class SpaceDrawing:
         points = [*(search.points if search else []), *progress.tree.points]
         points = list(dict.fromkeys(point[:2] for point in points))
         lines = [np.empty((0, 2)), *(np.linspace(start, end, 60) for start, end in self.planes)]
-        marks = to_plane(points)
-        names = dict(zip(map(spell, round_for_labels(points)), marks, strict=True))
+        marks = in_2d(points)
+        names = dict(zip(map(spell, rounded(points)), marks, strict=True))
         if search:
             lines.append(self._ball(search, search.distances[-1]))
-            marks = np.vstack([marks, to_plane(search.query)])
+            marks = np.vstack([marks, in_2d(search.query)])
         left_out = name_points(self.ax, names, marks, np.vstack(lines))
         return f"No room to label {left_out} of the points" if left_out else ""
 
     def _draw_query(self, search: Search) -> str:
         """A star, or an arrow at the edge if the query is out of view."""
-        [query] = to_plane(search.query)
+        [query] = in_2d(search.query)
         centre, half = self.view.mean(axis=0), np.ptp(self.view, axis=0) / 2
         if (excess := (abs(query - centre) / half).max()) <= 1:
             self.ax.plot(*query, **QUERY, zorder=6, gid="query")
             return ""
         tail, tip = centre + np.outer([0.85, 1], (query - centre) / excess)
         self.ax.annotate("", tip, tail, arrowprops=ARROW, annotation_clip=False, zorder=6)
-        return f"The arrow points to the query, {spell(round_for_labels([search.query[:2]])[0])}"
+        return f"The arrow points to the query, {spell(rounded([search.query[:2]])[0])}"
 
     def overlay(self, progress: Progress) -> list[Artist]:
         """Draw what moves with each step: the ball, the points held, the distance measured."""
         search, step = progress.search, progress.current
         if not (search and progress.steps):
             return []
-        held = to_plane([progress.tree.points[row] for row in progress.best] or np.empty((0, 2)))
+        held = in_2d([progress.tree.points[row] for row in progress.best] or np.empty((0, 2)))
         artists: list[Artist] = [Line2D(*held.T, **dot("best", self.dot_size), zorder=4.5)]
         if math.isfinite(radius := progress.steps[-1].radius):
             artists.append(Polygon(self._ball(search, radius), **BALL, zorder=2))
         if step and step.kind != "descend":
-            ends = to_plane(
-                [search.query, search.foot(step.node) if step.child else step.node.point]
-            )
+            ends = in_2d([search.query, search.foot(step.node) if step.child else step.node.point])
             artists.append(Line2D(*ends.T, color=style.INK, lw=1.3, ls=(0, (3, 2)), zorder=3))
         return [self.ax.add_artist(artist) for artist in artists]
 
     def _ball(self, search: Search, radius: float) -> Floats:
         """The outline of the places within `radius` of the query: a diamond, a disc, a square..."""
         # A huge ball has few of its evenly spaced corners in view, so more are aimed there.
-        low, high = self.view - to_plane(search.query)
+        low, high = self.view - in_2d(search.query)
         x, y = np.linspace([low, (low[0], high[1])], [high, (high[0], low[1])], 32).T
         evenly = np.linspace(-np.pi, np.pi, 128, endpoint=False)
         angles = np.union1d(evenly, np.arctan2(y, x))
@@ -196,4 +194,4 @@ class SpaceDrawing:
             rays *= (radius, 2 * self.view[1, 1])
         else:
             rays *= radius / search.metric.distances(rays, np.zeros(2))[:, None]
-        return np.asarray(to_plane(search.query) + rays)
+        return np.asarray(in_2d(search.query) + rays)

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from knear.plot.markup import Html, asset, page, svg, tag
 from knear.plot.textbook.diagram import TreeDrawing
-from knear.plot.textbook.replay import NODE_STYLES, Progress
+from knear.plot.textbook.replay import STYLES, Progress
 from knear.plot.textbook.space import BALL, QUERY, SpaceDrawing, dot
 from knear.textbook import Search, Tree, spell
 
@@ -57,7 +57,7 @@ def _side_by_side(progress: Progress, figure: Figure) -> tuple[SpaceDrawing, Tre
             Line2D(
                 [], [], ls="", marker="o", ms=15, mfc=BALL["fc"], mec=BALL["ec"], label="its ball"
             ),
-            *(Line2D([], [], **dot(state), label=NODE_STYLES[state].meaning) for state in states),
+            *(Line2D([], [], **dot(state), label=STYLES[state].meaning) for state in states),
         ]
         figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
     return drawings
@@ -99,7 +99,7 @@ def stepping_page(subject: Tree | Search) -> str:
     ]
     wanted = "point" if search.k == 1 else f"{search.k} points"
     colours = (
-        f"[data-state={s}] {{--line: {x.line}; --fill: {x.fill}}}" for s, x in NODE_STYLES.items()
+        f"[data-state={s}] {{--line: {x.line}; --fill: {x.fill}}}" for s, x in STYLES.items()
     )
     return page(
         f"Finding the {wanted} nearest to {spell(search.query)}",
