@@ -168,7 +168,7 @@ def test_labels_come_back_in_their_own_type(labels, narrow):
 
 @pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
 def test_balls_of_any_size_vote_among_many_classes(weights, monkeypatch):
-    monkeypatch.setattr(search, "_BALLS_PER_BLOCK", 7)
+    monkeypatch.setattr(search, "CELLS_PER_BLOCK", 700)
     points, y = np.r_[X, X + 1e-3], np.arange(160) % 70
     ours, theirs = (
         module.RadiusNeighborsClassifier(0.15, weights=weights, outlier_label=3).fit(points, y)

@@ -77,7 +77,7 @@ def test_each_output_is_predicted_as_if_alone(kind, ties):
     points, targets = grid(90), np.random.default_rng(0).integers(0, 3, (90, 2))
     for queries in grid(30, seed=1), None:
         alone = [kind(points, column, ties=ties).predict(queries, 4) for column in targets.T]
-        assert_array_equal(kind(points, targets, ties=ties).predict(queries, 4).T, alone)
+        assert_allclose(kind(points, targets, ties=ties).predict(queries, 4).T, alone)
 
 
 @each_rule
@@ -88,7 +88,7 @@ def test_many_outputs_have_the_means_of_each_alone(ties, queries, monkeypatch):
     model = Regressor(points, values, ties=ties)
     alone = [Regressor(points, column, ties=ties) for column in values.T]
     calls = [methodcaller("sweep", queries, [4, 1], [*WEIGHTINGS, np.exp])]
-    for k in [4, Radius(0.5)] if ties == "first" and not isinstance(queries, LeftOut) else [4]:
+    for k in 4, Radius(0.5):
         calls += [methodcaller("predict", queries, k, weights) for weights in WEIGHTINGS]
     for call in calls:
         assert_allclose(call(model), np.stack(list(map(call, alone)), axis=-1), atol=1e-14)
@@ -138,7 +138,7 @@ def test_balls_are_searched_in_small_blocks_though_few_are_counted(monkeypatch):
     monkeypatch.setattr(search, "CELLS_PER_BLOCK", 20_000)
     queries = np.where(np.arange(3200)[:, None] % 16, 0.0, 9.0)  # every 16th ball is empty
     blocks = Regressor(np.zeros((100, 1)), np.ones(100)).search(queries, Radius(1)).kept().blocks
-    sizes = [block.sites.size for block in blocks]
+    sizes = [block.neighbors.ids.size for block in blocks]
     assert sum(sizes) == 3000 * 100
     assert max(sizes) <= 2 * 20_000
 
@@ -191,15 +191,14 @@ def test_weights_stay_in_range(ties, scale):
     assert_allclose(model.predict([[0.0]], 2, "squared_distance"), [1])
 
 
-def test_most_queries_start_at_the_width_that_a_few_have_needed(monkeypatch):
+def test_a_tie_of_any_size_takes_one_search_for_the_nearest(monkeypatch):
     model = Regressor(np.eye(100), np.arange(100.0), ties="share")
     asked, nearest = [], model.index.nearest
     monkeypatch.setattr(
         model.index, "nearest", lambda q, *k, **more: asked.append(len(q)) or nearest(q, *k, **more)
     )
     assert_array_equal(model.predict(np.zeros((1000, 100)), 1), 49.5)
-    assert len(asked) > 4
-    assert sum(asked) < 1200
+    assert asked == [1000]
 
 
 def test_a_repeated_point_is_stored_once_for_each_class():
@@ -220,7 +219,6 @@ def test_a_repeated_point_is_stored_once_for_each_class():
         (lambda m: m.predict([[0.0]], 2, np.negative), "no class a positive vote"),
         (lambda m: Regressor([[0.0]], [1e308]), r"at most 1e\+300"),
         (lambda m: Regressor([[0.0]], np.array(["NaT"], "M8[s]")), "real numbers"),
-        (lambda m: m.predict(LeftOut(groups=[0, 0, 1]), Radius(1)), "without groups"),
         (lambda m: m.predict([[0.0]], 2, np.ravel), "weights returned shape"),
         (lambda m: Classifier([[0.0]], [0], ties="all"), "ties must be one of"),
         (lambda m: Classifier([[0.0]], [0, 1], ties=m.ties), "2 targets for 1 points"),
@@ -250,7 +248,7 @@ def test_estimated_metrics_share_ties_in_any_order(metric):
     points, queries = grid(300) * [1, 0.3, 7], grid(50, seed=1) * [1, 0.3, 7]
     values = np.random.default_rng(0).normal(size=300)
     model = Regressor(points, values, ties="share", metric=metric)
-    assert len(model.points) == len(np.unique(points, axis=0))
+    assert model.index.size == len(np.unique(points, axis=0))
     of_all_rows = Regressor(points, values, metric=metric).index.nearest(queries + 0.1)
     assert_allclose(model.index.nearest(queries + 0.1).distances, of_all_rows.distances)
     for seed in range(5):

@@ -62,7 +62,7 @@ def test_a_large_target_leaves_no_trace_on_its_twin(large, largest):
 
 
 @pytest.mark.parametrize("groups", GROUPS)
-def test_what_is_left_of_a_site_is_rounded_once(groups):
+def test_what_is_left_of_a_point_is_rounded_once(groups):
     rng = np.random.default_rng(0)
     values = rng.normal(size=72) * 10.0 ** rng.integers(-40, 40, 72)
     values[36:] = -values[:36]

@@ -19,13 +19,13 @@ from knear.distributed.index import Answers, Index
 from knear.distributed.shard import Found
 from knear.estimators import parameters
 from knear.estimators.labels import class_factors, encoded
-from knear.learn import Poll, Tally, Weighting
+from knear.learn import Entries, Neighbors, Tally, Vote, Weights
 from knear.learn.search import refuse_padding, require_k
 
 
 class _Estimator(BaseEstimator):
     n_neighbors: int
-    weights: Weighting | None
+    weights: Weights | None
     shards: int | None
     algorithm, device, n_jobs = "auto", "cpu", None  # fixed here: Dask gives each core a task
 
@@ -71,9 +71,9 @@ class _Estimator(BaseEstimator):
         require_k(k, self.n_samples_fit_ - (X is None))
         return k
 
-    def _voting(self, vote: Callable[..., Any], **options: Any) -> Callable[[Found], Any]:
+    def _voting(self, read: Callable[..., Any], **options: Any) -> Callable[[Found], Any]:
         weights = self.weights or "uniform"
-        return partial(_polled, vote, self.n_samples_fit_, weights=weights, **options)
+        return partial(_voted, read, self.n_samples_fit_, weights, **options)
 
 
 class KNeighborsClassifier(ClassifierMixin, _Estimator):
@@ -90,7 +90,7 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         self,
         n_neighbors: int = 5,
         *,
-        weights: Weighting | None = "uniform",
+        weights: Weights | None = "uniform",
         p: float | None = 2,
         metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
@@ -124,16 +124,15 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         censuses = fetched(censuses) if dask.is_dask_collection(y) else [censuses]
         labels, counts = map(np.concatenate, zip(*censuses, strict=True))
         self.classes_, codes = encoded(labels)
-        self._class_weights = class_factors(
-            self.class_weight, self.classes_, np.bincount(codes, counts)
-        )
+        factors = class_factors(self.class_weight, self.classes_, np.bincount(codes, counts))
+        self._class_weights = None if self.class_weight is None else factors
         code_type = np.min_scalar_type(-len(self.classes_))
         return _by_chunk(partial(_codes, self.classes_, code_type), y, code_type)
 
     def _tallied(self, X: Any, read: Callable[[Tally], Any], dtype: Any, *shape: int) -> Any:
         answers = self._search(X)
         vote = self._voting(
-            _tally, read=read, classes=len(self.classes_), class_weights=self._class_weights
+            partial(_tally, read), classes=len(self.classes_), class_weights=self._class_weights
         )
         return answers.array(vote, dtype, *shape)
 
@@ -152,7 +151,7 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         self,
         n_neighbors: int = 5,
         *,
-        weights: Weighting | None = "uniform",
+        weights: Weights | None = "uniform",
         p: float | None = 2,
         metric: Any = "minkowski",
         metric_params: dict[str, Any] | None = None,
@@ -163,7 +162,7 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> Any:
         """Each row's value. `None` predicts each training row from all of the others."""
-        return self._search(X).array(self._voting(_mean), np.float64, *self._outputs)
+        return self._search(X).array(self._voting(Vote.mean), np.float64, *self._outputs)
 
     def score(self, X: Any, y: Any) -> float:
         """R², averaged over the outputs and added up on the workers."""
@@ -216,16 +215,16 @@ def _finite(values: Any, start: int) -> Floats:
     return columns.astype(np.float64).reshape(values.shape)
 
 
-def _polled(vote: Callable[..., Any], total: int, found: Found, **options: Any) -> Any:
+def _voted(
+    read: Callable[..., Any], total: int, weights: Weights, found: Found, **options: Any
+) -> Any:
     refuse_padding(found.ids, total)
-    return vote(Poll(found.distances), found.targets, **options)
+    # The targets came with the neighbours, so each neighbour is an entry of its own.
+    targets = np.asarray(found.targets)
+    entries = Entries(targets.reshape(found.ids.size, *targets.shape[2:]))
+    places = np.arange(found.ids.size).reshape(found.ids.shape)
+    return read(Vote(Neighbors.from_table(found.distances, places, entries), weights), **options)
 
 
-def _tally(poll: Poll, codes: NDArray[Any], read: Callable[[Tally], Any], **options: Any) -> Any:
-    return read(poll.tally(codes, **options))
-
-
-def _mean(poll: Poll, values: Floats, weights: Weighting) -> Floats:
-    if values.ndim == 2:
-        return poll.mean(values, weights)
-    return np.stack([poll.mean(output, weights) for output in np.moveaxis(values, 2, 0)], axis=1)
+def _tally(read: Callable[[Tally], Any], vote: Vote, **options: Any) -> Any:
+    return read(vote.tally(**options))

@@ -1,23 +1,31 @@
 """What all of the estimators share: keeping parameters, and checking input."""
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
+from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knear.checks import as_array, refuse_rounded
 from knear.estimators import parameters
-from knear.index import Index
+
+Metric: TypeAlias = str | Callable[..., float] | DistanceMetric
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(MultiOutputMixin, BaseEstimator):
     """Keeps parameters, and tells scikit-learn what input the `metric` takes."""
 
-    metric: Any
+    metric: Metric = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    device: str = "cpu"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -26,11 +34,8 @@ class Estimator(MultiOutputMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
-    def _keep(self, arguments: dict[str, Any]) -> None:
-        """Stores a constructor's `locals()`, as scikit-learn requires."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class Neighbors(Estimator):
     """An estimator that searches the points given to `fit`.
 
@@ -38,7 +43,9 @@ class Neighbors(Estimator):
     that needs converting or refusing. NaN and infinity are refused further on, by row number.
     """
 
-    _index: Index
+    algorithm: str = "auto"
+    leaf_size: int = 30
+    p: float | None = 2
 
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_fit_" in vars(self)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
 from knear import learn
-from knear.estimators.labels import class_factors, encoded
+from knear.estimators.labels import ClassWeight, class_factors, encoded
 from knear.estimators.queries import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
 
 
 class _Classifier(ClassifierMixin, Supervised):
-    class_weight: Any = None
+    class_weight: ClassWeight = None
     _model: learn.Classifier
 
     def __sklearn_tags__(self) -> Any:
@@ -64,6 +65,7 @@ class _Classifier(ClassifierMixin, Supervised):
         return [shares[:, : len(classes), output] for output, classes in enumerate(self._classes)]
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsClassifier(KNeighbors, _Classifier):
     """The vote of the k nearest rows. It has scikit-learn's parameters, and these besides:
 
@@ -79,24 +81,13 @@ class KNeighborsClassifier(KNeighbors, _Classifier):
     ['near']
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: learn.Weighting | None = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        class_weight: Any = None,
-        ties: str = "first",
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    n_neighbors: int = 5
+    _: KW_ONLY
+    class_weight: ClassWeight = None
+    ties: str = "first"
 
 
+@dataclass(eq=False, repr=False)
 class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     """The vote of the rows within `radius`.
 
@@ -108,21 +99,9 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     ['a', 'b']
     """
 
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: learn.Weighting | None = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        outlier_label: Any = None,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    radius: float = 1.0
+    _: KW_ONLY
+    outlier_label: Any = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Stores a copy of the points `X`, with labels `y` of one column or several."""
@@ -133,7 +112,8 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     def _outlier_labels(self) -> list[Any]:
         given, outputs = self.outlier_label, len(self._classes)
         if isinstance(given, str) and given == "most_frequent":
-            codes = [np.bincount(column).argmax() for column in self._model.targets]
+            columns = np.atleast_2d(self._model.targets.T)
+            codes = [np.bincount(column).argmax() for column in columns]
             return [classes[code] for classes, code in zip(self._classes, codes, strict=True)]
         labels = list(given) if np.ndim(given) else [given] * outputs
         if len(labels) != outputs:

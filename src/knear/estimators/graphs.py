@@ -1,11 +1,12 @@
 """Neighbours without targets: searches, and the graphs that they make."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.estimators import parameters
-from knear.estimators.base import Neighbors
+from knear.estimators.base import Metric, Neighbors
 from knear.estimators.queries import KNeighbors, RadiusNeighbors
 from knear.index import Index
 
@@ -14,11 +15,12 @@ class _Unsupervised(Neighbors):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Indexes a copy of `X`. `y` is ignored."""
         points = self._training_points(X)
-        self._index = Index(points, **parameters.index_options(self, points))
+        self._index: Index = Index(points, **parameters.index_options(self, points))
         self.n_samples_fit_ = self._n_features_out = points.shape[0]
         return self
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class NearestNeighbors(KNeighbors, RadiusNeighbors, _Unsupervised):
     """Exact neighbour searches, with the parameters of scikit-learn's class of this name.
 
@@ -26,22 +28,11 @@ class NearestNeighbors(KNeighbors, RadiusNeighbors, _Unsupervised):
     (array([[1., 2.]]), array([[2, 1]]))
     """
 
-    def __init__(
-        self,
-        *,
-        n_neighbors: int | None = 5,
-        radius: float | None = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    n_neighbors: int | None = 5
+    radius: float | None = 1.0
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, KNeighbors, _Unsupervised
 ):
@@ -53,26 +44,15 @@ class KNeighborsTransformer(
            [0., 1., 0.]])
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        n_neighbors: int = 5,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    mode: str = "distance"
+    n_neighbors: int = 5
 
     def transform(self, X: Any) -> Any:
         """The graph. Distances come with one more neighbour, since a training row finds itself."""
         return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RadiusNeighborsTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, RadiusNeighbors, _Unsupervised
 ):
@@ -82,20 +62,8 @@ class RadiusNeighborsTransformer(
     [0, 1, 2, 2, 1]
     """
 
-    def __init__(
-        self,
-        *,
-        mode: str = "distance",
-        radius: float = 1.0,
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        metric: Any = "minkowski",
-        p: float | None = 2,
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    mode: str = "distance"
+    radius: float = 1.0
 
     def transform(self, X: Any) -> Any:
         """The graph, with distances nearest first."""
@@ -107,7 +75,7 @@ def kneighbors_graph(
     n_neighbors: int,
     *,
     mode: str = "connectivity",
-    metric: Any = "minkowski",
+    metric: Metric = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
@@ -127,7 +95,7 @@ def radius_neighbors_graph(
     radius: float,
     *,
     mode: str = "connectivity",
-    metric: Any = "minkowski",
+    metric: Metric = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,

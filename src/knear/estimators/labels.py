@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from sklearn.utils.multiclass import check_classification_targets
 
 from knear.arrays import Floats
-from knear.learn.flat import renumbered
 from knear.learn.weights import checked_class_weights
+
+ClassRule = str | Mapping[Any, float] | None
+ClassWeight = ClassRule | list[ClassRule]  # a list has one for each output
 
 
 def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -18,8 +20,8 @@ def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     if are_numbers and labels.min() >= 0 and float(labels.max()) < 1 << 16:
         whole = labels.astype(np.intp, copy=False)
         if labels.dtype.kind != "f" or (whole == labels).all():
-            classes, codes = renumbered(whole)
-            return classes.astype(labels.dtype), codes
+            present = np.bincount(whole) > 0  # counting beats `unique`'s sort
+            return np.flatnonzero(present).astype(labels.dtype), (present.cumsum() - 1).take(whole)
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         row = np.isfinite(labels).argmin()
         raise ValueError(f"y row {row} holds {labels[row]}, which is no label")

@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn import get_config
 
 from knear.arrays import Ids
-from knear.engines.protocol import Nearest, Within
 from knear.estimators import parameters
 from knear.estimators.base import Neighbors
 from knear.learn.search import refuse_padding
+from knear.search.protocol import Nearest, Within
 
 
 class KNeighbors(Neighbors):

@@ -1,6 +1,7 @@
 """The regressors."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from sklearn.base import RegressorMixin
 
 from knear.estimators.queries import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
-from knear.learn import Weighting
 
 
+@dataclass(eq=False, repr=False)
 class KNeighborsRegressor(RegressorMixin, KNeighbors, Supervised):
     """The mean of the k nearest rows' targets.
 
@@ -21,23 +22,12 @@ class KNeighborsRegressor(RegressorMixin, KNeighbors, Supervised):
     array([15.])
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weighting | None = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "first",
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    n_neighbors: int = 5
+    _: KW_ONLY
+    ties: str = "first"
 
 
+@dataclass(eq=False, repr=False)
 class RadiusNeighborsRegressor(RegressorMixin, RadiusSupervised):
     """The mean target of the rows within `radius`, or NaN with a warning if there are none.
 
@@ -45,20 +35,7 @@ class RadiusNeighborsRegressor(RegressorMixin, RadiusSupervised):
     array([15., 90.])
     """
 
-    def __init__(
-        self,
-        radius: float = 1.0,
-        *,
-        weights: Weighting | None = "uniform",
-        algorithm: str = "auto",
-        leaf_size: int = 30,
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    radius: float = 1.0
 
     def _finished(self, predictions: NDArray[Any]) -> NDArray[Any]:
         if np.isnan(predictions).any():

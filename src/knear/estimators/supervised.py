@@ -1,5 +1,6 @@
 """What classifiers and regressors share."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,17 +15,18 @@ from knear.estimators.queries import RadiusNeighbors
 from knear.index import Index
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Supervised(Neighbors):
     """An estimator over a `learn.Model`. Its kind of query supplies `_reach`."""
 
-    weights: Any
-    _model: learn.Model
+    weights: learn.Weights | None = "uniform"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Stores a copy of the points `X`, with targets `y` of one column or several."""
         points, y = self._training_points(X), checked_targets(y)
         options = parameters.index_options(self, points)
-        self._model = self._new_model(points, y, ties=getattr(self, "ties", "first"), **options)
+        ties = getattr(self, "ties", "first")
+        self._model: learn.Model = self._new_model(points, y, ties=ties, **options)
         self.n_samples_fit_ = points.shape[0]
         return self
 
@@ -46,10 +48,10 @@ class Supervised(Neighbors):
         return why._replace(prediction=prediction, targets=self._decoded(why.targets))
 
     @property
-    def _index(self) -> Index:  # type: ignore[override]
+    def _index(self) -> Index:
         return self._model.row_index
 
-    def _question(self, X: Any) -> tuple[Any, Any, learn.Weighting]:
+    def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""
         queries = self._queries(X)
         return queries, self._reach(queries), self.weights or "uniform"

@@ -27,7 +27,7 @@ class Trial(NamedTuple):
     left_out: learn.LeftOut | None = None  # set if X is the estimator's own training data
 
     def scores(
-        self, ks: Sequence[int], weightings: Sequence[learn.Weighting], scoring: Any
+        self, ks: Sequence[int], weightings: Sequence[learn.Weights], scoring: Any
     ) -> tuple[Floats, Floats]:
         """Scores and standard errors, each (ks, weightings). The errors are for `left_out`."""
         model = self.estimator._model
@@ -66,7 +66,7 @@ class Trial(NamedTuple):
         return [(take_rows(twice, span), rows[span]) for span in kept]
 
     def _scored(
-        self, scorer: Any, found: Any, k: int, weights: learn.Weighting, parts: list[Any]
+        self, scorer: Any, found: Any, k: int, weights: learn.Weights, parts: list[Any]
     ) -> list[float]:
         """One setting's score on all rows, then on each of `parts`."""
         fitted, subsets = self.estimator, [(self.X, slice(None)), *parts]

@@ -1,6 +1,7 @@
 """Estimators that choose k, the weighting and p by cross-validation."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from itertools import product
 from typing import Any, ClassVar, Self
@@ -19,23 +20,29 @@ from knear.arrays import Floats
 from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
+from knear.estimators.labels import ClassWeight
 from knear.estimators.regressors import KNeighborsRegressor
 from knear.estimators.supervised import checked_targets
 from knear.estimators.trial import Trial
 from knear.learn.tuning import usable
 
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
-_KS = tuple(range(1, 31))
 
 
 def _fitted_copy(template: Any, X: Any, y: Any, p: float) -> Any:
     return clone(template).set_params(p=p).fit(X, y)
 
 
+@dataclass(eq=False, repr=False)
 class _Tuned(Estimator):
     _kind: ClassVar[Any]
-    cv: Any
-    scoring: Any
+    n_neighbors: Iterable[int] | int = tuple(range(1, 31))
+    _: KW_ONLY
+    weights: Iterable[learn.Weights | None] | learn.Weights | None = ("uniform", "distance")
+    p: Iterable[float] | float = (2,)
+    cv: Any = None
+    scoring: Any = None
+    ties: str = "first"
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Scores every setting, then fits the best to all rows as `best_estimator_`.
@@ -164,6 +171,7 @@ class _Tuned(Estimator):
         return self.best_estimator_
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
     """A `KNeighborsClassifier` tuned over `n_neighbors` × `p` × `weights`.
 
@@ -179,22 +187,7 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
 
     _kind, score = KNeighborsClassifier, _Tuned.score
 
-    def __init__(
-        self,
-        n_neighbors: Iterable[int] | int = _KS,
-        *,
-        weights: Any = ("uniform", "distance"),
-        p: Iterable[float] | float = (2,),
-        cv: Any = None,
-        scoring: Any = None,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        class_weight: Any = None,
-        ties: str = "first",
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())
+    class_weight: ClassWeight = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -221,19 +214,3 @@ class KNeighborsRegressorCV(RegressorMixin, _Tuned):
     """
 
     _kind, score = KNeighborsRegressor, _Tuned.score
-
-    def __init__(
-        self,
-        n_neighbors: Iterable[int] | int = _KS,
-        *,
-        weights: Any = ("uniform", "distance"),
-        p: Iterable[float] | float = (2,),
-        cv: Any = None,
-        scoring: Any = None,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        ties: str = "first",
-        device: str = "cpu",
-    ) -> None:
-        self._keep(locals())

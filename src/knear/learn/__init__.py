@@ -11,36 +11,48 @@ Choice(k=1, weights='uniform', score=1.0, error=0.0)
 >>> model.predict([[3.0], [9.0]], best.k, best.weights)
 array([0, 1])
 
-`Poll` votes on neighbours that were found elsewhere.
+| File | Job |
+|---|---|
+| `samples.py`, `unique.py` | The training rows, and the merging of equal ones |
+| `queries.py` | New points, or own rows that are left out |
+| `search.py`, `neighbors.py` | Finding neighbours, and the flat list that holds them |
+| `weights.py`, `vote.py` | Weights by distance, and the mean or the tally |
+| `model.py`, `predictors.py` | `Classifier` and `Regressor`, which run those steps in turn |
+| `tuning.py`, `scoring.py` | Every k and weighting scored from one search |
+| `explain.py` | The rows behind one prediction |
 """
 
-from knear.learn.classifier import Classifier
 from knear.learn.explain import Explanation, explain
 from knear.learn.leave_out import LeftOut
 from knear.learn.model import Model
-from knear.learn.poll import Poll
-from knear.learn.regressor import Regressor
+from knear.learn.neighbors import Entries, Neighbors
+from knear.learn.predictors import Classifier, Regressor
 from knear.learn.samples import TIES
 from knear.learn.scoring import score
 from knear.learn.search import Radius
-from knear.learn.tally import Tally
 from knear.learn.tuning import Choice, Scores, validate
-from knear.learn.weights import WEIGHTINGS, Weighting
+from knear.learn.unique import UniquePoints
+from knear.learn.vote import Tally, Vote
+from knear.learn.weights import WEIGHTINGS, Weighting, Weights
 
 __all__ = [
     "TIES",
     "WEIGHTINGS",
     "Choice",
     "Classifier",
+    "Entries",
     "Explanation",
     "LeftOut",
     "Model",
-    "Poll",
+    "Neighbors",
     "Radius",
     "Regressor",
     "Scores",
     "Tally",
+    "UniquePoints",
+    "Vote",
     "Weighting",
+    "Weights",
     "explain",
     "score",
     "validate",

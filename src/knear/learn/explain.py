@@ -1,18 +1,18 @@
 """Why a model predicts what it does for one query."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from knear.arrays import Floats, Ids
-from knear.checks import is_sparse
-from knear.learn.classifier import Classifier
+from knear.arrays import Floats, Ids, Points
+from knear.checks import query_table
 from knear.learn.model import Model
+from knear.learn.neighbors import Neighbors
 from knear.learn.samples import as_rows
-from knear.learn.search import Radius
-from knear.learn.sites import Sites
-from knear.learn.weights import Weighting
+from knear.learn.search import Block, Found, Radius
+from knear.learn.weights import Weights
 
 
 class Explanation(NamedTuple):
@@ -27,59 +27,62 @@ class Explanation(NamedTuple):
 
 
 def explain(
-    model: Model, query: Any, k: int | Radius = 5, weights: Weighting = "uniform"
+    model: Model, query: ArrayLike, k: int | Radius = 5, weights: Weights = "uniform"
 ) -> Explanation:
     """The neighbours of one point, with each one's share of the vote.
 
     A feature's share of a distance is its term over the sum of the terms. For p = ∞ the largest
     differences divide it. A neighbour's shares sum to 1, or are all 0 if its distance is.
 
+    >>> from knear.learn import Classifier
     >>> model = Classifier([[3.0, 4.0], [0.0, 10.0], [50.0, 50.0]], [0, 1, 1])
     >>> why = explain(model, [0.0, 0.0], k=2, weights="distance")
     >>> why.rows, why.vote_shares.round(2), why.feature_shares[0].round(2)
     (array([0, 1]), array([0.67, 0.33]), array([0.36, 0.64]))
     """
-    query = as_rows(query if np.ndim(query) == 2 else [query], "query")
-    if query.shape[0] != 1:
-        raise ValueError(f"explain takes one row, not {query.shape[0]}")
-    block = next(iter(model.search(query, k, every_site=True).blocks), None)
-    if block is None:
+    point = as_rows(query if np.ndim(query) == 2 else np.reshape(query, (1, -1)), "query")
+    if point.shape[0] != 1:
+        raise ValueError(f"explain takes one row, not {point.shape[0]}")
+    found = model.search(point, k).kept()
+    if not found.blocks:
         raise ValueError("the query has no neighbour within the radius")
-    distances, sites = block.distances.ravel(), block.sites.ravel()
-    places = np.flatnonzero(block.poll.row_weights("uniform"))  # of the sites that take part
-    rows = sites[places]
-    if model.merged:
-        rows, places = _members(model.sites, sites, places)
-        order = np.lexsort((rows, distances[places]))
-        rows, places = rows[order], places[order]
-    targets = model.targets[:, rows]
-    votes = np.tile(block.poll.row_weights(weights).take(places), (len(targets), 1))
-    if isinstance(model, Classifier) and model.class_weights is not None:
-        votes *= np.take_along_axis(model.class_weights, targets, axis=1)
+    [(first, neighbors)] = found.blocks
+    [(_, vote)] = model.votes(Found(1, [Block(first, _by_row(model, neighbors))]), k, weights)[1]
+    rows, targets = vote.neighbors.ids, model.targets[vote.neighbors.ids]
+    columns = targets.reshape(len(rows), -1).T
+    each = model.class_weights
+    factors = [
+        None if each is None else each[output].take(own) for output, own in enumerate(columns)
+    ]
     return Explanation(
-        model.predict(query, k, weights)[0],
+        model.predict(found, k, weights)[0],
         rows,
-        distances[places],
-        model.by_output(targets),
-        model.by_output(votes / votes.sum(axis=1, keepdims=True)),
-        _feature_shares(model, sites[places], query),
+        vote.neighbors.distances,
+        targets,
+        np.transpose(list(map(vote.shares, factors))).reshape(targets.shape),
+        _feature_shares(model, rows if model.unique is None else model.unique.of_row[rows], point),
     )
 
 
-def _members(merged: Sites, sites: Ids, places: Ids) -> tuple[Ids, Ids]:
-    """The rows at `sites[places]`, and each one's place."""
-    place_of_site = np.full(len(merged.counts), -1)
-    place_of_site[sites[places]] = places
-    rows = np.flatnonzero((place_of_site >= 0).take(merged.of_row))
-    return rows, place_of_site[merged.of_row[rows]]
+def _by_row(model: Model, neighbors: Neighbors) -> Neighbors:
+    """One query's neighbours, with merged rows listed singly."""
+    if model.unique is None:
+        return neighbors
+    of_point = np.full(model.index.size, np.nan)
+    of_point[neighbors.ids] = neighbors.distances
+    distances = of_point.take(model.unique.of_row)
+    rows = np.flatnonzero(~np.isnan(distances))
+    rows = rows[distances[rows].argsort(kind="stable")]
+    offsets, entries = np.array([0, len(rows)]), model.single_rows
+    return replace(neighbors, offsets=offsets, ids=rows, distances=distances[rows], entries=entries)
 
 
-def _feature_shares(model: Model, ids: Ids, query: Any) -> Floats | None:
+def _feature_shares(model: Model, ids: Ids, query: Points) -> Floats | None:
     if model.settings.metric != "minkowski":
         return None
     index, metric = model.index, model.settings.lp
-    points, query = (a.toarray() if is_sparse(a) else a for a in (index.take(ids), query))
-    steps = abs(np.subtract(points, query, dtype=np.float64))
+    points, query = map(query_table, (index.take(ids), query), [index.dimensions] * 2)
+    steps = abs(points - query)
     if metric.boxsize is not None:
         steps %= metric.boxsize
         steps = np.minimum(steps, metric.boxsize - steps)

@@ -1,17 +1,19 @@
 """Query a model's own rows as if each one, or its whole group, had not been stored."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from knear.arrays import Ids
-from knear.learn import exact_sums
-from knear.learn.sites import Sites, Targets, are_values
+from knear.arrays import Flags, Floats, Ids
+from knear.learn.neighbors import Entries, changes, totals
+from knear.learn.samples import Samples
+from knear.learn.unique import pooled
 
-Batch = tuple[Ids, NDArray[np.bool_] | None]  # queries to search together, and a mask of sites
+_LARGE_GROUP = 64  # points. Beyond this, a search with a mask beats asking for as many more
+_MIXED = -1  # in place of a group, for a point with rows of several
 
 
 class LeftOut(NamedTuple):
@@ -21,12 +23,12 @@ class LeftOut(NamedTuple):
     table. `groups` gives every stored row a label, and no row then hears from its own group.
     """
 
-    rows: Any = None
-    groups: Any = None
+    rows: Sequence[int] | Ids | slice | None = None
+    groups: ArrayLike | None = None
 
     def queried(self, size: int) -> Ids:
         """The numbers of the rows asked about, among `size`."""
-        return np.arange(size) if self.rows is None else np.arange(size)[self.rows]
+        return np.arange(size)[slice(None) if self.rows is None else self.rows]
 
     def group_codes(self, size: int) -> Ids:
         if self.groups is None:
@@ -44,73 +46,65 @@ class LeftOut(NamedTuple):
 
 
 class Omission:
-    """Sites as each query sees them: without the rows of its own group.
+    """The samples as each left-out row sees them. A row with no group is one by itself.
 
-    A *part* is the rows that one group has at one site. Without groups, row r is part r.
+    Where a point has rows of several groups, `entries` gains what each of them leaves there.
     """
 
-    def __init__(self, left_out: LeftOut, sites: Sites, targets: NDArray[Any]) -> None:
-        self._sites, self._targets, self._size = sites, targets, len(sites.of_row)
-        rows, groups = left_out.queried(self._size), left_out.group_codes(self._size)
-        self.homes = sites.of_row[rows]  # each query's own site
-        self._alone = left_out.groups is None
-        self._groups, self._group_sizes = groups[rows], np.bincount(groups)
-        self._asked = np.bincount(self._groups, minlength=len(self._group_sizes))
-        keys = groups * self._size + sites.of_row
-        self._keys, self._parts, self._part_counts = (
-            (keys, groups, self._group_sizes)
-            if self._alone
-            else np.unique(keys, return_inverse=True, return_counts=True)
-        )
+    def __init__(self, samples: Samples, left_out: LeftOut) -> None:
+        rows, groups = left_out.queried(samples.size), left_out.group_codes(samples.size)
+        self._samples, self.entries, self._alone = samples, samples.entries, left_out.groups is None
+        of_row = np.arange(samples.size) if samples.unique is None else samples.unique.of_row
+        self._homes, self._groups = of_row.take(rows), groups.take(rows)
+        self.points = samples.index.take(self._homes)
 
-    def batches(self) -> Iterator[Batch]:
-        """Stepping over a large group's own rows would be quadratic, so it is masked instead."""
-        large = self._asked * self._group_sizes > 8 * self._size
-        yield np.flatnonzero(~large[self._groups]), None
-        for group in np.flatnonzero(large):
-            parts = slice(*self._keys.searchsorted([group * self._size, (group + 1) * self._size]))
-            others = self._sites.counts[:-1].copy()
-            others[self._keys[parts] % self._size] -= self._part_counts[parts]
-            yield np.flatnonzero(self._groups == group), others > 0
+        self._group_of = np.full(samples.index.size + 1, _MIXED)  # the last is for padding
+        self._group_of[of_row] = groups
+        self._group_of[of_row[self._group_of.take(of_row) != groups]] = _MIXED
+        # A query must look past the points that its group has to itself.
+        self._hidden = np.bincount(self._group_of + 1, None, samples.size + 1)[self._groups + 1]
+        self.order = np.lexsort((self._groups, self._hidden))
 
-    def counts_for(self, queries: Ids, sites: Ids) -> Ids:
-        """How many rows are left at `sites` for the `queries` that found them."""
-        counts = self._sites.counts_for(queries, sites)
-        cells, parts = self._own_parts(queries, sites)
-        counts.ravel()[cells] -= self._part_counts[parts]
-        return counts
+        is_asked = np.bincount(self._groups, minlength=samples.size) > 0
+        (asked,) = (is_asked.take(groups) & (self._group_of.take(of_row) == _MIXED)).nonzero()
+        keys = groups.take(asked) * samples.size + of_row.take(asked)
+        self._keys, firsts, parts = np.unique(keys, return_index=True, return_inverse=True)
+        if len(asked):
+            self._add_remainders(of_row, asked, firsts, parts)
 
-    def targets_for(self, queries: Ids, sites: Ids) -> Targets:
-        """The class or the sum of those rows, at sites where there are any."""
-        targets = self._sites.targets_for(queries, sites)
-        if are_values(targets.table):
-            cells, parts = self._own_parts(queries, sites)
-            if len(cells):
-                targets.entries[cells] = self._rests.entries[parts]
-                return targets._replace(table=self._rests.table)
-        return targets
+    def nearest(self, queries: Ids, k: int) -> tuple[Floats, Ids]:
+        """A search that holds k points of other groups, for a stretch of the queries' `order`."""
+        index, is_large = self._samples.index, self._hidden[queries] > _LARGE_GROUP
+        k += int(self._hidden[queries].max(initial=0, where=~is_large))
+        masked, found = np.where(is_large, self._groups[queries], _MIXED), []
+        for start, stop in pairwise([*np.flatnonzero(changes(masked)), len(queries)]):
+            mask = self._group_of[:-1] != masked[start] if is_large[start] else None
+            found.append(index.nearest(self.points[queries[start:stop]], k, mask=mask))
+        distances, ids = zip(*found, strict=True)
+        return np.concatenate(distances), np.concatenate(ids)
 
-    def _own_parts(self, queries: Ids, sites: Ids) -> tuple[Ids, Ids]:
-        """The cells of `sites` that hold a part of their query's group, and which part."""
-        groups = self._groups[queries]
-        if self._alone:
-            cells = np.flatnonzero(sites == self.homes[queries])
-            return cells, np.broadcast_to(groups, sites.shape).flat[cells]
-        keys = groups * self._size + sites
-        parts = self._keys.searchsorted(keys)
-        is_own = self._keys.take(parts, mode="clip") == keys
-        cells = np.flatnonzero(is_own & (sites < len(self._sites.first_rows)))
-        return cells, parts.take(cells)
+    def seen(self, queries: Ids, ids: Ids) -> tuple[Ids, Flags]:
+        """The entry of each point that `queries` found, and whether it has rows of other groups."""
+        size, groups = self._samples.index.size, self._groups[queries]
+        found = self._group_of.take(ids)
+        is_heard = (ids < size) & (found != groups)
+        if len(self._keys):
+            maybe = ids == self._homes[queries] if self._alone else is_heard
+            at = (maybe & (found == _MIXED)).nonzero()
+            keys = np.broadcast_to(groups, ids.shape)[at] * self._samples.size + ids[at]
+            parts = self._keys.searchsorted(keys)
+            ids[at] = np.where(self._keys.take(parts, mode="clip") == keys, size + parts, ids[at])
+        return ids, is_heard
 
-    @cached_property
-    def _rests(self) -> Targets:
-        """For each part that is asked about, the sum of the other values at its site."""
-        sites, repeats = self._sites, self._sites.repeats()
-        cells, parts = sites.of_row[repeats], self._parts[repeats]
-        places = np.full(len(self._keys), -1)
-        places[parts] = np.arange(len(parts))  # of one row of each
-        wanted = (places >= 0) & (self._asked[self._keys // self._size] > 0)
-        rests = exact_sums.rests(self._targets, repeats, cells, parts, places[wanted])
-        table = np.empty_like(sites.targets, shape=(len(rests), self._size + rests.shape[1]))
-        np.concatenate([sites.targets, rests], axis=1, out=table)  # in the same memory order
-        return Targets(table, self._size + wanted.cumsum() - 1)
+    def _add_remainders(self, of_row: Ids, asked: Ids, firsts: Ids, parts: Ids) -> None:
+        """`parts` numbers the `asked` rows by group and point, and `firsts` has one of each."""
+        homes = of_row.take(asked.take(firsts))
+        (members,) = np.bincount(homes, minlength=len(of_row)).take(of_row).nonzero()
+        points, asked = of_row.take(members), members.searchsorted(asked)
+
+        def others(amounts: Floats | Ids | None) -> Floats:
+            own = totals(parts, None if amounts is None else amounts[asked])
+            return totals(points, amounts)[homes] - own
+
+        more = pooled(self._samples.single_rows.take(members), asked.take(firsts), others)
+        self.entries = Entries._make(np.r_[both] for both in zip(self.entries, more, strict=True))

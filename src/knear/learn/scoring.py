@@ -1,24 +1,26 @@
 """Accuracy and R², with their standard errors.
 
-Each is the share of a total *stake* that is not lost. For accuracy, a row stakes 1 and loses it
-if it is wrong. For R², it stakes its squared distance from the mean and loses its squared error.
+Each is 1 less the total loss over a total baseline. For accuracy, a row's baseline is 1, and its
+loss is 1 if it is wrong. For R², they are its squared distance from the mean and its squared error.
 """
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from knear.arrays import Floats, Ids
-from knear.learn.flat import totals
-from knear.learn.sites import are_values
+from knear.learn.neighbors import Targets, are_values, totals
 
-Batch = tuple[slice | Ids, NDArray[Any]]  # some rows, and a last axis with a number for each
+Batch = tuple[slice | Ids, Targets]  # some rows, and a last axis with a number for each
+_dot = partial(np.einsum, "...i,...i")  # not BLAS, whose threads would contend with the search's
 
 
-def score(predictions: NDArray[Any], truth: Any, groups: Any = None) -> tuple[Floats, Floats]:
+def score(
+    predictions: Targets, truth: ArrayLike, groups: ArrayLike | None = None
+) -> tuple[Floats, Floats]:
     """The accuracy of class codes or the R² of floats along the last axis, and its standard error.
 
     Rows of one group count as one observation in the error.
@@ -26,8 +28,8 @@ def score(predictions: NDArray[Any], truth: Any, groups: Any = None) -> tuple[Fl
     >>> score(np.array([1, 0, 1, 1]), [1, 1, 1, 1])
     (np.float64(0.75), np.float64(0.25))
     """
-    card = Scorecard(truth, predictions.shape[-1], groups, are_values(predictions))
-    return card.scores([(slice(None), predictions)])
+    batch = slice(None), predictions
+    return score_batches([batch], truth, predictions.shape[-1], groups, are_values(predictions))
 
 
 def power_of_two(size: float) -> float:
@@ -35,58 +37,43 @@ def power_of_two(size: float) -> float:
     return math.ldexp(0.5, math.frexp(size)[1])
 
 
-class Scorecard:
-    """Takes predictions a batch at a time, so that those of all settings need not be held."""
-
-    def __init__(self, truth: Any, count: int, groups: Any, by_r2: bool) -> None:
-        self._truth, self._by_r2 = np.asarray(truth, np.float64 if by_r2 else None), by_r2
-        if self._truth.shape != (count,) or not count:
-            raise ValueError(
-                f"truth must have one entry for each of the {count} predictions, and at least one, "
-                f"not shape {self._truth.shape}"
-            )
-        if by_r2:  # which is the same in any unit
-            self._unit = power_of_two(abs(self._truth).max())
-            self._truth = self._truth / self._unit
-        self._groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
-
-    def scores(self, batches: Iterable[Batch]) -> tuple[Floats, Floats]:
-        """The scores and their errors, from batches that hold each row once."""
-        truth = self._truth
-        stakes = np.square(truth - truth.mean()) if self._by_r2 else np.ones(len(truth))
-        losses: Iterable[Batch] = ((rows, self._losses(rows, each)) for rows, each in batches)
-        if self._groups is not None:
-            stakes, losses = totals(self._groups, stakes), [_by_group(losses, self._groups)]
-        lost, squares, products = np.sum(
-            [_moments(each, stakes[at]) for at, each in losses], axis=0
-        )
-        if self._by_r2 and (truth == truth[0]).all():  # undefined: 1 if all is exact, or else 0
-            return (lost == 0) * 1.0, lost * 0.0
-        staked, count = stakes.sum(), len(stakes)
-        # The delta method, for a ratio of two sums: Σ (loss - ratio × stake)².
-        ratio = lost / staked
-        scatter = np.maximum(squares - 2 * ratio * products + ratio**2 * np.square(stakes).sum(), 0)
-        return (staked - lost) / staked, np.sqrt(scatter * count / max(1, count - 1)) / staked
-
-    def _losses(self, rows: slice | Ids, predictions: NDArray[Any]) -> NDArray[Any]:
-        truth = self._truth[rows]
-        if self._by_r2:
-            return np.asarray(np.square(predictions / self._unit - truth))
-        return np.asarray(predictions != truth)
-
-
-def _moments(losses: NDArray[Any], stakes: Floats) -> tuple[Floats, Floats, Floats]:
-    """The sums of the losses, of their squares, and of their products with the stakes."""
-    losses = np.asarray(losses, np.float64)
-    squares, products = (np.einsum("...i,...i", losses, other) for other in (losses, stakes))
-    return losses.sum(axis=-1), squares, products
+def score_batches(
+    batches: Iterable[Batch],
+    truth: ArrayLike | None,
+    count: int,
+    groups: ArrayLike | None,
+    by_r2: bool,
+) -> tuple[Floats, Floats]:
+    """`score` from batches that hold each row once, so that not all predictions need be held."""
+    goal = np.asarray(truth, np.float64)
+    if goal.shape != (count,) or not count:
+        raise ValueError(f"truth must have shape ({count},) and not be empty, but has {goal.shape}")
+    unit = power_of_two(abs(goal).max()) if by_r2 else 1  # R² is the same in any unit
+    goal = goal / unit
+    baselines = np.square(goal - goal.mean()) if by_r2 else np.ones(count)
+    losses: Iterable[Batch] = (
+        (rows, np.square(each / unit - goal[rows]) if by_r2 else (each != goal[rows]) * 1.0)
+        for rows, each in batches
+    )
+    if groups is not None:
+        codes = np.unique(groups, return_inverse=True)[1]
+        baselines, losses = totals(codes, baselines), [_by_group(losses, codes)]
+    moments = [(each.sum(-1), _dot(each, each), _dot(each, baselines[at])) for at, each in losses]
+    lost, squares, products = np.sum(moments, axis=0)
+    if by_r2 and (goal == goal[0]).all():  # undefined: 1 if all is exact, or else 0
+        return (lost == 0) * 1.0, lost * 0.0
+    baseline, count = baselines.sum(), len(baselines)
+    # The delta method, for a ratio of two sums: Σ (loss - ratio × baseline)².
+    ratio = lost / baseline
+    scatter = np.maximum(squares - 2 * ratio * products + ratio**2 * np.square(baselines).sum(), 0)
+    return (baseline - lost) / baseline, np.sqrt(scatter * count / max(1, count - 1)) / baseline
 
 
 def _by_group(batches: Iterable[Batch], groups: Ids) -> Batch:
     merged, count = np.empty(0), groups.max() + 1
     for rows, losses in batches:
-        if not merged.size:
-            merged = np.zeros((*losses.shape[:-1], count))
+        merged = merged if merged.size else np.zeros((*losses.shape[:-1], count))
+        own = groups[rows]
         for setting in np.ndindex(losses.shape[:-1]):
-            np.add.at(merged[setting], groups[rows], np.asarray(losses[setting], np.float64))
+            np.add.at(merged[setting], own, losses[setting])
     return slice(None), merged

@@ -1,22 +1,18 @@
-"""Find the neighbours that vote on each query, in blocks of bounded size."""
+"""Find each query's neighbours, in blocks of bounded size."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from knear.arrays import Floats, Ids
-from knear.learn.ball_poll import BallPoll
-from knear.learn.flat import changes
-from knear.learn.poll import Poll
+from knear.arrays import Flags, Floats, Ids, Points
+from knear.learn.leave_out import Omission
+from knear.learn.neighbors import Neighbors
 from knear.learn.samples import Samples
-from knear.learn.sites import Targets
-from knear.slicing import batches
+from knear.search.protocol import Within
+from knear.slicing import batches, runs
 
 CELLS_PER_BLOCK = 1 << 19
-_BALLS_PER_BLOCK = 1 << 12  # their tally is as wide as the ball with the most classes needs
 _SAMPLED_BALLS = 16  # one in so many is counted, to size the blocks
 
 
@@ -27,20 +23,14 @@ class Radius(NamedTuple):
 
 
 class Block(NamedTuple):
-    """The neighbours of some of the queries, in the shape that `poll` takes."""
+    """The neighbours of some of the queries."""
 
-    rows: slice | Ids  # which queries
-    poll: Poll
-    distances: Floats
-    sites: Ids
-    targets: Targets
+    rows: Ids  # which queries
+    neighbors: Neighbors
 
     def alone(self) -> "Found":
         """As if these were the only queries."""
-        return Found(self.poll.queries, [self._replace(rows=slice(0, self.poll.queries))])
-
-    def ks_for(self, k: int | Radius) -> list[int]:
-        return [self.poll.k if isinstance(k, Radius) else int(k)]
+        return Found(len(self.rows), [self._replace(rows=np.arange(len(self.rows)))])
 
 
 class Found(NamedTuple):
@@ -54,81 +44,104 @@ class Found(NamedTuple):
         return Found(self.queries, list(self.blocks))
 
 
-def exactly(samples: Samples, queries: Any, k: int, exclude: Ids | None) -> Iterator[Block]:
-    """Each query's first k rows."""
-    for rows in spans(queries.shape[0], max(k, samples.outputs_at_once)):
-        omitted = None if exclude is None else exclude[rows]
-        with naming_bad_rows(samples, queries):
-            found = samples.index.nearest(queries[rows], k, exclude=omitted)
-        refuse_padding(found.indices, samples.size)
-        yield block_of(samples, rows, *found)
+class Search:
+    """Searches `samples` for `points`, which with an `omission` stand for rows left out."""
 
+    def __init__(self, samples: Samples, points: Points, omission: Omission | None) -> None:
+        self._samples, self._points, self._omission = samples, points, omission
+        self._index, self._entries = samples.index, (omission or samples).entries
+        self._share_ties = samples.ties == "share"
+        # Whether each point that the index finds is a neighbour, and stands for one row.
+        self._is_plain = omission is None and self._entries.counts is None
 
-def within(samples: Samples, queries: Any, radius: float, exclude: Ids | None) -> Iterator[Block]:
-    """Each query's rows within `radius`."""
-    searches = np.maximum(_ball_sizes(samples, queries, radius), 4).cumsum() // CELLS_PER_BLOCK
-    for start, stop in pairwise([*np.flatnonzero(changes(searches)), len(searches)]):
-        omitted = None if exclude is None else exclude[start:stop]
-        with naming_bad_rows(samples, queries):
-            found = samples.index.within(queries[start:stop], radius, exclude=omitted)
+    def blocks(self, k: int | Radius) -> Iterator[Block]:
+        """Each query's k nearest rows with any shared ties, or its rows within a radius."""
+        rows = self._omission.order if self._omission else np.arange(self._points.shape[0])
+        try:
+            if isinstance(k, Radius):
+                yield from self._within(rows, k.distance, None) if len(rows) else ()
+                return
+            width = k + (1 + k // 4 if self._share_ties else 0)  # enough to see most ties end
+            cells = width if self._is_plain and not self._share_ties else 4 * width
+            for some in batches(
+                len(rows), CELLS_PER_BLOCK // max(cells, self._samples.least_cells)
+            ):
+                if self._omission:
+                    found = self._omission.nearest(rows[some], width)
+                else:
+                    found = self._index.nearest(self._points[some], width)
+                yield from self._nearest(rows[some], *found, k)
+        except ValueError:
+            self._index.nearest(self._points)  # names a bad row by the caller's number for it
+            raise
+
+    def _nearest(self, rows: Ids, distances: Floats, ids: Ids, k: int) -> Iterator[Block]:
+        if self._is_plain and not self._share_ties:
+            refuse_padding(ids, self._index.size)
+            yield Block(rows, Neighbors.from_table(distances, ids, self._entries))
+            return
+        has_more = ids[:, -1] < self._index.size
+        ids, counts = self._heard(rows[:, None], ids)
+        kept, reached = counts > 0, counts.cumsum(axis=1)
+        if reached[:, -1].min() < k:
+            raise _too_few(k)
+        if self._share_ties:
+            bounds = distances[np.arange(len(rows)), (reached >= k).argmax(axis=1)]
+            kept &= distances <= bounds[:, None]
+            # A tie that reaches the end of the table may go on: its distance is then a radius.
+            if (is_cut := has_more & (distances[:, -1] == bounds)).any():
+                kept[is_cut] = False
+                yield from self._within(rows[is_cut], bounds[is_cut], k)
+        else:
+            kept &= reached - counts < k
+        offsets = np.arange(0, ids.size + 1, ids.shape[1])
+        yield from self._block(rows, Within(offsets, ids, distances), kept, k)
+
+    def _within(self, rows: Ids, radii: float | Floats, k: int | None) -> Iterator[Block]:
+        def balls(some: slice | Ids) -> tuple[Points, float | Floats]:
+            return self._points[rows[some]], radii[some] if isinstance(radii, np.ndarray) else radii
+
+        sizes = np.full(len(rows), self._index.size)
+        if len(rows) > _SAMPLED_BALLS and len(rows) * self._index.size > CELLS_PER_BLOCK:
+            # To count them all could double the search. At random, as a grid repeats at a period.
+            starts = np.arange(0, len(rows), _SAMPLED_BALLS)
+            sample = np.random.default_rng(0).integers(starts, np.append(starts[1:], len(rows)))
+            sizes = self._index.count(*balls(sample)).repeat(_SAMPLED_BALLS)[: len(rows)]
+        for some in runs(np.maximum(sizes, self._samples.least_cells), CELLS_PER_BLOCK):
+            found, kept = self._index.within(*balls(some)), None
+            if not self._is_plain:
+                ids, counts = self._heard(rows[some].repeat(np.diff(found.offsets)), found.indices)
+                found, kept = found._replace(indices=ids), counts > 0
+            yield from self._block(rows[some], found, kept, k)
+
+    def _heard(self, rows: Ids, ids: Ids) -> tuple[Ids, Ids]:
+        """The entry of each point that the queries at `rows` found, and how many rows they hear."""
+        omission, counts = self._omission, self._entries.counts
+        ids, is_heard = omission.seen(rows, ids) if omission else (ids, ids < self._index.size)
+        return ids, is_heard * (1 if counts is None else counts.take(ids, mode="clip"))
+
+    def _block(self, rows: Ids, found: Within, kept: Flags | None, k: int | None) -> list[Block]:
+        """The `kept` neighbours of those queries that have any, unless none has."""
         offsets, ids, distances = found
-        counts = np.diff(offsets)
-        (answered,) = counts.nonzero()
-        for some in batches(len(answered), _BALLS_PER_BLOCK):
-            rows = answered[some]
-            column = slice(offsets[rows[0]], offsets[rows[-1] + 1]), None
-            poll = BallPoll(distances[column], counts[rows])
-            targets = Targets(samples.targets, ids[column])
-            yield Block(start + rows, poll, distances[column], ids[column], targets)
-
-
-def _ball_sizes(samples: Samples, queries: Any, radius: float) -> Ids:
-    """About how many rows each query will find. To count them all could double the search."""
-    count = queries.shape[0]
-    if count <= _SAMPLED_BALLS or count * samples.size <= CELLS_PER_BLOCK:
-        return np.full(count, samples.size)
-    starts = np.arange(0, count, _SAMPLED_BALLS)
-    # At random within each stretch, since queries on a grid repeat at a period.
-    rows = np.random.default_rng(0).integers(starts, np.minimum(starts + _SAMPLED_BALLS, count))
-    with naming_bad_rows(samples, queries):
-        return samples.index.count(queries[rows], radius).repeat(_SAMPLED_BALLS)[:count]
-
-
-def spans(count: int, width: int) -> Iterator[slice]:
-    """Cuts `count` queries that take `width` cells each into blocks."""
-    step = max(1, CELLS_PER_BLOCK // max(width, 4))
-    for start in range(0, count, step):
-        yield slice(start, min(start + step, count))
-
-
-@contextmanager
-def naming_bad_rows(samples: Samples, queries: Any) -> Iterator[None]:
-    """For searches of some of `queries`: an error numbers the bad row as the caller does."""
-    try:
-        yield
-    except ValueError as error:
-        refusal = error
-    else:
-        return
-    samples.index.nearest(queries)  # refuses too, if the fault lies in the queries
-    raise refusal
-
-
-def block_of(samples: Samples, rows: slice | Ids, distances: Floats, ids: Ids) -> Block:
-    """The block in which each of these neighbours is a row with one vote."""
-    return Block(rows, Poll(distances), distances, ids, Targets(samples.targets, ids))
+        if kept is not None:
+            (at,) = kept.ravel().nonzero()
+            offsets, ids, distances = at.searchsorted(offsets), ids.take(at), distances.take(at)
+        if not (has_any := offsets[1:] > offsets[:-1]).all():
+            rows, offsets = rows[has_any], offsets[np.append(True, has_any)]
+        neighbors = Neighbors(offsets, ids, distances, self._entries, k, self._share_ties)
+        return [Block(rows, neighbors)] if len(rows) else []
 
 
 def refuse_padding(ids: Ids, size: int) -> None:
     """Unknown distances may leave a query short of neighbours among `size` points."""
     if size in ids[:, -1]:
-        raise too_few_known(ids.shape[1])
+        raise _too_few(ids.shape[1])
 
 
-def require_k(k: Any, available: int) -> None:
+def require_k(k: object, available: int) -> None:
     if not isinstance(k, (int, np.integer)) or not 1 <= k <= available:
         raise ValueError(f"k must be a whole number from 1 to {available} here, not {k!r}")
 
 
-def too_few_known(k: int) -> ValueError:
-    return ValueError(f"some queries have a known distance to fewer than {k} points")
+def _too_few(k: int) -> ValueError:
+    return ValueError(f"some queries have a known distance to fewer than {k} points that can vote")

@@ -1,21 +1,22 @@
 """Score every k and weighting from one search."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from knear.arrays import Floats
 from knear.learn.leave_out import LeftOut
 from knear.learn.model import Model, as_queries
-from knear.learn.scoring import Scorecard
-from knear.learn.sites import are_values
-from knear.learn.weights import Weighting
+from knear.learn.neighbors import are_values
+from knear.learn.scoring import score_batches
+from knear.learn.weights import Weights
 
 
 class Choice(NamedTuple):
     k: int
-    weights: Weighting
+    weights: Weights
     score: float
     error: float
 
@@ -24,7 +25,7 @@ class Scores(NamedTuple):
     """A validation curve for each weighting."""
 
     ks: list[int]
-    weightings: list[Weighting]
+    weightings: list[Weights]
     scores: Floats  # (ks, weightings): accuracy or R²
     errors: Floats  # their standard errors
 
@@ -38,11 +39,11 @@ class Scores(NamedTuple):
 
 def validate(
     model: Model,
-    queries: Any = None,
-    truth: Any = None,
+    queries: ArrayLike | LeftOut | None = None,
+    truth: ArrayLike | None = None,
     *,
     ks: Iterable[int] = range(1, 31),
-    weightings: Sequence[Weighting] = ("uniform", "distance"),
+    weightings: Sequence[Weights] = ("uniform", "distance"),
 ) -> Scores:
     """Score each setting as a refit would, for a model with one output. Too large a k is dropped.
 
@@ -54,13 +55,13 @@ def validate(
     queries, largest, groups = as_queries(queries), model.size, None
     if isinstance(queries, LeftOut):
         rows, largest = queries.queried(model.size), queries.fewest_kept(model.size)
-        truth = model.by_output(model.targets)[rows]
+        truth = model.targets[rows]
         groups = None if queries.groups is None else np.asarray(queries.groups)[rows]
     ks = usable(ks, largest)
     count, blocks = model.search(queries, max(ks))
-    card = Scorecard(truth, count, groups, are_values(model.targets))
+    by_r2 = are_values(model.targets)
     each = ((block.rows, model.sweep(block.alone(), ks, weightings)) for block in blocks)
-    return Scores(ks, list(weightings), *card.scores(each))
+    return Scores(ks, list(weightings), *score_batches(each, truth, count, groups, by_r2))
 
 
 def usable(ks: Iterable[int], largest: int) -> list[int]:

@@ -1,54 +1,91 @@
 """How much a neighbour's vote weighs at a given distance."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from knear.arrays import Floats
-
-WEIGHTINGS = ("uniform", "distance", "squared_distance")  # 1/d to the power 0, 1 and 2
-Weighting = str | Callable[[Any], Any]
+from knear.learn.neighbors import Neighbors
 
 
-def weigh(distances: Floats, weights: Weighting, relative: bool = False) -> Floats:
-    """The weight of each neighbour in (queries, k) distances, which are nearest first.
+class Weighting:
+    """Every neighbour weighs the same. To weigh them by distance, override `weigh`.
 
-    >>> weigh(np.array([[3.0, 6, 12], [0, 0, 3]]), "distance", relative=True).tolist()
-    [[1.0, 0.5, 0.25], [1.0, 1.0, 0.0]]
+    >>> class Exponential(Weighting):
+    ...     def weigh(self, neighbors):
+    ...         return np.exp(neighbors.of_nearest(neighbors.distances) - neighbors.distances)
     """
+
+    depends_on_k = False  # if not, tuning weighs the neighbours once for all values of k
+
+    def weigh(self, neighbors: Neighbors) -> Floats | None:
+        """A weight for each neighbour, whatever its mass. None stands for ones."""
+        return None
+
+
+@dataclass(frozen=True)
+class InversePower(Weighting):
+    """1/d to a power. Neighbours at distance zero take all of the weight."""
+
+    power: int
+
+    def weigh(self, neighbors: Neighbors) -> Floats:
+        distances, sizes = neighbors.distances, neighbors.sizes
+        nearest = distances.take(neighbors.offsets[:-1])
+        if (is_extreme := (nearest == 0) | (nearest == np.inf)).any():
+            all_or_none = np.where(distances > nearest.repeat(sizes), np.inf, 1)
+            distances = np.where(is_extreme.repeat(sizes), all_or_none, distances)
+            nearest[is_extreme] = 1
+        # A power of two keeps each query's weights in range, and they round just as 1/d does.
+        inverse: Floats = np.ldexp(0.5, np.frexp(nearest)[1]).repeat(sizes) / distances
+        return inverse if self.power == 1 else inverse**self.power
+
+
+@dataclass(frozen=True)
+class UserFunction(Weighting):
+    """A function of a table of distances, with a row for each query, as scikit-learn takes."""
+
+    function: Callable[[Floats], ArrayLike]
+    depends_on_k = True  # it sees all of a query's neighbours
+
+    def weigh(self, neighbors: Neighbors) -> Floats:
+        counts, k = neighbors.counts, neighbors.k
+        places = counts if k is None else (k - neighbors.ranks).clip(0, counts)
+        ranked = np.arange(len(counts)).repeat(places)  # the neighbour at each place
+        table, starts = neighbors.distances.take(ranked), ranked.searchsorted(neighbors.offsets)
+        lengths = np.diff(starts)
+        for length in np.unique(lengths):
+            cells = starts[:-1][lengths == length, None] + np.arange(length)
+            given = np.asarray(self.function(table.take(cells)))
+            weights = np.asarray(given.tolist() if given.dtype == object else given, np.float64)
+            if weights.shape != cells.shape:
+                raise ValueError(
+                    f"weights returned shape {weights.shape} for distances of shape {cells.shape}"
+                )
+            table.put(cells, weights)
+        return table.take(starts.take(neighbors.owners) + neighbors.spans[0])
+
+
+_NAMED = {"uniform": Weighting(), "distance": InversePower(1), "squared_distance": InversePower(2)}
+WEIGHTINGS = tuple(_NAMED)
+Weights = str | Weighting | Callable[[Floats], ArrayLike]
+
+
+def as_weighting(weights: Weights) -> Weighting:
+    """The object for one of `WEIGHTINGS` or a function."""
+    if isinstance(weights, Weighting):
+        return weights
     if callable(weights):
-        return _as_given(weights(distances.copy()), distances.shape)  # it may work in place
-    return inverse_power(distances, distances[:, :1], weights, relative)
-
-
-def inverse_power(distances: Floats, nearest: Floats, weights: str, relative: bool) -> Floats:
-    """One of `WEIGHTINGS`, given the `nearest` distance of each neighbour's query.
-
-    Neighbours at distance zero take all of the weight. Each query's weights are scaled to stay
-    within range: by a power of two, which rounds just as 1/d does, or if `relative` so that the
-    nearest weighs exactly 1, which makes the mean of one value that value.
-    """
+        return UserFunction(weights)
     if weights not in WEIGHTINGS:
         raise ValueError(f"weights must be one of {WEIGHTINGS} or a callable, not {weights!r}")
-    ordinary = (nearest > 0) & (nearest < np.inf)
-    if np.count_nonzero(ordinary) < len(ordinary):
-        distances = np.where(ordinary, distances, np.where(distances > nearest, np.inf, 1))
-        nearest = np.where(ordinary, nearest, 1)
-    inverse: Floats = (nearest if relative else np.ldexp(0.5, np.frexp(nearest)[1])) / distances
-    return inverse if weights == "distance" else inverse ** WEIGHTINGS.index(weights)
+    return _NAMED[weights]
 
 
-def checked_class_weights(values: Any) -> Floats:
+def checked_class_weights(values: ArrayLike) -> Floats:
     factors = np.array(values, np.float64)
     if not ((factors > 0) & (factors < np.inf)).all():
         raise ValueError(f"class weights must be positive and finite, not {factors}")
     return factors
-
-
-def _as_given(weights: Any, shape: tuple[int, ...]) -> Floats:
-    as_objects = getattr(weights, "dtype", None) == np.dtype(object)  # an array for each query
-    array = np.asarray(weights.tolist() if as_objects else weights, np.float64)
-    if array.shape != shape:
-        raise ValueError(f"weights returned shape {array.shape} for distances of shape {shape}")
-    return array

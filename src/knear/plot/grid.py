@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
-from knear.learn import Model, Weighting
+from knear.learn import Model, Weights
 from knear.learn.tuning import usable
 from knear.plot.style import padded
 from knear.textbook import column_names
@@ -24,7 +24,7 @@ class Grid:
         names: Sequence[str] | None = None,
         resolution: int = 500,
         standardise: bool = False,
-        weights: Weighting = "uniform",
+        weights: Weights = "uniform",
         **options: Any,
     ) -> None:
         if np.ndim(points) == 1 and getattr(points, "name", None):  # a named Series

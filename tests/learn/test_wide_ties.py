@@ -44,21 +44,13 @@ def test_leaving_out_equals_refitting_in_any_order(kind, groups):
         assert_array_equal(swept[:, :, labels == label], expected)
 
 
-def test_the_rim_is_counted_but_not_searched():
-    points = np.random.default_rng(0).integers(0, 2, (3000, 30))
-    model = Classifier(points, np.arange(3000) % 3 == 0, feature_weights=[0.1] * 30, **SHARED)
-    for queries in points[:50], LeftOut(range(50)):
-        assert sum(block.sites.size for block in model.search(queries, 5).blocks) <= 10 * 50
-    assert_allclose(model.probabilities(LeftOut([0]), 5), [[2000 / 2999, 999 / 2999]])
-
-
 @pytest.mark.parametrize("form", [sparse.csr_array, sparse.csr_matrix])
 def test_queries_may_be_sparse(form):
     model = Regressor(POINTS, TARGETS[Regressor], **SHARED)
     assert_array_equal(model.predict(form(QUERIES), 20), model.predict(QUERIES, 20))
 
 
-def test_an_explanation_lists_the_rim():
+def test_an_explanation_lists_the_whole_tie():
     model = Regressor(POINTS, TARGETS[Regressor][:, 0], **SHARED)
     why = explain(model, POINTS[0], 20)
     assert sorted(why.rows) == list(range(60))
