@@ -4,6 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
+POWERS = {"uniform": 0, "distance": 1, "squared_distance": 2}  # of 1/d
+
 
 def grid(rows, seed=0, side=4):
     """Points on a small integer grid: full of ties and duplicates."""
@@ -20,7 +22,7 @@ def row_weights(points, query, k, weights, ties, p):
     else:
         left = Fraction(k - sum(d < bound for d in distances), distances.count(bound))
         parts = [left if d == bound else Fraction(d < bound) for d in distances]
-    power = {"uniform": 0, "distance": 1, "squared_distance": 2}[weights]
+    power = POWERS[weights]
     if power and nearest == 0:
         return [part * (d == 0) for part, d in zip(parts, distances, strict=True)], distances
     return [part / d**power for part, d in zip(parts, distances, strict=True)], distances

@@ -15,7 +15,7 @@ each_weighting = pytest.mark.parametrize("weights", WEIGHTINGS)
 
 
 @each_rule
-@each_weighting
+@pytest.mark.parametrize("weights", oracle.POWERS)
 @pytest.mark.parametrize("k", [1, 2, 7, 60])
 def test_votes_and_means_match_exact_fractions(ties, weights, k):
     rng = np.random.default_rng(k)
@@ -219,6 +219,10 @@ def test_a_repeated_point_is_stored_once_for_each_class():
         (lambda m: m.predict([[0.0]], 2, np.negative), "no class a positive vote"),
         (lambda m: Regressor([[0.0]], [1e308]), r"at most 1e\+300"),
         (lambda m: Regressor([[0.0]], np.array(["NaT"], "M8[s]")), "real numbers"),
+        (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[1, -1]), "row 1 holds -1"),
+        (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[np.nan, 1]), "row 0 holds nan"),
+        (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[0, 0]), "above zero"),
+        (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[1]), r"shape \(2,\)"),
         (lambda m: m.predict([[0.0]], 2, np.ravel), "weights returned shape"),
         (lambda m: Classifier([[0.0]], [0], ties="all"), "ties must be one of"),
         (lambda m: Classifier([[0.0]], [0, 1], ties=m.ties), "2 targets for 1 points"),

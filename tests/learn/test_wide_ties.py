@@ -15,7 +15,7 @@ TARGETS = {Classifier: rng.integers(0, 4, (60, 2)), Regressor: rng.normal(size=(
 SHARED = {"ties": "share", "p": np.inf}
 
 
-@pytest.mark.parametrize("weights", WEIGHTINGS)
+@pytest.mark.parametrize("weights", oracle.POWERS)
 @pytest.mark.parametrize("k", [1, 5, 60])
 def test_votes_and_means_match_exact_fractions(k, weights, monkeypatch):
     monkeypatch.setattr(search, "CELLS_PER_BLOCK", 100)

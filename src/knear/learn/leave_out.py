@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from knear.arrays import Flags, Floats, Ids
 from knear.learn.neighbors import Entries, changes, totals
-from knear.learn.samples import Samples
+from knear.learn.samples import Samples, as_rows
 from knear.learn.unique import pooled
 
 _LARGE_GROUP = 64  # points. Beyond this, a search with a mask beats asking for as many more
@@ -21,10 +21,12 @@ class LeftOut(NamedTuple):
 
     `LeftOut()` is leave-one-out. `rows` picks the rows to ask about, such as a sample of a large
     table. `groups` gives every stored row a label, and no row then hears from its own group.
+    `points`, one for each row asked about, are searched from in place of those rows' own.
     """
 
     rows: Sequence[int] | Ids | slice | None = None
     groups: ArrayLike | None = None
+    points: ArrayLike | None = None
 
     def queried(self, size: int) -> Ids:
         """The numbers of the rows asked about, among `size`."""
@@ -56,17 +58,23 @@ class Omission:
         self._samples, self.entries, self._alone = samples, samples.entries, left_out.groups is None
         of_row = np.arange(samples.size) if samples.unique is None else samples.unique.of_row
         self._homes, self._groups = of_row.take(rows), groups.take(rows)
-        self.points = samples.index.take(self._homes)
+        given = left_out.points
+        self.points = samples.index.take(self._homes) if given is None else as_rows(given, "points")
+        if self.points.shape[0] != len(rows):
+            raise ValueError(f"there are {self.points.shape[0]} points for {len(rows)} rows")
 
+        counts = samples.single_rows.counts
+        voting = np.arange(samples.size) if counts is None else np.flatnonzero(counts)
+        points, own = of_row.take(voting), groups.take(voting)
         self._group_of = np.full(samples.index.size + 1, _MIXED)  # the last is for padding
-        self._group_of[of_row] = groups
-        self._group_of[of_row[self._group_of.take(of_row) != groups]] = _MIXED
+        self._group_of[points] = own
+        self._group_of[points[self._group_of.take(points) != own]] = _MIXED
         # A query must look past the points that its group has to itself.
         self._hidden = np.bincount(self._group_of + 1, None, samples.size + 1)[self._groups + 1]
         self.order = np.lexsort((self._groups, self._hidden))
 
         is_asked = np.bincount(self._groups, minlength=samples.size) > 0
-        (asked,) = (is_asked.take(groups) & (self._group_of.take(of_row) == _MIXED)).nonzero()
+        asked = voting[is_asked.take(own) & (self._group_of.take(points) == _MIXED)]
         keys = groups.take(asked) * samples.size + of_row.take(asked)
         self._keys, firsts, parts = np.unique(keys, return_index=True, return_inverse=True)
         if len(asked):
@@ -78,7 +86,10 @@ class Omission:
         k += int(self._hidden[queries].max(initial=0, where=~is_large))
         masked, found = np.where(is_large, self._groups[queries], _MIXED), []
         for start, stop in pairwise([*np.flatnonzero(changes(masked)), len(queries)]):
-            mask = self._group_of[:-1] != masked[start] if is_large[start] else None
+            mask = self._samples.mask
+            if is_large[start]:
+                others = self._group_of[:-1] != masked[start]
+                mask = others if mask is None else others & mask
             found.append(index.nearest(self.points[queries[start:stop]], k, mask=mask))
         distances, ids = zip(*found, strict=True)
         return np.concatenate(distances), np.concatenate(ids)

@@ -64,7 +64,7 @@ class Model(Samples, ABC):
         if is_lone and self._is_simple and weights == "uniform" and type(k) is int:
             require_k(k, self.size)  # a `Vote` takes several times as long as this search
             return self._of_equal_neighbors(self.targets.take(self.index.nearest(queries, k)[1][0]))
-        queries, copies = self._distinct(queries)
+        queries, copies = self.distinct(queries)
         count, votes = self.votes(queries, k, weights)
         answer = np.empty((count, *self.targets.shape[1:]), self.targets.dtype)
         if isinstance(k, Radius):
@@ -96,7 +96,7 @@ class Model(Samples, ABC):
         is_plain = self.ties == "first" and self.entries.mass is None and self.class_weights is None
         return is_plain and self.targets.ndim == 1 and self.settings.metric == "minkowski"
 
-    def _distinct(self, queries: Queries) -> tuple[Queries, Ids | slice]:
+    def distinct(self, queries: Queries) -> tuple[Queries, Ids | slice]:
         """The queries worth asking, and each row's place among them. They repeat if the rows do."""
         repeats = self.index.size < _REPEATING * self.size and self.settings.metric == "minkowski"
         if repeats and not isinstance(queries, Found):

@@ -17,8 +17,8 @@ from knear.learn.weights import Weights, checked_class_weights
 class Classifier(Model):
     """The neighbours' vote among classes coded 0, 1, 2...
 
-    `class_weights`, one for each class (and output), multiply the votes. `options` are `ties`
-    and those of `Index`: `p`, `feature_weights`, `workers` and the rest.
+    `class_weights`, one for each class (and output), multiply the votes. `options` are `ties`,
+    `row_weights` and those of `Index`: `p`, `feature_weights`, `workers` and the rest.
 
     >>> model = Classifier([[1.0], [90.0], [95.0]], [1, 0, 0], ties="share")
     >>> model.predict([[0.0]], k=2)
@@ -53,7 +53,7 @@ class Classifier(Model):
         self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> Floats:
         """Each class's share of each query's vote: (queries, classes)."""
-        queries, copies = self._distinct(queries)
+        queries, copies = self.distinct(queries)
         count, votes = self.votes(queries, k, weights)
         answer = np.zeros((count, self.classes, self.outputs))
         for rows, vote in votes:
@@ -65,7 +65,7 @@ class Classifier(Model):
         self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> tuple[Ids, Floats]:
         """Each query's class, and that class's share of the vote."""
-        queries, copies = self._distinct(queries)
+        queries, copies = self.distinct(queries)
         count, votes = self.votes(queries, k, weights)
         winners, confidence = np.full((count, self.outputs), -1), np.zeros((count, self.outputs))
         for rows, vote in votes:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from knear import checks
-from knear.arrays import Points
+from knear.arrays import Flags, Floats, Points
 from knear.index import Index
 from knear.learn.neighbors import Entries, Targets, are_values
 from knear.learn.unique import UniquePoints, unique_rows
@@ -21,7 +21,8 @@ class Samples:
 
     The index has a point for each of `entries`. That is a row, unless shared ties have merged equal
     rows into `unique` points. Giving `unique` spares finding them again, if other samples have the
-    same points and targets.
+    same points, targets and weights. `row_weights` multiply the rows' votes, and a row of weight 0
+    is never a neighbour.
     """
 
     least_cells = 4  # for each query, that a block must leave room for
@@ -32,6 +33,7 @@ class Samples:
         targets: Targets,
         *,
         ties: str = "first",
+        row_weights: ArrayLike | None = None,
         unique: UniquePoints | None = None,
         **options: Any,
     ) -> None:
@@ -55,7 +57,7 @@ class Samples:
         sorts = merges and metric in ("mahalanobis", "seuclidean")
         self.settings = _settings(rows[unique_rows(rows)[1].argsort()] if sorts else rows, options)
         self.ties, self.targets, self._given = ties, targets, options
-        self.entries = self.single_rows = Entries(targets)
+        self.entries = self.single_rows = _entries(targets, row_weights)
         self.unique = (unique or UniquePoints.of(rows, self.entries)) if merges else None
         self.sites = self.unique
         if self.unique is not None:
@@ -81,10 +83,38 @@ class Samples:
             return self.index
         return Index(self.index.points[self.unique.of_row], **self.options)
 
+    @cached_property
+    def mask(self) -> Flags | None:
+        """The points that have a vote, unless all do."""
+        counts = self.entries.counts
+        return None if counts is None or counts.all() else counts > 0
+
 
 def as_rows(points: ArrayLike, name: str) -> Points:
     """An array or a sparse matrix, whose rows can be picked."""
     return points.tocsr() if hasattr(points, "tocsr") else checks.table(points, name)
+
+
+def checked_row_weights(weights: ArrayLike, size: int, name: str = "row_weights") -> Floats:
+    """One finite weight for each of `size` rows: none negative, and not all zero."""
+    given = np.asarray(checks.floats(weights, name), np.float64)
+    if given.shape != (size,):
+        raise ValueError(f"{name} must have shape ({size},), not {given.shape}")
+    if not (is_valid := (given >= 0) & (given < np.inf)).all():
+        row = is_valid.argmin()
+        raise ValueError(f"{name} must be finite and zero or more: row {row} holds {given[row]}")
+    if not given.any():
+        raise ValueError(f"{name} must hold at least one weight above zero")
+    return given
+
+
+def _entries(targets: Targets, row_weights: ArrayLike | None) -> Entries:
+    if row_weights is None:
+        return Entries(targets)
+    weights = checked_row_weights(row_weights, len(targets))
+    mass = np.ldexp(weights, -np.frexp(weights.max())[1])  # at most 1, so that no sum overflows
+    counts = None if mass.all() else (mass > 0).astype(np.int64)
+    return Entries((targets.T * mass).T.copy() if are_values(targets) else targets, mass, counts)
 
 
 def _settings(points: Points, options: dict[str, Any]) -> Settings:

@@ -13,23 +13,30 @@ from numpy.typing import ArrayLike
 
 from knear.arrays import Floats, Ids
 from knear.learn.neighbors import Targets, are_values, totals
+from knear.learn.samples import checked_row_weights
 
 Batch = tuple[slice | Ids, Targets]  # some rows, and a last axis with a number for each
 _dot = partial(np.einsum, "...i,...i")  # not BLAS, whose threads would contend with the search's
 
 
 def score(
-    predictions: Targets, truth: ArrayLike, groups: ArrayLike | None = None
+    predictions: Targets,
+    truth: ArrayLike,
+    groups: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> tuple[Floats, Floats]:
     """The accuracy of class codes or the R² of floats along the last axis, and its standard error.
 
-    Rows of one group count as one observation in the error.
+    Rows of one group count as one observation in the error. `weights` multiply each row's loss and
+    baseline.
 
     >>> score(np.array([1, 0, 1, 1]), [1, 1, 1, 1])
     (np.float64(0.75), np.float64(0.25))
     """
     batch = slice(None), predictions
-    return score_batches([batch], truth, predictions.shape[-1], groups, are_values(predictions))
+    return score_batches(
+        [batch], truth, predictions.shape[-1], groups, weights, are_values(predictions)
+    )
 
 
 def power_of_two(size: float) -> float:
@@ -42,6 +49,7 @@ def score_batches(
     truth: ArrayLike | None,
     count: int,
     groups: ArrayLike | None,
+    weights: ArrayLike | None,
     by_r2: bool,
 ) -> tuple[Floats, Floats]:
     """`score` from batches that hold each row once, so that not all predictions need be held."""
@@ -50,17 +58,23 @@ def score_batches(
         raise ValueError(f"truth must have shape ({count},) and not be empty, but has {goal.shape}")
     unit = power_of_two(abs(goal).max()) if by_r2 else 1  # R² is the same in any unit
     goal = goal / unit
-    baselines = np.square(goal - goal.mean()) if by_r2 else np.ones(count)
+    mass = None if weights is None else checked_row_weights(weights, count, "weights")
+    baselines = np.square(goal - np.average(goal, weights=mass)) if by_r2 else np.ones(count)
     losses: Iterable[Batch] = (
         (rows, np.square(each / unit - goal[rows]) if by_r2 else (each != goal[rows]) * 1.0)
         for rows, each in batches
     )
+    if mass is not None:
+        relative = mass / power_of_two(mass.max())
+        baselines, losses = baselines * relative, ((at, each * relative[at]) for at, each in losses)
     if groups is not None:
         codes = np.unique(groups, return_inverse=True)[1]
         baselines, losses = totals(codes, baselines), [_by_group(losses, codes)]
     moments = [(each.sum(-1), _dot(each, each), _dot(each, baselines[at])) for at, each in losses]
     lost, squares, products = np.sum(moments, axis=0)
-    if by_r2 and (goal == goal[0]).all():  # undefined: 1 if all is exact, or else 0
+    if by_r2 and not np.ptp(
+        goal if mass is None else goal[mass > 0]
+    ):  # undefined: 1 if all is exact, or else 0
         return (lost == 0) * 1.0, lost * 0.0
     baseline, count = baselines.sum(), len(baselines)
     # The delta method, for a ratio of two sums: Σ (loss - ratio × baseline)².

@@ -69,7 +69,7 @@ class Search:
                 if self._omission:
                     found = self._omission.nearest(rows[some], width)
                 else:
-                    found = self._index.nearest(self._points[some], width)
+                    found = self._index.nearest(self._points[some], width, mask=self._samples.mask)
                 yield from self._nearest(rows[some], *found, k)
         except ValueError:
             self._index.nearest(self._points)  # names a bad row by the caller's number for it

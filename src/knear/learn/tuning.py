@@ -51,17 +51,20 @@ def validate(
     - On a sample of the rows: `validate(model, LeftOut(rows))`
     - Leaving each row's group out: `validate(model, LeftOut(groups=groups))`
     - On held-out data: `validate(model, points, truth)`
+
+    A left-out row counts in the score by its row weight.
     """
-    queries, largest, groups = as_queries(queries), model.size, None
+    queries, largest, groups, weights = as_queries(queries), model.size, None, None
     if isinstance(queries, LeftOut):
         rows, largest = queries.queried(model.size), queries.fewest_kept(model.size)
-        truth = model.targets[rows]
+        truth, mass = model.targets[rows], model.single_rows.mass
+        weights = None if mass is None else mass[rows]
         groups = None if queries.groups is None else np.asarray(queries.groups)[rows]
     ks = usable(ks, largest)
     count, blocks = model.search(queries, max(ks))
     by_r2 = are_values(model.targets)
     each = ((block.rows, model.sweep(block.alone(), ks, weightings)) for block in blocks)
-    return Scores(ks, list(weightings), *score_batches(each, truth, count, groups, by_r2))
+    return Scores(ks, list(weightings), *score_batches(each, truth, count, groups, weights, by_r2))
 
 
 def usable(ks: Iterable[int], largest: int) -> list[int]:

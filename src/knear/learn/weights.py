@@ -13,9 +13,9 @@ from knear.learn.neighbors import Neighbors
 class Weighting:
     """Every neighbour weighs the same. To weigh them by distance, override `weigh`.
 
-    >>> class Exponential(Weighting):
+    >>> class Halving(Weighting):
     ...     def weigh(self, neighbors):
-    ...         return np.exp(neighbors.of_nearest(neighbors.distances) - neighbors.distances)
+    ...         return 0.5**neighbors.distances
     """
 
     depends_on_k = False  # if not, tuning weighs the neighbours once for all values of k
@@ -43,6 +43,13 @@ class InversePower(Weighting):
         return inverse if self.power == 1 else inverse**self.power
 
 
+class Exponential(Weighting):
+    """exp(-d), relative to the nearest neighbour so that it cannot underflow."""
+
+    def weigh(self, neighbors: Neighbors) -> Floats:
+        return np.exp(neighbors.of_nearest(neighbors.distances) - neighbors.distances)
+
+
 @dataclass(frozen=True)
 class UserFunction(Weighting):
     """A function of a table of distances, with a row for each query, as scikit-learn takes."""
@@ -68,7 +75,12 @@ class UserFunction(Weighting):
         return table.take(starts.take(neighbors.owners) + neighbors.spans[0])
 
 
-_NAMED = {"uniform": Weighting(), "distance": InversePower(1), "squared_distance": InversePower(2)}
+_NAMED = {
+    "uniform": Weighting(),
+    "distance": InversePower(1),
+    "squared_distance": InversePower(2),
+    "exponential": Exponential(),
+}
 WEIGHTINGS = tuple(_NAMED)
 Weights = str | Weighting | Callable[[Floats], ArrayLike]
 
