@@ -53,7 +53,7 @@ class KNeighbors(Neighbors):
 
     def _nearest(self, X: Any, k: Any) -> Nearest:
         queries = self._queries(X)
-        found = self._index.nearest(queries, self._reach(queries, k))
+        found: Nearest = self._index.nearest(queries, self._reach(queries, k))
         refuse_padding(found.indices, self.n_samples_fit_)
         return found
 
@@ -96,7 +96,8 @@ class RadiusNeighbors(Neighbors):
 
     def _within(self, X: Any, radius: Any, sort: bool) -> Within:
         queries = self._queries(X)
-        return self._index.within(queries, self.radius if radius is None else radius, sort=sort)
+        radius = self.radius if radius is None else radius
+        return Within(*self._index.within(queries, radius, sort=sort))
 
 
 def _graph(found: Within, mode: str, columns: int) -> Any:
