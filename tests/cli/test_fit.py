@@ -25,7 +25,7 @@ def test_penguins_get_a_tuned_model_and_an_account_of_it(knear):
 
 def test_ids_constants_and_free_text_are_dropped_with_reasons(knear):
     text = knear("fit penguins-raw.csv --target species -p 2 --scaling standard").out
-    assert "Sample Number: row numbers" in text
+    assert "Sample Number: an id that repeats" in text
     assert "Region, Stage: the same value throughout" in text
     assert "Individual ID: an id" in text
     assert "Comments: free text" in text

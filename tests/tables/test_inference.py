@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from knear.tables import limits, spelling
-from knear.tables.schema.inference import infer_features, infer_target
+from knear.tables.schema.inference import infer_features
+from knear.tables.schema.target import infer_target
 
 
 def infer_feature(table, column):
@@ -34,13 +35,13 @@ def test_the_classes_of_a_target(column, cells, classes):
 
 
 @pytest.mark.parametrize(
-    ("name", "cells", "kind", "objection"),
+    ("name", "cells", "kind", "drop_reason"),
     [
         ("x", [3, 1, 4, 1, 5, 9], "number", ""),
         ("x", range(101, 121), "number", "row numbers"),
         ("x", np.random.default_rng(0).permutation(200)[:150], "number", "row numbers"),
         ("price", np.random.default_rng(0).integers(10**6, size=150), "number", ""),
-        ("x", [7, 7, "NA", 7], "number", "the same value throughout"),
+        ("x", [7, 7, 7, 7], "number", "the same value throughout"),
         ("x", ["", "NA", "?"], "category", "no values"),
         ("x", ["yes", "", "", "yes"], "category", ""),
         ("x", [0, 1, 2, "3+"] * 10, "category", ""),
@@ -49,14 +50,14 @@ def test_the_classes_of_a_target(column, cells, classes):
         ("x", [f"k{i % 300}" for i in range(900)], "category", "too many categories: 300"),
     ],
 )
-def test_the_kind_and_use_of_a_feature(column, name, cells, kind, objection):
+def test_the_kind_and_use_of_a_feature(column, name, cells, kind, drop_reason):
     found = infer_feature(column(cells, name), 0)
-    assert (found.feature.kind, found.objection) == (kind, objection)
+    assert (found.feature.kind, found.drop_reason) == (kind, drop_reason)
 
 
 def test_rare_categories_are_pooled(column):
     cells = [f"k{i}" for i in range(limits.CATEGORIES)] * 3 + ["rare", "rarer"]
-    feature, values, _ = infer_feature(column(cells), 0)
+    feature, values, *_ = infer_feature(column(cells), 0)
     assert feature.width == limits.CATEGORIES
     assert [feature.text(value) for value in values[-3:]] == [cells[-3], "(other)", "(other)"]
 
@@ -93,7 +94,7 @@ def test_dates(cell):
 
 def test_a_long_column_of_ids_is_dropped_unless_it_is_chosen(column):
     table = column([f"k{i}" for i in range(12_000)])
-    assert infer_feature(table, 0).objection == "an id: 12,000 different values in 12,000 rows"
+    assert infer_feature(table, 0).drop_reason == "an id: 12,000 different values in 12,000 rows"
     assert infer_features(table, [0], chosen=True)[0].feature.width == limits.CATEGORIES
 
 

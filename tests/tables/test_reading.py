@@ -163,7 +163,7 @@ def test_a_workbook_is_measured_before_it_is_unpacked(read, monkeypatch):
 def test_late_cells_are_read_as_well_as_early_ones(read):
     table = read("x,y\n" + "1,a\n2,b\n" * 60_000 + '1.5,"é, é"\n')
     data, _ = gather(table, Roles("y"))
-    assert (data.values[-1, 0], data.target.categories) == (1.5, ["a", "b", "é, é"])
+    assert (data.values[-1, 0], sorted(data.target.categories)) == (1.5, ["a", "b", "é, é"])
 
 
 @pytest.mark.parametrize(

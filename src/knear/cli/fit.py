@@ -13,6 +13,7 @@ from knear.cli.scores import score_text, twins_text
 from knear.cli.terminal import say_json, say_table, track
 
 _MOST_NAMES = 20
+_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vector": "Vectors"}
 
 
 @command()
@@ -60,6 +61,7 @@ def fit(
         check_destination(path, [table])
     if output and report and output.resolve() == report.resolve():
         raise ValueError("-o and --report must name different files")
+    check_destination(report, [], [".html", ".htm"])
     roles = Roles._make(map(asked.pop, Roles._fields))
     pins = zip(map(asked.pop, ("k", "p", "weights", "scaling")), Candidates(), strict=True)
     candidates = Candidates._make(usual if pin is None else [pin] for pin, usual in pins)
@@ -81,7 +83,7 @@ def _describe(summary: dict[str, Any], output: Path | None) -> None:
     rows = [
         ("Task", f"{summary['task']} of {summary['target']}: {summary['rows']:,} rows{classes}")
     ]
-    for kind, label in ("number", "Numbers"), ("date", "Dates"), ("category", "Categories"):
+    for kind, label in _KINDS.items():
         rows.append((label, _some([name for name, its in summary["kinds"].items() if its == kind])))
     rows.append(("Missing", _some([f"{name} ({n:,})" for name, n in summary["missing"].items()])))
     for reason in dict.fromkeys(summary["dropped"].values()):

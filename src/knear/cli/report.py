@@ -11,6 +11,7 @@ from knear.cli.scores import score_text, twins_text
 from knear.learn import Scores
 from knear.plot.scores import Curve
 from knear.tables.model.training import Fit
+from knear.tables.schema.features import by_feature
 
 
 def write_report(fit: Fit, path: Path) -> None:
@@ -39,7 +40,7 @@ def write_report(fit: Fit, path: Path) -> None:
         predicted=labelled(fit.tuned.predictions),
         columns={
             feature.name: values
-            for feature, values in zip(data.features, data.values.T, strict=True)
+            for feature, values in by_feature(data.features, data.values)
             if feature.kind == "number"
         },
         targets=labelled(data.targets),

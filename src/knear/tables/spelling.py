@@ -5,12 +5,12 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a"}
 _MISSING |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
-_PLACEHOLDERS = {"-", "--", "–", "—", ".", "none", "missing"}  # these may also name a class
+PLACEHOLDERS = {"-", "--", "–", "—", ".", "none", "missing"}  # these may also name a category
 
 _NUMBER = {
     mark: re.compile(
@@ -22,6 +22,9 @@ _NUMBER = {
 # The full-width signs of East Asian keyboards, and a typeset minus, in ASCII.
 NARROW = {0xFF00 + offset: 0x20 + offset for offset in range(1, 95)} | {ord("−"): ord("-")}
 _UNIT = re.compile(r"\s*[-+−]?\d[\d\s.,]*+(%|[^\d\s.,%$€£¥₹:/+-][^\s\d]*)\s*")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+CLOCK = ":"  # the unit of times such as 13:05, whose values are hours
+_TIME = re.compile(r"\s*(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?\s*", re.I)
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
 # That of 12.0 or "Yes.", but not of 12,000.
@@ -41,7 +44,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def name_key(name: str) -> str:
     """What two spellings of a column's name have in common."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
+    return re.sub(r"^\s*#|[\s_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def distinct_names(names: Iterable[str], key: Callable[[str], str], suffix: str = "") -> list[str]:
@@ -63,27 +66,17 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def category_key(cell: str) -> str:
+def category_key(cell: str, keep_case: bool = False) -> str:
     """What two spellings of a category have in common. In short codes (Aa, AA) case counts."""
     text = " ".join(unicodedata.normalize("NFKC", cell).split())
     text = _IDLE_ENDING.sub(r"\1", text)
-    return text.casefold() if len(text) > 2 or text.casefold() in ("no", "ok") else text
-
-
-def other_reading(key: str) -> str:
-    """What a category also answers to, unless another does: 1.000 is only rarely a thousand.
-
-    >>> other_reading("1.000"), other_reading("1"), other_reading("1,000")
-    ('1', '1.000', '1,000')
-    """
-    if not (whole := re.fullmatch(r"(-?\d+)(\.000)?", key)):
-        return key
-    return whole[1] if whole[2] else f"{key}.000"
+    is_word = len(text) > 2 or text.casefold() in ("no", "ok")
+    return text.casefold() if is_word and not keep_case else text
 
 
 def is_missing(cell: str, placeholders: bool = True) -> bool:
     text = cell.strip().casefold()
-    return text in _MISSING or (placeholders and text in _PLACEHOLDERS)
+    return text in _MISSING or (placeholders and text in PLACEHOLDERS)
 
 
 def present(cells: Iterable[str | None]) -> list[str]:
@@ -96,8 +89,12 @@ def number(cell: str, decimal: str, unit: str = "") -> float:
     >>> number("1.234,5 €", ","), number("12,5", ".")
     (1234.5, nan)
     """
+    if decimal == "." and _PLAIN_NUMBER.fullmatch(cell):
+        return float(cell)
     if not _DIGIT.search(cell):
         return math.nan
+    if unit == CLOCK and (time := _TIME.fullmatch(cell)):
+        return _hour(int(time[1]), time[4]) + int(time[2]) / 60 + float(time[3] or 0) / 3600
     if unit != "%":  # that sign is part of the number
         cell = cell.strip().removesuffix(unit)
     text = _CURRENCY.sub(r"\1", " ".join(cell.translate(NARROW).split()), count=1)
@@ -112,15 +109,27 @@ def number(cell: str, decimal: str, unit: str = "") -> float:
     return value if math.isfinite(value) else math.nan
 
 
-def unit(cells: Sequence[str]) -> str:
-    """What follows the number in most cells, or else a % sign that follows any.
+def unit(counts: Mapping[str, int], share: float = 0.5) -> str:
+    """What follows the number in over `share` of the cells, or else a % sign that follows any.
 
-    >>> unit(["3 kg", "4.5kg", "NA"])
+    >>> unit({"3 kg": 1, "4.5kg": 1, "NA": 5})
     'kg'
     """
-    found = Counter(each[1] for each in map(_UNIT.fullmatch, cells) if each)
-    usual = (name for name, count in found.items() if 2 * count > len(present(cells)))
-    return next(usual, "%" if "%" in found else "")
+    found: Counter[str] = Counter()
+    for cell, count in counts.items():
+        if suffix := _UNIT.fullmatch(cell):
+            found[suffix[1]] += count
+        elif _TIME.fullmatch(cell):
+            found[CLOCK] += count
+    for name, count in found.most_common(1):
+        if count > share * sum(n for cell, n in counts.items() if not is_missing(cell)):
+            return name
+    return "%" if "%" in found else ""
+
+
+def time_text(hours: float) -> str:
+    minutes, seconds = divmod(round(hours * 3600), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
 
 
 def decimal_marks(cells: Iterable[str]) -> str:
@@ -134,8 +143,10 @@ def decimal_marks(cells: Iterable[str]) -> str:
     return "".join(mark for mark in counts if counts[mark] == max(counts.values()))
 
 
-def day(cell: str, order: str) -> float:
+def day(cell: str, order: str, last_year: int = 2068) -> float:
     """Days since 1970, or NaN. `order` ("dmy" or "mdy") settles dates such as 01/02/2024.
+
+    A year of two digits falls in the hundred years that end with `last_year`.
 
     >>> day("2/1/1970", "dmy"), day("Jan 2, 1970 12:00", "dmy")
     (1.0, 1.5)
@@ -143,8 +154,10 @@ def day(cell: str, order: str) -> float:
     if not _DIGIT.search(text := cell.strip()):
         return math.nan
     try:
-        is_iso = text[4:5] == "-" == text[7:8]
-        moment = datetime.fromisoformat(text) if is_iso else _local_date(text.lower(), order)
+        if text[4:5] == "-" == text[7:8]:
+            moment = datetime.fromisoformat(text)
+        else:
+            moment = _local_date(text.lower(), order, last_year)
     except (ValueError, OverflowError):
         return math.nan
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(days=1)
@@ -155,7 +168,12 @@ def date_text(days: float) -> str:
     return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
 
 
-def _local_date(text: str, order: str) -> datetime:
+def _hour(hour: float, half: str | None) -> float:
+    """On the 24-hour clock. `half` says a.m. or p.m."""
+    return hour % 12 + 12 * half.lower().startswith("p") if half else hour
+
+
+def _local_date(text: str, order: str, last_year: int) -> datetime:
     if not (parts := _DATE.fullmatch(text)):
         raise ValueError(text)
     a, b, c = parts.group("a", "b", "c")
@@ -166,8 +184,10 @@ def _local_date(text: str, order: str) -> datetime:
     else:
         date, month, year = a, b, c
     hour, minute, second = (float(parts[unit] or 0) for unit in ("hour", "minute", "second"))
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
-    full_year = datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year
+    hour = _hour(hour, parts["half"])
+    if len(year) == 2:
+        full_year = last_year - (last_year - int(year)) % 100
+    else:
+        full_year = datetime.strptime(year, "%Y").year
     midnight = datetime(full_year, _MONTHS.get(month) or int(month), int(date))
     return midnight + timedelta(hours=hour, minutes=minute, seconds=second)

@@ -1,104 +1,102 @@
-"""A table: named columns of cells, kept as they were typed."""
+"""A table from a file, whose cells are kept as they were typed in a scratch database."""
 
-import difflib
 import os
 import random
-from collections import defaultdict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.tables import spelling
-from knear.tables.io import layout
+from knear.tables.io.base import BaseTable, Form, Plain, StoredType, Texts
 from knear.tables.io.dialect import Dialect
-from knear.tables.io.sources import load_file, load_frame
-from knear.tables.io.store import Store
-from knear.tables.wording import listing
+from knear.tables.io.sources import load_table
+from knear.tables.io.store import NUMBER_TYPES, Store
+
+_ISO_IN_UTC = r"[1-9]\d{3}-\d\d-\d\d([ T]([01]\d|2[0-3])(:[0-5]\d){2}(\.\d{1,6})?(Z|\+00(:00)?)?)?"
+_NUMBER = "if(contains(cell, '_'), NULL, try_cast({} AS DOUBLE))"  # DuckDB takes 1_2 for twelve
+_DAYS = "epoch_us(try_cast(cell AS TIMESTAMP)) / 86400e6"
+# SQL for the value of a plain `cell`, and NULL for any other.
+_CASTS = {
+    ".": _NUMBER.format("cell"),
+    ",": _NUMBER.format("replace(replace(cell, '.', 'x'), ',', '.')"),
+    "date": f"if(regexp_full_match(cell, '{_ISO_IN_UTC}'), {_DAYS}, NULL)",
+}
 
 
-class Table:
-    """Rows count from 0 here, and from 1, below the header, in messages.
+class Table(BaseTable):
+    """DuckDB casts the plain cells, so that Python sees only the others."""
 
-    `notes` gathers each guess made in reading it.
-    """
-
-    def __init__(self, store: Store, source: Any, dialect: Dialect | None = None) -> None:
-        """`source` is a path, "-" for standard input, or a data frame."""
-        self.dialect = dialect or Dialect()
-        is_file = isinstance(source, str | os.PathLike)
-        self.title = os.fspath(source) if is_file else "frame"
+    def __init__(
+        self, store: Store, path: str | os.PathLike[str], dialect: Dialect | None = None
+    ) -> None:
+        """The path "-" is standard input."""
+        title, dialect = os.fspath(path), dialect or Dialect()
         try:
-            self.grid = grid = (
-                load_file(store, self.title, self.dialect) if is_file else load_frame(store, source)
-            )
-            header = grid.header or layout.trim(grid, self.dialect.header)
+            self.grid, header = load_table(store, title, dialect)
         except ValueError as error:
-            raise ValueError(f"{self.title}: {error}") from error
-        self.size, self.notes, self.has_header = grid.size, grid.notes, header is not None
-        names = header or [""] * len(grid.columns)
-        numbered = (name or f"column {i}" for i, name in enumerate(names, 1))
-        self.names = spelling.distinct_names(numbered, str.strip)
-        for name, own in zip(names, self.names, strict=True):
-            if name and name != own:
-                self.note(f"the name {name!r} repeats, so a later column goes by {own!r}")
+            raise ValueError(f"{title}: {error}") from error
+        super().__init__(title, header, (self.grid.size, len(self.grid.columns)), dialect)
+        self.sep = self.grid.sep
+        self.notes[:0] = self.grid.notes
 
-    def find(self, name: str, exactly: bool = False) -> int | None:
-        """The column with this name, or else the only one like it but for case and spacing."""
-        alike = self._by_key.get(spelling.name_key(name), [])
-        if exactly or len(alike) > 1:
-            alike = [column for column in alike if self.names[column].strip() == name.strip()]
-        return alike[0] if alike else None
+    def stored_type(self, column: int) -> StoredType:
+        kind = self.grid.types[self.grid.columns[column]]
+        return "number" if kind in NUMBER_TYPES else "vector" if kind.endswith("]") else ""
 
-    def column(self, name: str) -> int:
-        """The column that a user means by a name or a position from 1."""
-        if (found := self.find(name)) is not None:
-            return found
-        if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
-            return int(name) - 1
-        if not self.has_header:
-            hint = f"it has no header, so give a position from 1 to {len(self.names)}, or --header"
-        elif len(self.names) == 1:
-            hint = f"it has the one column {self.names[0]!r}, unless --sep splits that"
-        elif close := difflib.get_close_matches(name, self.names, 1):
-            hint = f"did you mean {close[0]!r}?"
-        else:
-            hint = f"its columns are {listing(self.names)}"
-        raise ValueError(f"{self.title} has no column {name!r}: {hint}")
+    def is_typed(self, column: int) -> bool:
+        return self.grid.columns[column] in self.grid.typed
 
-    def columns(self, lists: Sequence[str]) -> list[int]:
-        """The columns in some comma-separated lists. A whole name may hold commas too."""
-        names = [
-            name
-            for text in lists
-            for name in (text.split(",") if self.find(text) is None else [text])
-        ]
-        return list(dict.fromkeys(map(self.column, names)))
+    def chunks(self, width: int) -> list[range]:
+        return self.grid.chunks(width)
 
-    def refuse(self, faulty: NDArray[np.bool_], rows: range, column: int, complaint: str) -> None:
-        """Raise an error that names the first faulty cell among `rows`, if there is one."""
-        if faulty.any():
-            row = rows[faulty.argmax()]
-            cell = self.grid.text([row])[0][column] or ""
-            where = f"{self.title}, row {row + 1}, column {self.names[column]!r}"
-            raise ValueError(f"{where}: {cell.strip()[:60]!r} {complaint}")
+    def plain(self, columns: Sequence[int], rows: range, form: Form) -> Iterator[Plain]:
+        numbers = [i for i in columns if form != "date" and self.stored_type(i) == "number"]
+        others = sorted(set(columns).difference(numbers))
+        found = self._cast(numbers, rows, "cell", "DOUBLE")
+        found |= self._cast(others, rows, _CASTS[form], "VARCHAR")
+        return (found[column] for column in columns)
 
-    def note(self, guess: str) -> None:
-        if guess not in self.notes:
-            self.notes.append(guess)
+    def texts(self, columns: Sequence[int], rows: range) -> Iterator[Texts]:
+        return map(Texts.of, self.grid.texts(columns, rows))
+
+    def lists(self, column: int, rows: range) -> Sequence[Any]:
+        query = f"SELECT {self.grid.columns[column]} {self.grid.source(rows)}"
+        [cells] = self.grid.store.run(query).fetchnumpy().values()
+        return list(cells.tolist())  # a masked cell becomes None
+
+    def glance(self, column: int) -> list[str]:
+        return self.sample[column]
+
+    def marked_cells(self, columns: Sequence[int], most: int) -> Iterator[tuple[int, list[str]]]:
+        if columns:
+            cells = ", ".join(f'{self.grid.cell(column)} AS "{column}"' for column in columns)
+            yield from self.grid.store.run(
+                f"""SELECT place::INTEGER, arg_min(cell, hash(cell), {most})
+                FROM (SELECT {cells} {self.grid.source()}) UNPIVOT (cell FOR place IN (COLUMNS(*)))
+                WHERE contains(cell, '.') OR contains(cell, ',') GROUP BY 1 ORDER BY 1"""
+            ).fetchall()
+
+    def matches(self, column: int, pattern: str) -> list[str]:
+        cell = self.grid.cell(column)
+        query = f"""SELECT DISTINCT regexp_extract({cell}, $pattern) {self.grid.source()}
+            AND regexp_matches({cell}, $pattern) ORDER BY 1"""
+        return [part for (part,) in self.grid.store.run(query, pattern=f"^{pattern}").fetchall()]
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        """Some cells of each column, from all over the table."""
+        """What `glance` gives for each column."""
         picks = random.Random(0).sample(range(self.size), self.grid.glance)
         rows = self.grid.text(picks)
         return [[row[column] or "" for row in rows] for column in range(len(self.names))]
 
-    @cached_property
-    def _by_key(self) -> dict[str, list[int]]:
-        columns = defaultdict(list)
-        for column, name in enumerate(self.names):
-            columns[spelling.name_key(name)].append(column)
-        return columns
+    def _cast(self, columns: list[int], rows: range, cast: str, kind: str) -> dict[int, Plain]:
+        fetch = partial(self.grid.fetch, rows=rows, kind=kind)
+        values = dict(zip(columns, fetch(f"coalesce({cast}, 'NaN')", columns), strict=True))
+        found = {column: Plain(values[column], Texts.of([])) for column in columns}
+        unread = [column for column in columns if not np.isfinite(values[column]).all()]
+        rest = fetch(f"coalesce(if(isfinite({cast}), NULL, cell::VARCHAR), '')", unread)
+        for column, cells in zip(unread, rest, strict=True):
+            own = values[column]
+            found[column] = Plain(own, Texts.of(cells[~np.isfinite(own)].tolist()))
+        return found

@@ -31,7 +31,9 @@ def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[in
     found = reader(table, named).parse(range(table.size)[:_SURVEYED_ROWS])
     numeric = [i for i, (values, odd, _) in found.items() if np.sum(~np.isnan(values)) > odd.sum()]
     unlike_axes = [i for i in numeric if not _AXIS_NAME.fullmatch(table.names[i])]
-    return numeric, [i for i in unlike_axes if drop_reasons.row_numbers(found[i].values)]
+    return numeric, [
+        i for i in unlike_axes if drop_reasons.row_numbers(found[i].values, table.names[i])
+    ]
 
 
 def exact(reader: Reader, rows: range) -> Floats:

@@ -7,23 +7,23 @@ import numpy as np
 from knear import learn
 from knear.arrays import Floats
 from knear.index import Index
-from knear.tables.io.table import Table
+from knear.tables.io.base import BaseTable
 from knear.tables.model.fitted import Model
-from knear.tables.schema.features import encode
+from knear.tables.schema.features import by_feature, encode
 from knear.tables.wording import counted
 
 _GAPS_SAMPLED = 1000
 _FAR = 2  # times the gap that 99% of training rows have to their nearest
 
 
-def explain(model: Model, table: Table, row: int) -> dict[str, Any]:
+def explain(model: Model, table: BaseTable, row: int) -> dict[str, Any]:
     """Rows count from 1, in both tables."""
     if not 1 <= row <= table.size:
         raise ValueError(
             f"--row {row} is not in {table.title}, which has {counted(table.size, 'row')}"
         )
     data, setting = model.data, model.setting
-    values = model.reader(table).values(range(row - 1, row))
+    values = model.schema.row(table, row - 1)
     why = learn.explain(model.learner, encode(data.features, values), setting.k, setting.weights)
     starts = np.cumsum([0, *(feature.width for feature in data.features[:-1])])
     shares = np.add.reduceat(np.asarray(why.feature_shares), starts, axis=1)
@@ -33,11 +33,10 @@ def explain(model: Model, table: Table, row: int) -> dict[str, Any]:
         return data.target.text(target) if data.task == "classification" else float(target)
 
     def described(values: Floats) -> dict[str, Any]:
+        parts = list(by_feature(data.features, values))
         return {
-            "values": {
-                each.name: each.text(x) for each, x in zip(data.features, values, strict=True)
-            },
-            "filled": [names[i] for i in np.flatnonzero(np.isnan(values))],
+            "values": {each.name: each.text(x) for each, x in parts},
+            "filled": [each.name for each, x in parts if np.isnan(x).any() and not each.is_tick],
         }
 
     neighbours = [

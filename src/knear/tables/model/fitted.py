@@ -1,7 +1,6 @@
 """A model of a table: its preprocessing, its samples and its setting, and the file of them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,19 +10,19 @@ from numpy.typing import NDArray
 
 from knear import archive, learn
 from knear.arrays import Floats
-from knear.tables.io.store import open_store
-from knear.tables.io.table import Table
+from knear.tables.io.base import BaseTable
 from knear.tables.model.validation import check_model
 from knear.tables.schema.dataset import Dataset
-from knear.tables.schema.features import OTHER, Feature, count_by_column, encode, feature_weights
-from knear.tables.schema.reader import Reader
-from knear.tables.spelling import distinct_names, name_key
-from knear.tables.wording import counted, listing
+from knear.tables.schema.features import Feature, encode, feature_weights
+from knear.tables.schema.known import Schema
+from knear.tables.schema.known import Track as Track
 
-Track = Callable[[Sequence[Any]], Iterable[Any]]  # lets a caller watch the steps of long work
 Answers = dict[str, NDArray[Any]]  # "prediction" and, if that holds class codes, "confidence"
 
-_KIND, _VERSION = "model", 1
+_KIND, _VERSION = "model", 2
+# Format 1 read two-digit years as 1969 to 2068. Without a span, no number is taken for a marker.
+_SINCE_FORMAT_1: dict[str, Any] = {"missing": [], "span": [], "last_year": 2068, "centre": []}
+_MOST_COORDINATES = 1 << 22  # encoded at a time
 
 
 class Setting(NamedTuple):
@@ -53,14 +52,16 @@ class Model:
     has_header: bool
     device: str = "cpu"  # not saved
 
-    def predict(self, frame: Any) -> NDArray[Any]:
-        """A class or value for each row of a data frame, a dict of columns or a file.
+    def predict(self, frame: Any, missing: Sequence[str] = ()) -> NDArray[Any]:
+        """A class or value for each row of a data frame, a dict of columns, a record or a file.
 
         Columns match by name. Classes come as typed, or as integers if all of them are.
+        `missing` has more markers of a missing cell, each as `MARKER` or `COLUMN=MARKER`.
         """
-        with open_store() as store:
-            table = Table(store, frame)
-            found = np.concatenate([each["prediction"] for _, each in self.answers(table)])
+        values = self.schema.read(frame, missing)
+        step = max(1, _MOST_COORDINATES // sum(each.width for each in self.data.features))
+        parts = (values[at : at + step] for at in range(0, max(len(values), 1), step))
+        found = np.concatenate([self._answer(part)["prediction"] for part in parts])
         if self.data.task == "regression":
             return found
         classes = self.data.target.categories
@@ -69,20 +70,9 @@ class Model:
         labels: NDArray[Any] = np.array(whole) if are_whole else np.array(classes, object)
         return labels.take(found)
 
-    def answers(self, table: Table, track: Track = iter) -> Iterator[tuple[range, Answers]]:
+    def answers(self, table: BaseTable, track: Track = iter) -> Iterator[tuple[range, Answers]]:
         """Each chunk of rows, with its answers."""
-        reader, features = self.reader(table), self.data.features
-        filled, unseen = np.zeros((2, len(features)), np.int64)
-        for rows in track(table.grid.chunks(sum(feature.width for feature in features))):
-            values = reader.values(rows)
-            filled += count_by_column(np.isnan(values))
-            unseen += count_by_column(values == OTHER)
-            yield rows, self._answer(values)
-        unseen *= [feature.kind == "category" for feature in features]
-        names = np.array([feature.name for feature in features], object)
-        for what, counts in ("missing values", filled), ("new or rare categories", unseen):
-            if counts.any():
-                table.note(f"{what} ({counts.sum():,}) in {listing(names[counts > 0].tolist())}")
+        return ((rows, self._answer(values)) for rows, values in self.schema.chunks(table, track))
 
     def _answer(self, values: Floats) -> Answers:
         question = encode(self.data.features, values), self.setting.k, self.setting.weights
@@ -95,34 +85,9 @@ class Model:
     def learner(self) -> learn.Model:
         return learner(self.data, self.setting.p, device=self.device)
 
-    def reader(self, table: Table) -> Reader:
-        columns = self.locate(table, [feature.name for feature in self.data.features])
-        return Reader(table, dict(zip(columns, self.data.features, strict=True)))
-
-    def locate(self, table: Table, names: Sequence[str]) -> list[int]:
-        """Where a table has these training columns: by position if either table has no header."""
-        alike = Counter(map(name_key, self.columns))  # as v and V are
-        found = {name: table.find(name, exactly=alike[name_key(name)] > 1) for name in names}
-        for place, name in enumerate(distinct_names(table.names, name_key)):
-            if found.get(name, place) is None:  # some saved models know that V as V_2
-                found[name] = place
-        if not table.has_header or (not self.has_header and None in found.values()):
-            untargeted = [name for name in self.columns if name != self.data.target.name]
-            layout = self.columns if len(table.names) == len(self.columns) else untargeted
-            if len(table.names) != len(layout):
-                raise ValueError(
-                    f"{table.title} has {counted(len(table.names), 'column')}. Without a header "
-                    f"to match, it needs the training table's {len(self.columns)}, "
-                    f"or {len(untargeted)} without the target"
-                )
-            places = {name: place for place, name in enumerate(layout)}
-            found = {name: places.get(name) for name in names}
-        if missing := [name for name, place in found.items() if place is None]:
-            raise ValueError(
-                f"{table.title} lacks {listing(missing)}, which the model needs; "
-                f"it has {listing(table.names)}"
-            )
-        return [place for place in found.values() if place is not None]
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.data.features, self.columns, self.has_header, self.data.target.name)
 
     def save(self, path: archive.FilePath) -> None:
         data = self.data
@@ -140,14 +105,29 @@ class Model:
 def load_model(path: archive.FilePath, device: str = "cpu") -> Model:
     """Open a model that `knear fit` saved. The file holds only data, so loading runs no code.
 
+    Parameters
+    ----------
+    path : str or path
+        The model's file, from this or an earlier version of knear.
+    device : {"cpu", "cuda"}
+        Where to search. The answers are the same.
+
+    Returns
+    -------
+    Model
+        Its `predict` takes a data frame, a dict of columns, one record or a path.
+
+    Examples
+    --------
     >>> model = load_model("penguins.knear")  # doctest: +SKIP
-    >>> model.predict({"bill_length_mm": [39.1], "bill_depth_mm": [18.7]})  # doctest: +SKIP
+    >>> model.predict({"bill_length_mm": 39.1, "bill_depth_mm": 18.7})  # doctest: +SKIP
     array(['Adelie'], dtype=object)
     """
-    _, _, header, arrays = archive.load(path, _KIND, _VERSION)
+    _, version, header, arrays = archive.load(path, _KIND, _VERSION)
     with archive.refusing_damage(path):
-        features = [Feature(**fields) for fields in header["features"]]
-        data = Dataset(features, Feature(**header["target"]), **arrays)
+        added = _SINCE_FORMAT_1 if version == 1 else {}
+        target, *features = (Feature(**added | x) for x in [header["target"], *header["features"]])
+        data = Dataset(features, target, arrays["values"], arrays["targets"], arrays["rows"])
         setting = Setting(**header["setting"] | {"p": float(header["setting"]["p"])})
         model = Model(data, setting, header["columns"], header["has_header"], device)
         check_model(data, model.columns, *setting[:3])

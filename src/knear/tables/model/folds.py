@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear.tables.schema.cells import Codes
-from knear.tables.schema.dataset import Dataset
+from knear.tables.schema.dataset import Dataset, row_digests
 
 FOLDS = 5
 MOST_ROWS_TO_FOLD = 20_000  # above this one fold is held out, with at most this many rows
@@ -20,14 +20,14 @@ class Shuffle(NamedTuple):
 
 def shuffle(data: Dataset, groups: Codes | None) -> Shuffle:
     """Sorts the rows by a digest of their values, and permutes that order."""
-    bits = np.where(np.isnan(data.values), np.inf, data.values + 0.0).view(np.uint64)
-    digests = np.einsum("ij->i", (bits ^ (bits >> 31)) * 0x9E3779B97F4A7C15 >> 16)
+    bits, digests = row_digests(data.values)
     order = digests.argsort()
     repeats = np.diff(digests[order]) == 0
     is_tied = np.append(repeats, False) | np.append(False, repeats)
 
     # The same values in other columns give the same digest, so these rows are compared in full.
-    tied, by_name = order[is_tied], np.argsort([feature.name for feature in data.features])
+    names = [feature.name for feature in data.features for _ in range(feature.size)]
+    tied, by_name = order[is_tied], np.argsort(names, kind="stable")
     whole_rows = bits[tied].take(by_name, axis=1).view(f"V{bits[0].nbytes}").ravel()
     _, kinds, counts = np.unique(whole_rows, return_inverse=True, return_counts=True)
     last_resort = [] if groups is None else [groups[tied]]

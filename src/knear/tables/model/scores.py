@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
-from knear.tables.io.table import Table
+from knear.tables.io.base import BaseTable
 from knear.tables.model.fitted import Model, Track
-from knear.tables.schema.cells import Codes, Texts, read_texts
+from knear.tables.schema.categories import Lookup, find_categories
+from knear.tables.schema.cells import Codes
+from knear.tables.schema.missing import with_markers
 from knear.tables.schema.reader import Reader
 from knear.tables.schema.selection import rows_with_target
+from knear.tables.wording import listing
 
 
 def score(
@@ -28,7 +31,7 @@ def headline(
     """The score and its standard error, beside that of the training rows' mean or majority."""
     seen: Any = model.data.targets
     by_r2 = model.data.task == "regression"
-    guesses = np.full(len(truth), seen.mean() if by_r2 else np.bincount(seen).argmax())
+    guesses = np.full(len(truth), np.sort(seen).mean() if by_r2 else np.bincount(seen).argmax())
     found, error = score(predictions, truth, groups)
     return {
         "metric": "r2" if by_r2 else "accuracy",
@@ -38,16 +41,20 @@ def headline(
     }
 
 
-def evaluate(model: Model, table: Table, track: Track = iter) -> dict[str, Any]:
+def evaluate(model: Model, table: BaseTable, track: Track = iter) -> dict[str, Any]:
     """The scores on those rows of a table that have a target."""
     target, rows = model.data.target, range(table.size)
-    [column] = model.locate(table, [target.name])
+    [column] = model.schema.locate(table, [target.name])
     if target.kind == "category":
-        [cells] = read_texts(table, [column], rows)
-        found = cells.categories(placeholders=False)
-        new = np.isnan(Texts.of(found).lookup(target.categories).values)
-        classes = [*target.categories, *(found[i] for i in np.flatnonzero(new))]
-        truth = cells.lookup(classes).values
+        [cells], markers = table.texts([column], rows), with_markers(table, column, target).missing
+        learnt, found = Lookup(target.categories, markers), find_categories(cells, markers)
+        classes = [*target.categories, *(name for name in found if not learnt.place(name) >= 0)]
+        truth = learnt.places(cells)
+        truth = np.where(truth >= 0, truth, Lookup(classes, markers).places(cells))
+        if not (learnt.places(cells) >= 0).any() and np.count_nonzero(truth >= 0) > 1:
+            knows = listing(sorted(target.categories), 5)
+            complaint = f"is new to the model, as is every class here; it knows {knows}"
+            table.refuse(truth >= 0, rows, column, complaint)
     else:
         truth = Reader(table, {column: target}).values(rows)[:, 0]
     known = rows_with_target(table, target.name, truth)
@@ -68,7 +75,7 @@ def evaluate(model: Model, table: Table, track: Track = iter) -> dict[str, Any]:
 def _by_class(predictions: Codes, truth: Codes, classes: Sequence[str]) -> dict[str, Any]:
     """A precision or recall that no row bears on is None."""
     pairs, counts = np.unique(truth * len(classes) + predictions, return_counts=True)
-    confusion: dict[str, dict[str, int]] = {name: {} for name in classes}
+    confusion: dict[str, dict[str, int]] = {name: {} for name in sorted(classes)}
     for actual, predicted, count in zip(*divmod(pairs, len(classes)), counts, strict=True):
         confusion[classes[actual]][classes[predicted]] = int(count)
     tallies = (
@@ -82,7 +89,7 @@ def _by_class(predictions: Codes, truth: Codes, classes: Sequence[str]) -> dict[
                 "recall": right / rows if rows else None,
                 "rows": rows,
             }
-            for name, right, claimed, rows in zip(classes, *tallies, strict=True)
+            for name, right, claimed, rows in sorted(zip(classes, *tallies, strict=True))
         },
         "confusion": confusion,
     }

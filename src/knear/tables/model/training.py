@@ -2,14 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from knear.tables.io.table import Table
+from knear.tables.io.base import BaseTable
 from knear.tables.model.fitted import Model, Track
 from knear.tables.model.folds import shuffle
 from knear.tables.model.scores import headline, score
 from knear.tables.model.tuning import Candidates, Tuned, tune
-from knear.tables.schema.features import count_by_column
+from knear.tables.schema.features import count_missing
 from knear.tables.schema.selection import Roles, gather, read_groups
 
 
@@ -20,7 +18,7 @@ class Fit(NamedTuple):
 
 
 def fit(
-    table: Table, roles: Roles, candidates: Candidates, track: Track = iter, device: str = "cpu"
+    table: BaseTable, roles: Roles, candidates: Candidates, track: Track = iter, device: str = "cpu"
 ) -> Fit:
     data, dropped = gather(table, roles)
     groups = read_groups(table, roles.group, data.rows) if roles.group else None
@@ -35,11 +33,11 @@ def fit(
     if twins.any() and alone.any():
         score_alone = score(tuned.predictions[alone], truth[alone])[0]
     names = [feature.name for feature in data.features]
-    gaps = count_by_column(np.isnan(data.values))
+    gaps = count_missing(data.features, data.values)
     summary = {
         "task": data.task,
         "target": data.target.name,
-        "classes": list(data.target.categories),
+        "classes": sorted(data.target.categories),
         "rows": len(data.rows),
         "features": names,
         "kinds": {feature.name: feature.kind for feature in data.features},

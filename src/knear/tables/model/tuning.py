@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
-from knear.engines import patience
 from knear.learn.sites import Sites
+from knear.search.compile_policy import expect_work
 from knear.tables.model.fitted import Setting, Track, learner
 from knear.tables.model.folds import deal
 from knear.tables.schema.cells import Codes
 from knear.tables.schema.dataset import Dataset
 from knear.tables.schema.features import SCALINGS, Feature, encode, feature_weights
-from knear.threads import thread_count
+from knear.threads import useful
 
 MOST_QUERIES = 5_000  # left out in turn to compare settings
 _SMALL_TABLE = 200_000  # values
+_ROWS_A_THREAD = 10_000  # left out in all: fewer take less time than finding the number of cores
 
 
 class Candidates(NamedTuple):
@@ -65,8 +66,7 @@ def tune(
     splits = [order[~held] for held in dealt] + [order]
     has_choice = any(len(options) > 1 for options in candidates)
     searches = list(product(range(len(splits)), candidates.scalings, candidates.ps))
-    seconds = patience.plain_seconds(min(len(order), MOST_QUERIES), *data.values.shape)
-    patience.expect(len(searches) * seconds)
+    expect_work(len(searches) * min(len(order), MOST_QUERIES), *data.values.shape)
     # A small search spends half of its time on votes, so those run side by side, a thread each.
     is_small = device == "cpu" and data.values.size <= _SMALL_TABLE
 
@@ -98,7 +98,7 @@ def tune(
         return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
 
     predictions, by_score = [], attrgetter("score")
-    with ThreadPoolExecutor(thread_count(None)) as pool:
+    with ThreadPoolExecutor(useful(None, len(searches) * len(order) / _ROWS_A_THREAD)) as pool:
         attempts = (pool.map if is_small else map)(attempt, searches)
         trials = (trial for _, trial in zip(track(searches), attempts, strict=True))
         for fold in folds:

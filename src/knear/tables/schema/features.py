@@ -1,7 +1,8 @@
 """How a column is measured: as values in its own units, and then as coordinates."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,28 +10,45 @@ from numpy.typing import NDArray
 from knear.arrays import Floats
 from knear.learn.scoring import power_of_two
 from knear.tables import spelling
-from knear.tables.schema.cells import Codes
+from knear.tables.schema.cells import OTHER, Codes
 
 SCALINGS = ("standard", "range", "none")
-OTHER = -1  # the value of a category that is rare or was never seen
+Kind = Literal["number", "date", "category", "vector"]
 _ORDINARY = 1e30  # a scale within this factor of 1 is safe to square, and much more
 
 
 class Feature(NamedTuple):
-    """A value is a number, a date's days since 1970 or a category's place. NaN is missing."""
+    """A value is a number, a date's days since 1970 or a category's place. NaN is missing.
+
+    A vector takes `size` adjacent columns of an array of values, and any other feature takes one.
+    """
 
     name: str
-    kind: Literal["number", "date", "category"]
+    kind: Kind
     categories: Sequence[str] = ()
     unit: str = ""  # which may follow each number
     date_order: str = ""
     fill: float = 0.0  # stands in for a missing number or date
     scale: float = 1.0  # a difference of this much counts as 1
+    missing: Sequence[str] = ()  # the user's markers of a missing cell
+    span: Sequence[float] = ()  # the least and the most of the training numbers
+    last_year: int = 0  # of the hundred in which a date's two-digit year falls
+    centre: Sequence[float] = ()  # stands in for a missing vector
+
+    @property
+    def size(self) -> int:
+        """Its columns in an array of values."""
+        return len(self.centre) or 1
+
+    @property
+    def is_tick(self) -> bool:
+        """Whether it holds one mark or nothing, so that an empty cell means "no"."""
+        return len(self.categories) == 1
 
     @property
     def width(self) -> int:
         """Its coordinates. A category sets one of them to 1; a missing or other one sets none."""
-        return len(self.categories) if self.kind == "category" else 1
+        return len(self.categories) if self.kind == "category" else self.size
 
     @property
     def magnitude(self) -> float:
@@ -41,6 +59,8 @@ class Feature(NamedTuple):
         """With the median as its fill, and the scale that `scaling` gives these values."""
         if self.kind == "category":
             return self
+        if self.kind == "vector":
+            return self._calibrated_vector(values.reshape(len(values), self.size), scaling)
         present = np.sort(values)  # so that no rounding depends on the order of the rows
         if not (size := int(present.searchsorted(np.nan))):
             return self
@@ -53,27 +73,67 @@ class Feature(NamedTuple):
             scale = float((present / magnitude).std()) * magnitude
         return self._replace(fill=(lower + upper) / 2, scale=scale or 1.0)
 
-    def text(self, value: float) -> str:
+    def _calibrated_vector(self, values: Floats, scaling: str) -> "Feature":
+        """One scale for all coordinates keeps its geometry, and makes it count as one column."""
+        present = np.sort(values[~np.isnan(values[:, 0])].T.copy(), axis=1)
+        if not (size := present.shape[1]):
+            return self
+        spreads = np.zeros(1)
+        if scaling == "range":
+            spreads = present[:, -1] - present[:, 0]
+        elif scaling == "standard" and (largest := float(abs(present[:, [0, -1]]).max())):
+            spreads = (present / power_of_two(largest)).std(axis=1) * power_of_two(largest)
+        centre = (present[:, (size - 1) // 2] + present[:, size // 2]) / 2
+        return self._replace(centre=centre.tolist(), scale=float(np.hypot.reduce(spreads)) or 1.0)
+
+    def text(self, value: Any) -> str:
         """A value in the column's own terms. A missing one shows as what fills it."""
+        if self.kind == "vector":
+            shown = self.centre if np.isnan(value).any() else np.atleast_1d(value)
+            numbers = [f"{each:.3g}" for each in shown[:3]] + ["..."] * (self.size > 3)
+            return f"[{', '.join(numbers)}]"
         if self.kind == "category":
-            named = "(other)" if value == OTHER else "(missing)"
+            named = "(other)" if value == OTHER else "(empty)" if self.is_tick else "(missing)"
             return self.categories[int(value)] if value >= 0 else named
         value = self.fill if np.isnan(value) else value
+        if self.unit == spelling.CLOCK:
+            return spelling.time_text(value)
         return spelling.date_text(value) if self.kind == "date" else f"{value:.15g}"
+
+
+def slices(features: Sequence[Feature]) -> list[slice]:
+    """Each feature's columns in an array of values."""
+    ends = accumulate((feature.size for feature in features), initial=0)
+    return [slice(start, stop) for start, stop in pairwise(ends)]
+
+
+def by_feature(features: Sequence[Feature], values: Floats) -> Iterator[tuple[Feature, Floats]]:
+    """Each feature with its part of a row or of some rows. Only a vector's keeps the last axis."""
+    for feature, own in zip(features, slices(features), strict=True):
+        yield feature, values[..., own if feature.kind == "vector" else own.start]
+
+
+def count_missing(features: Sequence[Feature], values: Floats) -> Codes:
+    """Of each feature. A tick's empty cells are answers, and so do not count."""
+    counts = count_by_column(np.isnan(values))[[own.start for own in slices(features)]]
+    return np.where([feature.is_tick for feature in features], 0, counts)
 
 
 def encode(features: Sequence[Feature], values: Floats) -> Floats:
     """Rows of values as points, unscaled: dividing coordinates would split tied distances."""
-    fills = [OTHER if each.categories else each.fill for each in features]
+    fills = [
+        x for each in features for x in each.centre or [OTHER if each.categories else each.fill]
+    ]
+    owners = [each for each in features for _ in range(each.size)]  # of each column
     points = np.where(np.isnan(values), fills, values) if np.isnan(values).any() else values
     if any(each.magnitude != 1 for each in features):
         with np.errstate(over="ignore"):  # the search refuses what is infinite
-            points = points / [each.magnitude for each in features]
+            points = points / [each.magnitude for each in owners]
     if not any(each.categories for each in features):
         return points
-    widths = [each.width for each in features]
+    widths = [len(each.categories) or 1 for each in owners]
     places = np.concatenate([np.arange(width) for width in widths])
-    is_category = np.repeat([bool(each.categories) for each in features], widths)
+    is_category = np.repeat([bool(each.categories) for each in owners], widths)
     points = points.repeat(widths, axis=1)
     np.equal(points, places, out=points, where=is_category)
     return points

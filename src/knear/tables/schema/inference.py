@@ -2,147 +2,236 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from knear.arrays import Floats
 from knear.tables import limits, spelling
-from knear.tables.io.table import Table
-from knear.tables.schema import drop_reasons
-from knear.tables.schema.cells import Parsed, Texts, read_texts
-from knear.tables.schema.features import OTHER, Feature
+from knear.tables.io.base import BaseTable, Texts
+from knear.tables.schema import drop_reasons, missing
+from knear.tables.schema.categories import Lookup, find_categories
+from knear.tables.schema.cells import OTHER, Codes, Parsed
+from knear.tables.schema.dates import last_year_for_new_rows
+from knear.tables.schema.features import Feature
+from knear.tables.schema.numbers import find_unit
 from knear.tables.schema.reader import Reader
+from knear.tables.schema.vectors import holds_vectors
 
-_MOST_NUMBERED_CLASSES = 20
-_TELLING_CELLS = 20  # of a sample: if none of so many is a number, then most cells are not
+Bearing = Callable[[Floats], float]  # an F ratio: about 1 for numbers unrelated to the target
+
+_TELLING_CELLS = 20  # if none of so many is a number, then most cells are not
 _MANY_SPELLINGS = 10_000
+_MANY_NUMBERS = 10  # more different ones than this are measurements, not the names of categories
+_SOME_BEARING, _CLEAR_BEARING = 3, 8  # chance gives these once in 30 and in 10,000 times
 _LEDGER_NEGATIVE = re.compile(r"[\s$€£¥₹]*(\([$€£¥₹]?[\d., ]+\)|[\d.,]+-)\s*")  # (1.5) or 1.5-
+_BOUND = re.compile(r"\s*[<>≤≥~]=?\s*-?[\d.,]+\s*")  # <0.1
 
 
 class Column(NamedTuple):
     feature: Feature
-    values: Floats
-    objection: str = ""  # why it should not be measured
+    values: Floats  # a vector's have a second axis
+    drop_reason: str = ""
+    is_repeating_id: bool = False
 
 
 def infer_features(
-    table: Table, columns: Sequence[int], categorical: Collection[int] = (), chosen: bool = False
+    table: BaseTable,
+    columns: Sequence[int],
+    categorical: Collection[int] = (),
+    chosen: bool = False,
+    rows: Codes | None = None,
+    bearing: Bearing | None = None,
 ) -> dict[int, Column]:
-    """Numbers, or else dates, or else categories. `chosen` columns are never dropped."""
-    advice = "mend or empty it, or give the column to --categorical or --ignore"
-    named = [
-        i for i in columns if i not in categorical and not drop_reasons.names_id(table.names[i])
-    ]
-    found = dict(_measured(table, named, "number", advice))
-    found |= _measured(table, [i for i in named if i not in found], "date", advice)
+    """Vectors, or else numbers, or else dates, or else categories.
+
+    `chosen` columns will be used whatever is found. `rows` are those that will be learnt from:
+    by default, all that are not empty.
+    """
+    declared = {i for i in columns if i in categorical or table.stored_type(i) == "category"}
+    vectors = [i for i in columns if i not in declared and holds_vectors(table, i)]
+    reader = Reader(table, {i: Feature(table.names[i], "vector") for i in vectors})
+    found = {
+        i: Column(reader.features[i], values, drop_reasons.unvarying(values))
+        for i, (values, _, _) in reader.parse(range(table.size)).items()
+    }
+    advice = table.advice(
+        "mend or empty it, name it with --missing, or give the column to --categorical or --ignore",
+        "mend it, make it NaN, or make the column categorical",
+    )
+    gaps: set[str] = set()  # the placeholders that this table writes for a missing value
+    kinds: list[Literal["number", "date"]] = ["number", "date"]
+    for kind in kinds:
+        rest = [i for i in columns if i not in found and i not in declared]
+        for i, feature, parsed in measured(table, rest, kind, advice):
+            if own := _judged(table, i, feature, parsed.values, chosen, bearing):
+                found[i] = own
+            gaps.update(cell.strip().casefold() for cell in parsed.spelled if len(cell) < 12)
+    gaps &= spelling.PLACEHOLDERS
     others = [i for i in columns if i not in found]
-    for i, cells in zip(others, read_texts(table, others, range(table.size)), strict=True):
-        if (
-            chosen
-            or i in categorical
-            or len(cells.distinct) <= max(_MANY_SPELLINGS, table.size / 2)
-        ):
-            found[i] = _category(table, table.names[i], cells, i in categorical)
+    for i, cells in zip(others, table.texts(others, range(table.size)), strict=True):
+        if chosen or i in declared or len(cells.distinct) <= max(_MANY_SPELLINGS, table.size / 2):
+            found[i] = _category(table, i, cells, gaps, i in categorical or chosen)
         else:  # merging the spellings of a million ids would take longer than the fit
-            objection = drop_reasons.unshared(cells.distinct, np.bincount(cells.codes))
-            found[i] = Column(Feature(table.names[i], "category"), np.empty(0), objection)
+            reason = drop_reasons.unshared(cells.distinct, np.bincount(cells.codes))
+            found[i] = Column(Feature(table.names[i], "category"), np.empty(0), reason)
+    found |= _ticks(table, found, rows)
     return {i: found[i] for i in columns}
 
 
-def infer_target(table: Table, column: int, task: str | None) -> Column:
-    """A category for classification, or a number for regression."""
-    name, rows = table.names[column], range(table.size)
-    advice = "mend or empty it, or add --task classification"
-    if task == "regression":
-        target = Feature(name, "number", unit=spelling.unit(table.sample[column]))
-        [(values, odd, _)] = Reader(table, {column: target}).parse(rows).values()
-        table.refuse(odd, rows, column, f"is not a number: {advice}")
-        return Column(target, values, drop_reasons.unvarying(values))
-    for _, (target, values, _) in _measured(table, [] if task else [column], "number", advice):
-        if not _are_labels(values, table.sample[column]):
-            return Column(target, values, drop_reasons.unvarying(values))
-    [cells] = read_texts(table, [column], rows)
-    classes = cells.categories(placeholders=False)
-    target, codes = Feature(name, "category", classes), cells.lookup(classes).values
-    _note_respelling(table, target, cells, codes)
-    too_many = f"{len(classes):,} classes, and the limit is {limits.CLASSES:,}"
-    objection = drop_reasons.unvarying(codes) or too_many * (len(classes) > limits.CLASSES)
-    return Column(target, codes, objection)
-
-
-def _measured(
-    table: Table, columns: Sequence[int], kind: Literal["number", "date"], advice: str
-) -> Iterator[tuple[int, Column]]:
-    """Those of the columns that are of this kind."""
-    units = {i: spelling.unit(table.sample[i]) if kind == "number" else "" for i in columns}
-    candidates = {i: Feature(table.names[i], kind, unit=unit) for i, unit in units.items()}
-    reader = Reader(table, {i: f for i, f in candidates.items() if _may_be(f, table.sample[i])})
+def measured(
+    table: BaseTable,
+    columns: Sequence[int],
+    kind: Literal["number", "date"],
+    advice: str,
+    is_target: bool = False,
+) -> Iterator[tuple[int, Feature, Parsed]]:
+    """Those of the columns that are of this kind. One that is, but for some cells, is refused."""
+    candidates = {}
+    for i in columns:
+        unit = find_unit(table, i) if kind == "number" else ""
+        feature = Feature(table.names[i], kind, unit=unit)
+        if is_target or _may_be(table, i, feature):
+            candidates[i] = feature
+    reader = Reader(table, candidates)
     for column, parsed in reader.parse(range(table.size)).items():
-        if _holds(table, column, parsed, f"is not a {kind}: {advice}"):
-            objection = drop_reasons.unvarying(parsed.values)
-            if kind == "number":
-                objection = objection or drop_reasons.row_numbers(parsed.values)
-            yield column, Column(reader.features[column], parsed.values, objection)
+        if not parsed.odd.any():
+            if not np.isnan(parsed.values).all():
+                yield column, reader.features[column], parsed
+        elif _holds_but_for_some(table, column, parsed, is_target):
+            table.refuse(parsed.odd, range(table.size), column, f"is not a {kind}: {advice}")
 
 
-def _may_be(feature: Feature, sample: Sequence[str]) -> bool:
-    """Whether a column deserves to be parsed in full."""
-    if feature.kind == "number":
-        values = (spelling.number(cell, mark, feature.unit) for cell in sample for mark in ".,")
-    else:
-        values = (spelling.day(cell, order) for cell in sample for order in ("dmy", "mdy"))
-    return any(map(math.isfinite, values)) or len(spelling.present(sample)) < _TELLING_CELLS
+def with_span(table: BaseTable, column: int, feature: Feature, values: Floats) -> Feature:
+    """A feature of numbers with their least and most, which must not be markers of a gap."""
+    missing.refuse_unnamed_markers(table, column, range(table.size), feature, values)
+    if feature.unit == spelling.CLOCK:
+        table.note(f"in {feature.name!r}, times are read as hours: 13:30 is 13.5")
+    return feature._replace(span=[float(end.reduce(values)) for end in (np.fmin, np.fmax)])
 
 
-def _holds(table: Table, column: int, parsed: Parsed, complaint: str) -> bool:
-    """Whether a column is of the kind that was parsed. If it is but for a few cells, name one."""
-    good = parsed.values[~np.isnan(parsed.values)]
-    odd = np.flatnonzero(parsed.odd)
-    if not len(odd):
-        return len(good) > 0
-    if len(good) and sum(map(bool, map(_LEDGER_NEGATIVE.fullmatch, parsed.spelled))) > 3:
-        table.refuse(parsed.odd, range(table.size), column, complaint)
-    if len(good) > len(odd):
-        [cells] = read_texts(table, [column], range(table.size))
-        few_spellings = len(set(cells.codes[odd])) <= 3 and len(np.unique(good)) > 10
-        if len(odd) <= max(1, len(good) // 20) or few_spellings:
-            table.refuse(parsed.odd, range(table.size), column, complaint)
-    return False
-
-
-def _category(table: Table, name: str, cells: Texts, is_declared: bool) -> Column:
-    categories = cells.categories()
-    codes = cells.lookup(categories).values
-    counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
-    common = np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
-    feature = Feature(name, "category", [categories[i] for i in common])
-    values = np.select(
-        [np.isin(codes, common), codes >= 0], [common.searchsorted(codes), OTHER], np.nan
-    )
-    is_tick = len(counts) == 1 and 1 < counts[0] < 0.95 * len(codes)  # its blanks mean "no"
-    objection = "" if is_tick else drop_reasons.unvarying(codes)
-    if not (objection or is_declared):
-        objection = drop_reasons.unshared(categories, counts)
-    if not objection:
-        _note_respelling(table, feature, cells, values)
-    return Column(feature, values, objection)
-
-
-def _note_respelling(table: Table, feature: Feature, cells: Texts, values: Floats) -> None:
+def note_respelling(table: BaseTable, feature: Feature, cells: Texts, values: Floats) -> None:
     of_spellings = np.empty(len(cells.distinct))
     of_spellings[cells.codes] = values
-    for cell, value in zip(map(str.strip, cells.distinct), of_spellings, strict=True):
+    for cell, value in sorted(zip(map(str.strip, cells.distinct), of_spellings, strict=True)):
         if value >= 0 and (name := feature.text(value)) != cell:
             table.note(f"in {feature.name!r}, spellings such as {cell!r} count as {name!r}")
             return
 
 
-def _are_labels(values: Floats, sample: Sequence[str]) -> bool:
-    """Whether numbers name classes: two values, a few whole ones, or codes such as 007."""
-    present = values[~np.isnan(values)]
-    distinct = np.unique(present)
-    few = len(distinct) <= min(_MOST_NUMBERED_CLASSES, len(present) / 2)
-    are_codes = len({cell for cell in sample if re.fullmatch(r"\s*0\d+\s*", cell)}) > 1
-    return are_codes or len(distinct) == 2 or bool(few and (distinct % 1 == 0).all())
+def _may_be(table: BaseTable, column: int, feature: Feature) -> bool:
+    """Whether a column deserves to be parsed in full."""
+    if stored := table.stored_type(column):
+        return stored == feature.kind
+    sample = table.glance(column)
+    cells = set(sample)
+    if feature.kind == "number":
+        values = (spelling.number(cell, mark, feature.unit) for cell in cells for mark in ".,")
+    else:
+        values = (spelling.day(cell, order) for cell in cells for order in ("dmy", "mdy"))
+    if any(map(math.isfinite, values)) or any(map(_BOUND.fullmatch, cells)):
+        return True
+    marked = missing.markers(table, column)
+    return sum(cell not in marked for cell in spelling.present(sample)) < _TELLING_CELLS
+
+
+def _holds_but_for_some(table: BaseTable, column: int, parsed: Parsed, is_target: bool) -> bool:
+    """Whether the odd cells are slips or remarks among values, and not the values themselves."""
+    good = parsed.values[~np.isnan(parsed.values)]
+    odd = np.count_nonzero(parsed.odd)
+    if not len(good):
+        return False
+    if sum(map(bool, map(_LEDGER_NEGATIVE.fullmatch, parsed.spelled))) > 3:
+        return True
+    if odd < len(good) and odd <= max(1, len(good) // 20):
+        return True
+    if (distinct := len(np.unique(good))) <= _MANY_NUMBERS:
+        return False
+    [(cells, codes)] = table.texts([column], range(table.size))
+    spellings, counts = np.unique(codes[parsed.odd], return_counts=True)
+    words = counts[[not _BOUND.fullmatch(cells[i]) for i in spellings]]
+    are_few = len(words) <= max(3, min(distinct // 5, _MANY_NUMBERS))
+    return are_few and (is_target or 2 * words.sum() < len(good) + odd)
+
+
+def _judged(
+    table: BaseTable,
+    column: int,
+    feature: Feature,
+    values: Floats,
+    chosen: bool,
+    bearing: Bearing | None,
+) -> Column | None:
+    """A column of numbers or dates with its drop reason, or None if they are only names."""
+    name, reason = feature.name, drop_reasons.unvarying(values)
+    if feature.kind == "date":
+        return Column(feature._replace(last_year=last_year_for_new_rows(values)), values, reason)
+    whole = drop_reasons.whole_numbers(values)
+    is_tick = reason and np.isnan(values).any()
+    if is_tick or (len(whole) and drop_reasons.names_id(name)):
+        return None
+    if not chosen and drop_reasons.numbers_subjects(name, whole):
+        return None
+
+    def bears(least: float) -> bool:
+        return bearing is None or bearing(values) > least
+
+    reason = reason or drop_reasons.numbering(whole)
+    reason = reason or drop_reasons.serial_numbers(name, whole, lambda: bears(_SOME_BEARING))
+    is_series = reason == drop_reasons.ROW_NUMBERS and drop_reasons.may_be_a_series(whole)
+    if is_series and bearing and not drop_reasons.names_number(name) and bears(_CLEAR_BEARING):
+        reason = drop_reasons.UNCLEAR_SERIES
+    if chosen or not reason:
+        feature = with_span(table, column, feature, values)
+    return Column(feature, values, reason)
+
+
+def _category(
+    table: BaseTable, column: int, cells: Texts, gaps: set[str], is_declared: bool
+) -> Column:
+    name, markers = table.names[column], missing.markers(table, column)
+    has_other_gaps = bool(gaps) and any(spelling.is_missing(x, False) for x in cells.distinct)
+    categories = find_categories(cells, markers, () if has_other_gaps else gaps)
+    codes = Lookup(categories, markers).places(cells)
+    counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
+    values, common = codes, np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
+    if len(common) < len(counts):
+        places = [common.searchsorted(codes), OTHER]
+        values = np.select([np.isin(codes, common), codes >= 0], places, np.nan)
+    feature = Feature(name, "category", [categories[i] for i in common], missing=markers or ())
+    reason = drop_reasons.unvarying(codes)
+    repeats = not (reason or is_declared) and drop_reasons.is_repeating_id(name, counts, categories)
+    if repeats and drop_reasons.names_subject(name):
+        reason = f"an id that repeats: {len(counts):,} different values in {counts.sum():,} rows"
+    if not (reason or is_declared):
+        reason = drop_reasons.unshared(categories, counts)
+    if not reason:
+        note_respelling(table, feature, cells, values)
+        for word in feature.categories:
+            if word.casefold() in spelling.PLACEHOLDERS:
+                table.note(f"in {name!r}, {word!r} is a category and not a gap", "--missing")
+    return Column(feature, values, reason, repeats)
+
+
+def _ticks(table: BaseTable, found: dict[int, Column], rows: Codes | None) -> dict[int, Column]:
+    """The columns that hold one mark or nothing, and so say yes or no."""
+    marked = {i: each for i, each in found.items() if each.feature.is_tick}
+    if marked and rows is None:
+        rows = _filled_rows(table)
+    ticks = {}
+    for i, (feature, values, _, _) in marked.items():
+        if 1 < np.count_nonzero(values[rows] == 0) < 0.95 * len(values[rows]):
+            table.note(f"{feature.name!r} is read as yes or no: {feature.text(0)!r}, or empty")
+            ticks[i] = Column(feature, values)
+    return ticks
+
+
+def _filled_rows(table: BaseTable) -> Codes:
+    is_filled = np.zeros(table.size, bool)
+    for column in range(len(table.names)):
+        [(cells, codes)] = table.texts([column], range(table.size))
+        is_filled |= np.array([bool(cell.strip()) for cell in cells])[codes]
+        if is_filled.all():
+            break
+    return np.flatnonzero(is_filled)

@@ -1,0 +1,172 @@
+"""A table in memory: a pandas or Polars frame, a dict of columns, a record or an array."""
+
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from knear.arrays import Floats
+from knear.tables import limits
+from knear.tables.io.base import BaseTable, Form, Plain, StoredType, Texts
+from knear.tables.io.dialect import Dialect
+
+_CHUNK_CELLS, _GLANCED_ROWS = 1 << 22, 100
+_SEQUENCES = list, tuple, np.ndarray
+_NO_TEXTS = Texts.of([])
+
+
+class _Column(NamedTuple):
+    cells: NDArray[Any]
+    kind: StoredType
+    is_typed: bool = True
+
+
+class FrameTable(BaseTable):
+    """Reads as the same cells in a file would, and never changes its source."""
+
+    in_python = True
+
+    def __init__(self, frame: Any, dialect: Dialect | None = None) -> None:
+        """An array has no header. A dict is one record if any of its values is a lone cell."""
+        header, self._sources, size = _split(frame)
+        limits.check(len(self._sources), limits.COLUMNS, "columns")
+        super().__init__("frame", header, (size, len(self._sources)), dialect or Dialect())
+        self._columns: dict[int, _Column] = {}
+
+    def stored_type(self, column: int) -> StoredType:
+        return self._column(column).kind
+
+    def is_typed(self, column: int) -> bool:
+        return self._column(column).is_typed
+
+    def chunks(self, width: int) -> list[range]:
+        size = max(1, _CHUNK_CELLS // width)
+        return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
+
+    def plain(self, columns: Sequence[int], rows: range, form: Form) -> Iterator[Plain]:
+        for column in columns:
+            cells = self._cells(column, rows)
+            if self.stored_type(column) != ("date" if form == "date" else "number"):
+                yield Plain(np.full(len(rows), np.nan), _texts(cells))
+                continue
+            values = _days(cells) if form == "date" else _numbers(cells)
+            is_read = np.isfinite(values)
+            yield Plain(values, _NO_TEXTS if is_read.all() else _texts(cells[~is_read]))
+
+    def texts(self, columns: Sequence[int], rows: range) -> Iterator[Texts]:
+        return (_texts(self._cells(column, rows)) for column in columns)
+
+    def lists(self, column: int, rows: range) -> Sequence[Any]:
+        return list(self._cells(column, rows))
+
+    def glance(self, column: int) -> list[str]:
+        return list(map(_text, self._column(column).cells[self._glanced]))
+
+    def marked_cells(self, columns: Sequence[int], most: int) -> Iterator[tuple[int, list[str]]]:
+        for column, (cells, _) in zip(columns, self.texts(columns, range(self.size)), strict=True):
+            if marked := sorted(cell for cell in cells if "." in cell or "," in cell):
+                yield column, marked[:: -(-len(marked) // most)]
+
+    def matches(self, column: int, pattern: str) -> list[str]:
+        cells = _texts(self._column(column).cells).distinct
+        return sorted({found[0] for found in map(re.compile(pattern).match, cells) if found})
+
+    @cached_property
+    def _glanced(self) -> list[int]:
+        return random.Random(0).sample(range(self.size), min(self.size, _GLANCED_ROWS))
+
+    def _cells(self, column: int, rows: range) -> NDArray[Any]:
+        return self._column(column).cells[rows.start : rows.stop]
+
+    def _column(self, column: int) -> _Column:
+        """Converted on first use, since a model may need few of a frame's columns."""
+        if column not in self._columns:
+            self._columns[column] = _convert(self._sources[column])
+        return self._columns[column]
+
+
+def is_cell(value: Any) -> bool:
+    """Whether a value of a dict is one cell, and not a column of them."""
+    return isinstance(value, str | bytes) or not hasattr(value, "__len__")
+
+
+def _split(frame: Any) -> tuple[list[str] | None, list[Any], int]:
+    """The names, the columns and their length."""
+    if isinstance(frame, list) and frame and isinstance(frame[0], Mapping):
+        names = dict.fromkeys(name for record in frame for name in record)
+        frame = {name: [record.get(name) for record in frame] for name in names}
+    if isinstance(frame, Mapping):
+        columns = list(frame.values())
+        if any(map(is_cell, columns)):
+            columns = [[cell] for cell in columns]
+        if len(set(map(len, columns))) != 1:
+            raise ValueError("frame: it must have columns of one length")
+        return list(map(str, frame)), columns, len(columns[0])
+    if hasattr(frame, "columns"):  # pandas has `items`, and Polars has not
+        columns = [each for _, each in frame.items()] if hasattr(frame, "items") else list(frame)
+        return list(map(str, frame.columns)), columns, len(frame)
+    array = np.asarray(frame, object if isinstance(frame, list | tuple) else None)
+    if array.ndim != 2:
+        given = f"a {array.ndim}-D array" if array.ndim else type(frame).__name__
+        raise ValueError(f"expected a data frame, a dict of columns or a 2-D array, not {given}")
+    return None, list(array.T), len(array)
+
+
+def _convert(source: Any) -> _Column:
+    dtype = getattr(source, "dtype", None)
+    if dtype is None:
+        cells = np.fromiter(source, object, len(source))
+    elif getattr(dtype, "kind", "") == "M":  # pandas would give a time with a zone as an object
+        cells = np.asarray(source, "M8[us]")
+    else:
+        cells = np.asarray(source)
+    if type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum"):
+        return _Column(cells, "category")
+    if cells.ndim > 1:
+        return _Column(cells, "vector")
+    if cells.dtype.kind in "iufMb":
+        kinds: dict[str, StoredType] = {"M": "date", "b": "category"}
+        return _Column(cells, kinds.get(cells.dtype.kind, "number"))
+    types = set(map(type, cells.tolist()))
+    if any(issubclass(each, _SEQUENCES) for each in types):
+        return _Column(cells, "vector")
+    if bool not in types and all(issubclass(each, Real | None) for each in types):
+        return _Column(cells, "number")
+    fractions = (isinstance(cell, float) and cell % 1 > 0 for cell in cells.tolist())
+    return _Column(cells, "", any(issubclass(each, float) for each in types) and any(fractions))
+
+
+def _numbers(cells: NDArray[Any]) -> Floats:
+    values = cells.astype(np.float64)
+    if cells.dtype != np.float32:
+        return values
+    # A float32's 0.1 is meant as its text shows it: take the fewest digits that give it back.
+    with np.errstate(all="ignore"):
+        exact, leading = values.copy(), np.floor(np.log10(abs(values))) + 1
+        for digits in 9, 8, 7, 6:
+            up, down = (10 ** np.maximum(sign * (digits - leading), 0) for sign in (1, -1))
+            rounded = np.rint(exact * up / down) * down / up
+            np.copyto(values, rounded, where=rounded.astype(np.float32) == cells)
+    return values
+
+
+def _days(cells: NDArray[Any]) -> Floats:
+    return np.where(np.isnat(cells), np.nan, cells.astype("M8[us]").astype(np.int64) / 86400e6)
+
+
+def _texts(cells: NDArray[Any]) -> Texts:
+    if cells.ndim == 1 and cells.dtype.kind in "iufMb":
+        distinct, codes = np.unique(cells, return_inverse=True)
+        return Texts(list(map(_text, distinct)), codes)
+    return Texts.of([cell if type(cell) is str else _text(cell) for cell in cells.tolist()])
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float | np.floating):
+        return str(cell).removesuffix(".0") if cell == cell else ""
+    return "" if cell is None else str(cell)
