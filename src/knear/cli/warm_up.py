@@ -21,10 +21,10 @@ def warm_up() -> None:
     """
     import numpy as np
 
-    from knear.engines import patience
     from knear.index import Index
+    from knear.search.compile_policy import compile_at_once
 
-    patience.expect(float("inf"))
+    compile_at_once()
     kinds = list(product(_SHAPES, (np.float64, np.float32), _ORDERS, (False, True)))
     for (algorithm, columns), dtype, p, weighted in track(kinds, "Compiling"):
         points = np.random.default_rng(0).random((_POINTS, columns)).astype(dtype)
