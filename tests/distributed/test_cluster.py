@@ -1,6 +1,7 @@
 """On worker processes, with the compiled engines."""
 
 import os
+import pickle
 import re
 import runpy
 import threading
@@ -82,6 +83,13 @@ def test_a_small_fit_waits_for_no_task(client, kind, monkeypatch):
     model = getattr(estimators, kind)().fit(*lazy)
     expected = getattr(knear, kind)().fit(points, y).predict(QUERIES)
     assert_same([model.predict(LAZY_QUERIES)], [expected])
+
+
+@pytest.mark.parametrize("size", [100, len(POINTS)])
+def test_what_lives_on_the_cluster_refuses_to_pickle(client, size):
+    points = da.from_array(POINTS[:size]).persist()
+    with pytest.raises(TypeError, match="a pickle cannot hold"):
+        pickle.dumps(estimators.KNeighborsRegressor().fit(points, POINTS[:size, 0]))
 
 
 def test_the_workers_set_the_capacity(client):

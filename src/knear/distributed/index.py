@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import dask.array as da
 import numpy as np
 from dask import is_dask_collection
+from distributed import futures_of
 from numpy.typing import ArrayLike
 
 from knear import checks, memory, spaces
@@ -177,6 +178,14 @@ class Index:
         memory.check_room("k", k)
         ask, size = partial(Rounds.nearest, k=k), 16 + self._target_bytes
         return self._answers(ask, k * size, queries, max_distance, "max_distance", exclude)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if futures_of([self._shards, self._points]):
+            raise TypeError(
+                "this index lives on the workers of a cluster, which a pickle cannot hold: "
+                "keep the data and the parameters, and build or fit again"
+            )
+        return vars(self)
 
     def __len__(self) -> int:
         return self.size
