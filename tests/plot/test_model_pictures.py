@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from knear import plot
 from knear.plot import style
-from knear.plot.telling import telling_columns
+from knear.plot.importance import important_columns
 
 rng = np.random.default_rng(0)
 POINTS = rng.random((60, 2)) * (1, 3)
@@ -155,12 +155,12 @@ def test_residuals_are_actual_minus_predicted():
 
 
 @pytest.mark.parametrize("regression", [False, True])
-def test_the_telling_pair_is_neither_noise_nor_one_column_twice(regression):
+def test_the_important_pair_is_neither_noise_nor_one_column_twice(regression):
     a, b, *noise = np.random.default_rng(0).normal(size=(10, 500))
     columns = {f"noise {i}": column for i, column in enumerate(noise)}
     columns |= {"a": a, "also a": a, "b": 1e6 * b, "constant": 0 * a, "empty": np.nan * a}
     goal = 2 * a + abs(b) * 2
-    assert set(telling_columns(columns, goal if regression else goal > 1.5, regression)) == {
+    assert set(important_columns(columns, goal if regression else goal > 1.5, regression)) == {
         "a",
         "b",
     }

@@ -40,7 +40,7 @@ def classes_of(labels: NDArray[Any]) -> tuple[Any, Any]:
     return classes, codes
 
 
-class Cloud:
+class ClassDots:
     """Labelled points, as dots that look like their class."""
 
     def __init__(self, points: Floats, labels: NDArray[Any]) -> None:

@@ -13,7 +13,7 @@ from knear.plot.style import padded
 from knear.textbook import column_names
 
 
-class Grid:
+class PixelGrid:
     """The centres of equal pixels around `points`, which have one or two columns."""
 
     def __init__(

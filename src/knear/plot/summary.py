@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from knear.plot import mistakes, predictions
+from knear.plot.importance import important_columns
 from knear.plot.markup import Html, page, svg, tag
 from knear.plot.scores import Curve, validation_curve
-from knear.plot.telling import telling_columns
 
 
 def report(
@@ -105,7 +105,7 @@ def report(
 def _predictions_section(
     columns: Mapping[str, Any], targets: Any, target: str, regression: bool, k: int, **setting: Any
 ) -> list[Html]:
-    names = telling_columns(columns, targets, regression)
+    names = important_columns(columns, targets, regression)
     if len(names) < (1 if regression else 2):
         return []
     points = np.column_stack([np.asarray(columns[name], float) for name in names])

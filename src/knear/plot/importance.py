@@ -15,7 +15,7 @@ SHORTLIST = 6
 BINS = 8
 
 
-def telling_columns(
+def important_columns(
     columns: Mapping[str, Any], targets: NDArray[Any], regression: bool
 ) -> list[str]:
     """Of the columns that say the most alone, the pair whose neighbours predict best.
