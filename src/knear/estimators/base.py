@@ -36,7 +36,7 @@ class Estimator(MultiOutputMixin, BaseEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Neighbors(Estimator):
+class NeighborsEstimator(Estimator):
     """An estimator that searches the points given to `fit`.
 
     scikit-learn's checks take several times as long as a small search, so they see only the input
@@ -53,7 +53,7 @@ class Neighbors(Estimator):
     def _training_points(self, X: Any) -> Any:
         """Checked X. The estimator is unfitted until `n_samples_fit_` is set anew."""
         parameters.check_all(self)
-        if isinstance(X, Neighbors):
+        if isinstance(X, NeighborsEstimator):
             X = X._fitted_points()
         elif isinstance(X, BallTree | KDTree):
             X = np.asarray(X.data)

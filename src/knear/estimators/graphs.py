@@ -6,12 +6,12 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.estimators import parameters
-from knear.estimators.base import Metric, Neighbors
+from knear.estimators.base import Metric, NeighborsEstimator
 from knear.estimators.queries import KNeighbors, RadiusNeighbors
 from knear.index import Index
 
 
-class _Unsupervised(Neighbors):
+class _Unsupervised(NeighborsEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Indexes a copy of `X`. `y` is ignored."""
         points = self._training_points(X)
@@ -112,7 +112,7 @@ def radius_neighbors_graph(
     return searcher.radius_neighbors_graph(_own_rows(searcher, include_self, mode), radius, mode)
 
 
-def _searcher(X: Any, kind: type[Neighbors], n_jobs: int | None, **metric: Any) -> Any:
+def _searcher(X: Any, kind: type[NeighborsEstimator], n_jobs: int | None, **metric: Any) -> Any:
     if not isinstance(X, kind):
         return NearestNeighbors(n_jobs=n_jobs, **metric).fit(X)
     for name, value in metric.items():
@@ -121,7 +121,7 @@ def _searcher(X: Any, kind: type[Neighbors], n_jobs: int | None, **metric: Any) 
     return X
 
 
-def _own_rows(searcher: Neighbors, include_self: bool | str, mode: str) -> Any:
+def _own_rows(searcher: NeighborsEstimator, include_self: bool | str, mode: str) -> Any:
     if include_self not in (True, False, "auto"):
         raise ValueError(f"include_self must be True, False or 'auto', not {include_self!r}")
     included = mode == "connectivity" if include_self == "auto" else include_self

@@ -10,12 +10,12 @@ from sklearn import get_config
 
 from knear.arrays import Ids
 from knear.estimators import parameters
-from knear.estimators.base import Neighbors
+from knear.estimators.base import NeighborsEstimator
 from knear.learn.search import refuse_padding
 from knear.search.protocol import Nearest, Within
 
 
-class KNeighbors(Neighbors):
+class KNeighbors(NeighborsEstimator):
     """Queries for a number of neighbours."""
 
     n_neighbors: Any
@@ -58,7 +58,7 @@ class KNeighbors(Neighbors):
         return found
 
 
-class RadiusNeighbors(Neighbors):
+class RadiusNeighbors(NeighborsEstimator):
     """Queries for the neighbours within a distance."""
 
     radius: Any

@@ -10,13 +10,13 @@ from sklearn.utils import check_array
 from knear import learn
 from knear.checks import is_sparse
 from knear.estimators import parameters
-from knear.estimators.base import Neighbors, unmasked
+from knear.estimators.base import NeighborsEstimator, unmasked
 from knear.estimators.queries import RadiusNeighbors
 from knear.index import Index
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Supervised(Neighbors):
+class Supervised(NeighborsEstimator):
     """An estimator over a `learn.Model`. Its kind of query supplies `_reach`."""
 
     weights: learn.Weights | None = "uniform"

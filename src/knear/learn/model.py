@@ -14,7 +14,7 @@ from knear.arrays import Floats, Ids, Points
 from knear.learn.leave_out import LeftOut, Omission
 from knear.learn.neighbors import Targets
 from knear.learn.samples import Samples, as_rows
-from knear.learn.search import Found, Radius, Search, require_k
+from knear.learn.search import Found, NeighborSearch, Radius, require_k
 from knear.learn.unique import unique_rows
 from knear.learn.vote import Vote
 from knear.learn.weights import Weights, as_weighting
@@ -46,7 +46,7 @@ class Model(Samples, ABC):
             require_k(k, given.fewest_kept(self.size) if isinstance(given, LeftOut) else self.size)
         omission = Omission(self, given) if isinstance(given, LeftOut) else None
         points = omission.points if omission else cast(Points, given)
-        return Found(points.shape[0], Search(self, points, omission).blocks(k))
+        return Found(points.shape[0], NeighborSearch(self, points, omission).blocks(k))
 
     def votes(
         self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"

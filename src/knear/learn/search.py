@@ -44,7 +44,7 @@ class Found(NamedTuple):
         return Found(self.queries, list(self.blocks))
 
 
-class Search:
+class NeighborSearch:
     """Searches `samples` for `points`, which with an `omission` stand for rows left out."""
 
     def __init__(self, samples: Samples, points: Points, omission: Omission | None) -> None:
