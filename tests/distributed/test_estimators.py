@@ -1,5 +1,7 @@
 """The estimators on Dask's local scheduler, beside the single-machine ones."""
 
+import pickle
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -124,3 +126,21 @@ def test_a_missing_neighbour_never_votes():
     model = KNeighborsRegressor(2, metric="nan_euclidean", shards=2).fit([[0], [np.nan]], [1, 2])
     with pytest.raises(ValueError, match="fewer than 2 points"):
         model.predict([[0]]).compute()
+
+
+@pytest.mark.parametrize(
+    ("name", "y"), [("KNeighborsClassifier", LABELS), ("KNeighborsRegressor", VALUES)]
+)
+def test_a_score_may_weigh_the_rows(name, y):
+    weights = np.arange(240.0) % 7
+    model, single = (getattr(m, name)().fit(X, y) for m in (knear.distributed, knear))
+    for given in weights, chunked(weights):
+        assert model.score(chunked(X), y, given) == pytest.approx(single.score(X, y, weights))
+    for bad in weights - 1, weights * 0, with_gap(weights, np.nan):
+        with pytest.raises(ValueError, match="sample_weight must be"):
+            model.score(X, y, sample_weight=bad)
+
+
+def test_a_model_fitted_without_a_cluster_survives_pickling():
+    model = KNeighborsRegressor(shards=3).fit(chunked(X), VALUES)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(NEW), model.predict(NEW))

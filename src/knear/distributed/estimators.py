@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import dask
+import dask.array as da
 import numpy as np
 import pandas
 from numpy.typing import NDArray
@@ -110,11 +111,11 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         check_is_fitted(self)
         return self._tallied(X, Tally.probabilities, np.float64, len(self.classes_))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy, added up on the workers."""
         predictions = self.predict(X)
         truth = inputs.in_step(y, predictions, "y", "row of X").reshape(predictions.shape)
-        return float((predictions == truth).mean())
+        return float(da.average(predictions == truth, weights=_weights(sample_weight, truth)))
 
     def _targets(self, y: Any) -> Any:
         if y.shape[1:] not in ((), (1,)):
@@ -164,12 +165,14 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         """Each row's value. `None` predicts each training row from all of the others."""
         return self._search(X).array(self._voting(Vote.mean), np.float64, *self._outputs)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the outputs and added up on the workers."""
         predictions = self.predict(X)
         y = inputs.in_step(y, predictions, "y", "row of X")
         truth = _by_chunk(_finite, y, np.float64).reshape(predictions.shape)
-        error, spread = dask.compute(((truth - predictions) ** 2).mean(axis=0), truth.var(axis=0))
+        mean = partial(da.average, axis=0, weights=_weights(sample_weight, truth))
+        error, spread = mean((truth - predictions) ** 2), mean((truth - mean(truth)) ** 2)
+        error, spread = dask.compute(error, spread)
         # As in scikit-learn, a constant target scores 1 if it is met exactly, and otherwise 0.
         return float(np.where(spread > 0, 1 - error / (spread + (spread == 0)), error == 0).mean())
 
@@ -213,6 +216,17 @@ def _finite(values: Any, start: int) -> Floats:
     with inputs.naming("y", start):
         columns = checks.coordinates(values if values.ndim == 2 else values[:, None], "y")
     return columns.astype(np.float64).reshape(values.shape)
+
+
+def _weights(sample_weight: Any, rows: Any) -> Any:
+    """Checked weights, in the chunks of `rows`."""
+    if sample_weight is None:
+        return None
+    weights = inputs.in_step(sample_weight, rows, "sample_weight", "row of X").astype(np.float64)
+    least, most = dask.compute(weights.min(), weights.max())
+    if weights.ndim != 1 or not (least >= 0 and 0 < most < np.inf):
+        raise ValueError("sample_weight must be one column: finite, zero or more, and not all zero")
+    return weights / most
 
 
 def _voted(

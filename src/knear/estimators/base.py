@@ -10,10 +10,13 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knear.checks import as_array, refuse_rounded
 from knear.estimators import parameters
+from knear.frames import names_of
+from knear.index import Index
 
 Metric: TypeAlias = str | Callable[..., float] | DistanceMetric
 
@@ -59,6 +62,7 @@ class NeighborsEstimator(Estimator):
             X = np.asarray(X.data)
         self.__dict__.pop("n_samples_fit_", None)
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
+        self._n_jobs = self.n_jobs
         if self.metric == "precomputed" or not _is_plain(X):
             return self._validated(X, reset=True)
         self.__dict__.pop("feature_names_in_", None)
@@ -69,6 +73,10 @@ class NeighborsEstimator(Estimator):
         """Checked queries. None stays None."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if self.n_jobs != self._n_jobs:
+            parameters.check_all(self)
+            self._use_workers(parameters.workers(self.n_jobs))
+            self._n_jobs = self.n_jobs
         X = as_array(X, "X") if type(X) is list else X
         matches = _is_plain(X) and X.shape[1] == self.n_features_in_
         if X is None or (matches and "feature_names_in_" not in vars(self)):
@@ -85,10 +93,26 @@ class NeighborsEstimator(Estimator):
         if _is_plain_frame(X):  # only its names need scikit-learn
             return as_array(validate_data(self, X, reset=reset, skip_check_array=True), "X")
         checks = {"ensure_all_finite": precomputed, "ensure_non_negative": precomputed}
-        points = validate_data(self, unmasked(X, "X"), reset=reset, accept_sparse="csr", **checks)
+        if hasattr(X, "columns") and not hasattr(X, "iloc"):
+            points = check_array(X, input_name="X", estimator=self, **checks)
+            self._check_names(list(names_of(X) or ()), reset)
+        else:
+            points = validate_data(
+                self, unmasked(X, "X"), reset=reset, accept_sparse="csr", **checks
+            )
         if type(points) is np.ndarray and points.dtype == np.float64 and points is not X:
             refuse_rounded(X, points, "X")
         return points
+
+    def _check_names(self, names: list[str], reset: bool) -> None:
+        """For frames other than pandas', whose names scikit-learn sees only from version 1.9."""
+        if reset:
+            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+        elif names != (fitted := list(getattr(self, "feature_names_in_", names))):
+            raise ValueError(f"X has columns {names}, but must have {fitted} in the same order")
+
+    def _use_workers(self, workers: int | None) -> None:
+        self._index: Index = self._index.with_workers(workers)
 
     def _fitted_points(self) -> Any:
         check_is_fitted(self)

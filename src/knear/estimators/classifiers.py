@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import neighbors
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
@@ -85,6 +86,10 @@ class KNeighborsClassifier(KNeighbors, _Classifier):
     _: KW_ONLY
     class_weight: ClassWeight = None
     ties: str = "first"
+
+
+# imbalanced-learn's samplers take a classifier only if `isinstance` says that it is this one.
+neighbors.KNeighborsClassifier.register(KNeighborsClassifier)
 
 
 @dataclass(eq=False, repr=False)

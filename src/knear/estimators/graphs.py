@@ -3,19 +3,23 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
+from knear.checks import as_array
 from knear.estimators import parameters
 from knear.estimators.base import Metric, NeighborsEstimator
-from knear.estimators.queries import KNeighbors, RadiusNeighbors
+from knear.estimators.queries import KNeighbors, RadiusNeighbors, graph
 from knear.index import Index
+from knear.search.protocol import Within
 
 
 class _Unsupervised(NeighborsEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Indexes a copy of `X`. `y` is ignored."""
         points = self._training_points(X)
-        self._index: Index = Index(points, **parameters.index_options(self, points))
+        self._index = Index(points, **parameters.index_options(self, points))
         self.n_samples_fit_ = self._n_features_out = points.shape[0]
         return self
 
@@ -49,7 +53,8 @@ class KNeighborsTransformer(
 
     def transform(self, X: Any) -> Any:
         """The graph. Distances come with one more neighbour, since a training row finds itself."""
-        return self.kneighbors_graph(X, self.n_neighbors + (self.mode == "distance"), self.mode)
+        found = self._nearest_flat(X, self.n_neighbors + (self.mode == "distance"))
+        return graph(_self_first(self, X, found), self.mode, self.n_samples_fit_)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -67,7 +72,8 @@ class RadiusNeighborsTransformer(
 
     def transform(self, X: Any) -> Any:
         """The graph, with distances nearest first."""
-        return self.radius_neighbors_graph(X, mode=self.mode, sort_results=True)
+        found = self._within(X, None, sort := self.mode == "distance")
+        return graph(_self_first(self, X, found) if sort else found, self.mode, self.n_samples_fit_)
 
 
 def kneighbors_graph(
@@ -87,7 +93,9 @@ def kneighbors_graph(
     [1, 2, 1]
     """
     searcher = _searcher(X, KNeighbors, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    return searcher.kneighbors_graph(_own_rows(searcher, include_self, mode), n_neighbors, mode)
+    points = _own_rows(searcher, include_self, mode)
+    found = _self_first(searcher, points, searcher._nearest_flat(points, n_neighbors))
+    return graph(found, mode, searcher.n_samples_fit_)
 
 
 def radius_neighbors_graph(
@@ -126,3 +134,32 @@ def _own_rows(searcher: NeighborsEstimator, include_self: bool | str, mode: str)
         raise ValueError(f"include_self must be True, False or 'auto', not {include_self!r}")
     included = mode == "connectivity" if include_self == "auto" else include_self
     return searcher._fitted_points() if included else None
+
+
+def _self_first(searcher: NeighborsEstimator, X: Any, found: Within) -> Within:
+    """If `X` is the training data, moves each row ahead of the earlier rows that equal it."""
+    offsets, ids, distances = found
+    size, sizes = searcher.n_samples_fit_, np.diff(offsets)
+    if X is None or len(sizes) != size or not len(ids):
+        return found
+    rows, starts = np.arange(size), offsets[:-1].clip(max=len(ids) - 1)
+    if (ids[starts] >= rows).all() or not _is_training_data(searcher, X):
+        return found
+    owners, nearest = rows.repeat(sizes), distances[starts]
+    is_nearest = distances == nearest[owners]
+    is_ahead = is_nearest & (ids < owners)
+    # A row that is not listed was crowded out, unless a precomputed graph has no diagonal.
+    is_crowded = np.bincount(owners, is_ahead, size) == sizes
+    is_crowded &= (sizes > 0) & ((nearest == 0) | (searcher.metric != "precomputed"))
+    moves = is_crowded | (np.bincount(owners, is_nearest & (ids == owners), size) > 0)
+    (shifted,) = (is_ahead[:-1] & moves[owners[1:]] & (owners[:-1] == owners[1:])).nonzero()
+    ids[shifted + 1] = ids[shifted]
+    ids[starts[moves]] = rows[moves]
+    return found
+
+
+def _is_training_data(searcher: NeighborsEstimator, X: Any) -> bool:
+    points, queries = searcher._fitted_points(), searcher._queries(X)
+    if sparse.issparse(points) or sparse.issparse(queries):
+        return not (sparse.csr_array(points) != sparse.csr_array(queries)).nnz
+    return np.array_equal(as_array(points, "X"), queries, equal_nan=True)

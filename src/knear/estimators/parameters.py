@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import DistanceMetric
 
+from knear.frames import by_name
 from knear.learn import TIES, WEIGHTINGS
 from knear.metrics.embedded import Haversine
-from knear.settings import ALGORITHMS, DEVICES
+from knear.settings import ALGORITHMS, DEVICES, METRICS
 from knear.threads import thread_count
 
 _HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
@@ -73,10 +74,12 @@ def index_options(estimator: Any, points: Any) -> dict[str, Any]:
     """The arguments for `Index`, from an estimator that has its effective metric."""
     metric, params = estimator.effective_metric_, dict(estimator.effective_metric_params_)
     if isinstance(metric, DistanceMetric):
-        kind = type(metric).__name__.lower().partition("distance")[0]
-        metric = kind if kind in _NAMED_NORMS.values() else partial(_one_pair, metric)
+        metric, params = _as_name(metric)
     elif metric == "pyfunc" and "func" in params:
         metric = params.pop("func")
+    if hasattr(estimator, "feature_names_in_") and not callable(metric):
+        names = tuple(estimator.feature_names_in_)
+        params = {key: by_name(params[key], names, key, is_square=True) for key in params}
     algorithm = "auto" if estimator.algorithm in _HINTS else estimator.algorithm
     if metric == "minkowski" and params["p"] < 1:
         warnings.warn("p < 1 gives no true metric, so every pair is measured", stacklevel=3)
@@ -84,11 +87,34 @@ def index_options(estimator: Any, points: Any) -> dict[str, Any]:
     if metric == "haversine" and _beyond_radians(points):
         warnings.warn("haversine takes radians, but X looks like degrees", stacklevel=3)
         algorithm = "pairwise"
-    jobs = estimator.n_jobs
-    if jobs is not None and jobs < -1:
-        jobs = max(1, thread_count(-1) + 1 + jobs)
-    engine = {"algorithm": algorithm, "device": estimator.device, "workers": jobs}
-    return {"metric": metric, "metric_params": params, **engine}
+    engine = {"algorithm": algorithm, "device": estimator.device}
+    return {
+        "metric": metric,
+        "metric_params": params,
+        "workers": workers(estimator.n_jobs),
+        **engine,
+    }
+
+
+def workers(n_jobs: int | None) -> int | None:
+    """joblib's -2 for all cores but one, and so on, as a number of threads."""
+    return max(1, thread_count(-1) + 1 + n_jobs) if n_jobs is not None and n_jobs < -1 else n_jobs
+
+
+def _as_name(metric: DistanceMetric) -> tuple[Any, dict[str, Any]]:
+    """The same distance as a name and its parameters, which the object shows only to `pickle`."""
+    name = type(metric).__name__.lower().partition("distance")[0]
+    p, vector, matrix, *function = metric.__getstate__()
+    if name == "pyfunc":
+        return function[0], function[1]
+    if name not in METRICS or name == "matching":  # by name, "matching" compares whole values
+        return partial(_one_pair, metric), {}
+    parameters: dict[str, dict[str, Any]] = {
+        "minkowski": {"p": p, "w": vector if len(vector) else None},
+        "seuclidean": {"V": vector},
+        "mahalanobis": {"VI": matrix},
+    }
+    return name, parameters.get(name, {})
 
 
 def _one_pair(metric: Any, point: Any, other: Any) -> float:

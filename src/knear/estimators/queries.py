@@ -34,10 +34,11 @@ class KNeighbors(NeighborsEstimator):
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
         """`kneighbors` as a CSR matrix of ones or of distances, each row nearest first."""
-        parameters.check("mode", mode)
-        distances, ids = self._nearest(X, n_neighbors)
-        offsets = np.arange(0, ids.size + 1, ids.shape[1])
-        return _graph(Within(offsets, ids.ravel(), distances.ravel()), mode, self.n_samples_fit_)
+        return graph(self._nearest_flat(X, n_neighbors), mode, self.n_samples_fit_)
+
+    def _nearest_flat(self, X: Any, k: int | None) -> Within:
+        distances, ids = self._nearest(X, k)
+        return Within(np.arange(0, ids.size + 1, ids.shape[1]), ids.ravel(), distances.ravel())
 
     def _reach(self, queries: Any, k: Any = None) -> int:
         """The checked number of neighbours."""
@@ -53,7 +54,7 @@ class KNeighbors(NeighborsEstimator):
 
     def _nearest(self, X: Any, k: Any) -> Nearest:
         queries = self._queries(X)
-        found: Nearest = self._index.nearest(queries, self._reach(queries, k))
+        found = self._index.nearest(queries, self._reach(queries, k))
         refuse_padding(found.indices, self.n_samples_fit_)
         return found
 
@@ -90,17 +91,16 @@ class RadiusNeighbors(NeighborsEstimator):
         sort_results: bool = False,
     ) -> Any:
         """`radius_neighbors` as a CSR matrix of ones or of distances."""
-        parameters.check("mode", mode)
         found = self._within(X, radius, sort_results and mode == "distance")
-        return _graph(found, mode, self.n_samples_fit_)
+        return graph(found, mode, self.n_samples_fit_)
 
     def _within(self, X: Any, radius: Any, sort: bool) -> Within:
         queries = self._queries(X)
-        radius = self.radius if radius is None else radius
-        return Within(*self._index.within(queries, radius, sort=sort))
+        return self._index.within(queries, self.radius if radius is None else radius, sort=sort)
 
 
-def _graph(found: Within, mode: str, columns: int) -> Any:
+def graph(found: Within, mode: str, columns: int) -> Any:
+    parameters.check("mode", mode)
     offsets, ids, distances = found
     as_array = get_config().get("sparse_interface") == "sparray"
     values = distances if mode == "distance" else np.ones(len(ids))

@@ -48,8 +48,11 @@ class Supervised(NeighborsEstimator):
         return why._replace(prediction=prediction, targets=self._decoded(why.targets))
 
     @property
-    def _index(self) -> Index:
+    def _index(self) -> Index:  # type: ignore[override]
         return self._model.row_index
+
+    def _use_workers(self, workers: int | None) -> None:
+        self._model = self._model.with_workers(workers)
 
     def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""

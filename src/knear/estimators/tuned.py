@@ -168,6 +168,7 @@ class _Tuned(Estimator):
     def _best(self) -> Any:
         if "best_estimator_" not in vars(self):
             check_is_fitted(self, "best_estimator_")
+        self.best_estimator_.n_jobs = self.n_jobs
         return self.best_estimator_
 
 

@@ -1,7 +1,8 @@
 """Stored points with their targets."""
 
+from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,6 +83,14 @@ class Samples:
         if self.unique is None:
             return self.index
         return Index(self.index.points[self.unique.of_row], **self.options)
+
+    def with_workers(self, workers: int | None) -> Self:
+        """The same samples, searched on another number of threads."""
+        other = copy(self)
+        other._given = self._given | {"workers": workers}
+        for name in vars(self).keys() & {"index", "row_index"}:
+            setattr(other, name, getattr(self, name).with_workers(workers))
+        return other
 
     @cached_property
     def mask(self) -> Flags | None:
