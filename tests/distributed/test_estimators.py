@@ -33,6 +33,8 @@ def chunked(array):
         {},
         {"weights": "distance", "class_weight": "balanced"},
         {"weights": lambda distances: 1 / (1 + distances), "class_weight": {"007": 3}},
+        {"weights": "gaussian"},
+        {"weights": "triangular", "n_neighbors": 239},
         {"n_neighbors": 70, "metric": "cosine"},
     ],
 )

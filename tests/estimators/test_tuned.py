@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, LeaveOneGro
 from sklearn.model_selection import cross_val_predict as refitted
 
 from knear import (
+    Index,
     KNeighborsClassifier,
     KNeighborsClassifierCV,
     KNeighborsRegressor,
@@ -164,3 +165,14 @@ def test_a_rare_class_costs_leave_one_out_only_its_standard_error():
     shares = refitted(KNeighborsClassifier(20), X, rare, cv=LeaveOneOut(), method="predict_proba")
     assert_allclose(model.best_score_, -metrics.log_loss(rare, shares))
     assert np.isnan(model.cv_results_["sem_test_score"]).all()
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_kernels_are_tuned_from_one_search(scoring, monkeypatch):
+    settings = {"n_neighbors": [2, 9], "weights": ["gaussian", "triangular", "epanechnikov"]}
+    theirs = GridSearchCV(KNeighborsRegressor(), settings, cv=2, scoring=scoring).fit(X, VALUES)
+    searches, nearest = [], Index.nearest
+    monkeypatch.setattr(Index, "nearest", lambda *a, **k: searches.append(1) or nearest(*a, **k))
+    ours = KNeighborsRegressorCV(**settings, cv=2, scoring=scoring).fit(X, VALUES)
+    assert_allclose(*(each.cv_results_["mean_test_score"] for each in (ours, theirs)))
+    assert len(searches) == 2

@@ -89,7 +89,7 @@ def test_many_outputs_have_the_means_of_each_alone(ties, queries, monkeypatch):
     alone = [Regressor(points, column, ties=ties) for column in values.T]
     calls = [methodcaller("sweep", queries, [4, 1], [*WEIGHTINGS, np.exp])]
     for k in 4, Radius(0.5):
-        calls += [methodcaller("predict", queries, k, weights) for weights in WEIGHTINGS]
+        calls += [methodcaller("predict", queries, k, weights) for weights in oracle.POWERS]
     for call in calls:
         assert_allclose(call(model), np.stack(list(map(call, alone)), axis=-1), atol=1e-14)
 
@@ -223,6 +223,7 @@ def test_a_repeated_point_is_stored_once_for_each_class():
         (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[np.nan, 1]), "row 0 holds nan"),
         (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[0, 0]), "above zero"),
         (lambda m: Regressor([[0.0]] * 2, [1, 2], row_weights=[1]), r"shape \(2,\)"),
+        (lambda m: m.predict([[0.0]], Radius(1), "gaussian"), "not a radius"),
         (lambda m: m.predict([[0.0]], 2, np.ravel), "weights returned shape"),
         (lambda m: Classifier([[0.0]], [0], ties="all"), "ties must be one of"),
         (lambda m: Classifier([[0.0]], [0, 1], ties=m.ties), "2 targets for 1 points"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
 from sklearn.metrics import accuracy_score, r2_score
 
 from knear.learn import (
@@ -103,3 +104,30 @@ def test_scores_weigh_the_rows(kind, targets, metric):
     expected = metric(targets, predictions, sample_weight=ROW_WEIGHTS)
     assert_allclose(score(predictions, targets, weights=ROW_WEIGHTS * 1e200)[0], expected)
     assert_allclose(validate(model, ks=[4], weightings=["uniform"]).scores, expected)
+
+
+KERNELS = {
+    "triangular": lambda ratios, k: 1 - ratios,
+    "epanechnikov": lambda ratios, k: 0.75 * (1 - ratios**2),
+    "gaussian": lambda ratios, k: norm.pdf(ratios * norm.ppf(1 / (2 * (k + 1)))),
+}
+
+
+@each_rule
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("k", [1, 6, 89, 90])
+def test_kernels_are_scaled_by_the_next_rows_distance(ties, kernel, k):
+    expected = []
+    for query in QUERIES:
+        parts, distances = np.array(oracle.row_weights(POINTS, query, k, "uniform", ties, 1), float)
+        ratios = np.minimum(distances / (np.sort(distances)[min(k, 89)] or 1), 1 - 1e-6)
+        expected.append(np.average(VALUES, weights=parts * KERNELS[kernel](ratios, k)))
+    assert_allclose(Regressor(POINTS, VALUES, ties=ties, p=1).predict(QUERIES, k, kernel), expected)
+
+
+@each_rule
+def test_a_query_has_a_next_row_even_if_another_has_none(ties):
+    groups = np.array([0, 0, 0, 1, 2])
+    model = Regressor([[0.0], [1], [3], [7], [20]], [0, 10, 30, 70, 200], ties=ties)
+    predicted = model.predict(LeftOut(groups=groups), 2, "triangular")
+    assert_allclose(predicted[[0, 3]], [70, (30 * 3 + 10 * 1) / 4], rtol=1e-5)

@@ -22,6 +22,7 @@ from knear.estimators import parameters
 from knear.estimators.labels import class_factors, encoded
 from knear.learn import Entries, Neighbors, Tally, Vote, Weights
 from knear.learn.search import refuse_padding, require_k
+from knear.learn.weights import as_weighting
 
 
 class _Estimator(BaseEstimator):
@@ -62,7 +63,8 @@ class _Estimator(BaseEstimator):
 
     def _search(self, X: Any) -> Answers:
         k = self._checked_k(X, None)
-        return self._index.search(X, k)
+        needs_next = as_weighting(self.weights or "uniform").needs_next
+        return self._index.search(X, min(k + needs_next, self.n_samples_fit_ - (X is None)))
 
     def _checked_k(self, X: Any, k: int | None) -> int:
         check_is_fitted(self)
@@ -74,7 +76,7 @@ class _Estimator(BaseEstimator):
 
     def _voting(self, read: Callable[..., Any], **options: Any) -> Callable[[Found], Any]:
         weights = self.weights or "uniform"
-        return partial(_voted, read, self.n_samples_fit_, weights, **options)
+        return partial(_voted, read, self.n_samples_fit_, self.n_neighbors, weights, **options)
 
 
 class KNeighborsClassifier(ClassifierMixin, _Estimator):
@@ -230,14 +232,15 @@ def _weights(sample_weight: Any, rows: Any) -> Any:
 
 
 def _voted(
-    read: Callable[..., Any], total: int, weights: Weights, found: Found, **options: Any
+    read: Callable[..., Any], total: int, k: int, weights: Weights, found: Found, **options: Any
 ) -> Any:
     refuse_padding(found.ids, total)
     # The targets came with the neighbours, so each neighbour is an entry of its own.
     targets = np.asarray(found.targets)
     entries = Entries(targets.reshape(found.ids.size, *targets.shape[2:]))
     places = np.arange(found.ids.size).reshape(found.ids.shape)
-    return read(Vote(Neighbors.from_table(found.distances, places, entries), weights), **options)
+    neighbors = Neighbors.from_table(found.distances, places, entries)
+    return read(Vote(neighbors, weights, [k]), **options)
 
 
 def _tally(read: Callable[[Tally], Any], vote: Vote, **options: Any) -> Any:

@@ -36,7 +36,7 @@ class Trial(NamedTuple):
         if scoring in (None, usual) and self.y.ndim == 1 and len(self.y) > 1:
             curves = learn.validate(model, queries, self._truth(), ks=ks, weightings=weightings)
             return curves.scores, curves.errors
-        found = model.search(queries, max(ks)).kept()
+        found = model.search(queries, max(ks), weightings).kept()
         scorer, parts = check_scoring(self.estimator, scoring), self._jackknife()
         results = np.array(
             [self._scored(scorer, found, k, w, parts) for k, w in product(ks, weightings)]

@@ -43,7 +43,7 @@ def explain(
     point = as_rows(query if np.ndim(query) == 2 else np.reshape(query, (1, -1)), "query")
     if point.shape[0] != 1:
         raise ValueError(f"explain takes one row, not {point.shape[0]}")
-    found = model.search(point, k).kept()
+    found = model.search(point, k, [weights]).kept()
     if not found.blocks:
         raise ValueError("the query has no neighbour within the radius")
     [(first, neighbors)] = found.blocks

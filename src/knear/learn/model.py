@@ -37,8 +37,13 @@ class Model(Samples, ABC):
     _compact_type: np.dtype[np.number]  # the smallest that holds any prediction
     class_weights: Floats | None = None  # (outputs, classes)
 
-    def search(self, queries: Queries, k: int | Radius) -> Found:
-        """The neighbours of `queries`: the k nearest with any shared ties, or those in a radius."""
+    def search(
+        self, queries: Queries, k: int | Radius, weightings: Iterable[Weights] = ()
+    ) -> Found:
+        """The neighbours of `queries`: the k nearest with any shared ties, or those in a radius.
+
+        It also finds the next row if one of `weightings` will need it.
+        """
         if isinstance(queries, Found):
             return queries
         given = as_queries(queries)
@@ -46,13 +51,14 @@ class Model(Samples, ABC):
             require_k(k, given.fewest_kept(self.size) if isinstance(given, LeftOut) else self.size)
         omission = Omission(self, given) if isinstance(given, LeftOut) else None
         points = omission.points if omission else cast(Points, given)
-        return Found(points.shape[0], NeighborSearch(self, points, omission).blocks(k))
+        extra = any(as_weighting(each).needs_next for each in weightings)
+        return Found(points.shape[0], NeighborSearch(self, points, omission).blocks(k, extra))
 
     def votes(
         self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> tuple[int, Iterator[tuple[Ids, Vote]]]:
         """The number of queries, and their votes a block at a time, each with its queries' rows."""
-        count, blocks = self.search(queries, k)
+        count, blocks = self.search(queries, k, [weights])
         ks = [] if isinstance(k, Radius) else [int(k)]
         return count, ((rows, Vote(neighbors, weights, ks)) for rows, neighbors in blocks)
 
@@ -79,7 +85,7 @@ class Model(Samples, ABC):
         for k in ks:
             require_k(k, self.size)
         ascending = sorted(set(map(int, ks)))
-        count, blocks = self.search(queries, ascending[-1])
+        count, blocks = self.search(queries, ascending[-1], weightings)
         shape = len(ascending), len(weightings), count, *self.targets.shape[1:]
         answer = np.empty(shape, self._compact_type)
         for rows, neighbors in blocks:

@@ -1,6 +1,6 @@
 """The neighbours of many queries in one flat list, whichever search found them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -54,6 +54,7 @@ class Neighbors:
     entries: Entries
     k: int | None = None  # None for all that lie within a radius
     share_ties: bool = False
+    wider: "Neighbors | None" = field(default=None, repr=False)  # the search that this was cut from
     _steps: dict[tuple[int, ...], list[Step]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -110,10 +111,18 @@ class Neighbors:
         if k == self.k:
             return self
         (kept,) = (self.spans[0] < k).nonzero()
-        ids, distances = self.ids.take(kept), self.distances.take(kept)
-        return replace(
-            self, offsets=kept.searchsorted(self.offsets), ids=ids, distances=distances, k=k
+        offsets, distances = kept.searchsorted(self.offsets), self.distances.take(kept)
+        return Neighbors(
+            offsets, self.ids.take(kept), distances, self.entries, k, self.share_ties, self
         )
+
+    def next_distances(self) -> Floats:
+        """Each query's distance to its (k + 1)-th row, or to the last that was found."""
+        found = self.wider or self
+        ends, k = found.counts.cumsum(), self.k or 0
+        before = (ends - found.counts).take(found.offsets[:-1])
+        places = np.minimum(ends.searchsorted(before + k, "right"), found.offsets[1:] - 1)
+        return found.distances.take(places)
 
     @cached_property
     def ranks(self) -> Ids:

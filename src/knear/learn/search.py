@@ -54,14 +54,19 @@ class NeighborSearch:
         # Whether each point that the index finds is a neighbour, and stands for one row.
         self._is_plain = omission is None and self._entries.counts is None
 
-    def blocks(self, k: int | Radius) -> Iterator[Block]:
-        """Each query's k nearest rows with any shared ties, or its rows within a radius."""
+    def blocks(self, k: int | Radius, extra: int = 0) -> Iterator[Block]:
+        """Each query's k nearest rows with any shared ties, or its rows within a radius.
+
+        Queries that have `extra` rows beyond the k-th get those too.
+        """
         rows = self._omission.order if self._omission else np.arange(self._points.shape[0])
         try:
             if isinstance(k, Radius):
                 yield from self._within(rows, k.distance, None) if len(rows) else ()
                 return
-            width = k + (1 + k // 4 if self._share_ties else 0)  # enough to see most ties end
+            width = (
+                k + extra + (1 + k // 4 if self._share_ties else 0)
+            )  # enough to see most ties end
             cells = width if self._is_plain and not self._share_ties else 4 * width
             for some in batches(
                 len(rows), CELLS_PER_BLOCK // max(cells, self._samples.least_cells)
@@ -70,23 +75,26 @@ class NeighborSearch:
                     found = self._omission.nearest(rows[some], width)
                 else:
                     found = self._index.nearest(self._points[some], width, mask=self._samples.mask)
-                yield from self._nearest(rows[some], *found, k)
+                yield from self._nearest(rows[some], *found, k + extra, k)
         except ValueError:
             self._index.nearest(self._points)  # names a bad row by the caller's number for it
             raise
 
-    def _nearest(self, rows: Ids, distances: Floats, ids: Ids, k: int) -> Iterator[Block]:
-        if self._is_plain and not self._share_ties:
-            refuse_padding(ids, self._index.size)
+    def _nearest(
+        self, rows: Ids, distances: Floats, ids: Ids, k: int, least: int
+    ) -> Iterator[Block]:
+        has_more = ids[:, -1] < self._index.size
+        if self._is_plain and not self._share_ties and has_more.all():
             yield Block(rows, Neighbors.from_table(distances, ids, self._entries))
             return
-        has_more = ids[:, -1] < self._index.size
         ids, counts = self._heard(rows[:, None], ids)
         kept, reached = counts > 0, counts.cumsum(axis=1)
-        if reached[:, -1].min() < k:
-            raise _too_few(k)
+        if reached[:, -1].min() < least:
+            raise _too_few(least)
         if self._share_ties:
-            bounds = distances[np.arange(len(rows)), (reached >= k).argmax(axis=1)]
+            bounds = distances[
+                np.arange(len(rows)), (reached >= np.minimum(reached[:, -1:], k)).argmax(axis=1)
+            ]
             kept &= distances <= bounds[:, None]
             # A tie that reaches the end of the table may go on: its distance is then a radius.
             if (is_cut := has_more & (distances[:, -1] == bounds)).any():

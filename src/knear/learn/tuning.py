@@ -61,7 +61,7 @@ def validate(
         weights = None if mass is None else mass[rows]
         groups = None if queries.groups is None else np.asarray(queries.groups)[rows]
     ks = usable(ks, largest)
-    count, blocks = model.search(queries, max(ks))
+    count, blocks = model.search(queries, max(ks), weightings)
     by_r2 = are_values(model.targets)
     each = ((block.rows, model.sweep(block.alone(), ks, weightings)) for block in blocks)
     return Scores(ks, list(weightings), *score_batches(each, truth, count, groups, weights, by_r2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ class Weighting:
     """
 
     depends_on_k = False  # if not, tuning weighs the neighbours once for all values of k
+    needs_next = False  # whether the search must find one more row than votes
 
     def weigh(self, neighbors: Neighbors) -> Floats | None:
         """A weight for each neighbour, whatever its mass. None stands for ones."""
@@ -51,6 +53,30 @@ class Exponential(Weighting):
 
 
 @dataclass(frozen=True)
+class KernelWeighting(Weighting):
+    """A kernel of each distance over that of the (k + 1)-th row, or of the k-th if it is the last.
+
+    As in R's kknn, that ratio stays just below 1, so a neighbour that ties with the next row
+    keeps a small weight.
+    """
+
+    kernel: Callable[[Floats, int], Floats]  # of the ratios and k
+    depends_on_k = needs_next = True
+
+    def weigh(self, neighbors: Neighbors) -> Floats:
+        if neighbors.k is None:
+            raise ValueError("weights by a kernel need a number of neighbours, not a radius")
+        distances, bounds = neighbors.distances, neighbors.next_distances().repeat(neighbors.sizes)
+        ratios = np.divide(distances, bounds, np.ones_like(bounds), where=distances < bounds)
+        return self.kernel(np.minimum(ratios, 1 - 1e-6), neighbors.k)
+
+
+def _gaussian(ratios: Floats, k: int) -> Floats:
+    """The next row stands at the normal quantile beyond which one in k + 1 would lie."""
+    return np.exp(-0.5 * np.square(ratios * NormalDist().inv_cdf(0.5 / (k + 1))))
+
+
+@dataclass(frozen=True)
 class UserFunction(Weighting):
     """A function of a table of distances, with a row for each query, as scikit-learn takes."""
 
@@ -80,6 +106,9 @@ _NAMED = {
     "distance": InversePower(1),
     "squared_distance": InversePower(2),
     "exponential": Exponential(),
+    "gaussian": KernelWeighting(_gaussian),
+    "triangular": KernelWeighting(lambda ratios, k: 1 - ratios),
+    "epanechnikov": KernelWeighting(lambda ratios, k: 1 - ratios * ratios),
 }
 WEIGHTINGS = tuple(_NAMED)
 Weights = str | Weighting | Callable[[Floats], ArrayLike]
