@@ -137,6 +137,29 @@ def shared_ties(options: Options) -> None:
     table.close()
 
 
+def groupings(points: np.ndarray) -> dict[str, np.ndarray]:
+    """Groups of several sizes, as runs of rows that lie close together and as scattered rows."""
+    count = len(points)
+    cells = (points * 16).astype(int)
+    along_space = np.lexsort([points[:, 0], *((cells >> bit) % 2 @ [1, 2, 4] for bit in range(4))])
+    skewed = np.arange(count).repeat(1 + 20_000 // np.arange(1, count + 1))[:count]
+    runs = {f"{size:,}": np.arange(count) // size for size in (2, 10, 60, 100, 500, 20_000)}
+    return {
+        f"{layout} groups of {size}": labels[order]
+        for size, labels in (runs | {"1 to 20,000": skewed}).items()
+        for layout, order in (("clustered", along_space.argsort()), ("scattered", slice(None)))
+    }
+
+
+def groups(options: Options) -> None:
+    table, points = Table("Leaving groups out of 200,000 rows"), uniform(200_000, 3)
+    labels, each = points[:, 0] + uniform(len(points), 1, seed=1)[:, 0] > 1, groupings(points)
+    for name, threads, label in rows(options, each, "{}"):
+        fit = partial(knear.KNeighborsClassifierCV(n_jobs=threads).fit, points, labels)
+        table.add(label, race({"knear": partial(fit, each[name]), "no groups": fit}, rounds=1))
+    table.close()
+
+
 def rows(options: Options, names, pattern: str):
     """The wanted (data set, threads, label) triples."""
     for name in names:
@@ -154,3 +177,4 @@ def run(options: Options) -> None:
     single_rows(options)
     graphs(options)
     shared_ties(options)
+    groups(options)

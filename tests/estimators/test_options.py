@@ -6,7 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import neighbors
+from sklearn.ensemble import BaggingRegressor
 from sklearn.metrics import DistanceMetric, pairwise_distances
+from sklearn.model_selection import GridSearchCV
 
 import knear
 from knear.estimators import parameters
@@ -127,3 +129,49 @@ def test_imbalanced_learn_takes_the_classifier(name):
         for module in (knear, neighbors)
     )
     assert_array_equal(ours[0], theirs[0])
+
+
+@pytest.mark.parametrize("weights", ["uniform", "distance", "triangular", np.exp])
+@pytest.mark.parametrize("ties", TIES)
+def test_a_whole_sample_weight_is_so_many_copies_of_the_row(ties, weights):
+    points, queries, copies = grid(40), grid(20, seed=1) / 2, np.arange(40) % 5
+    for model, method in [
+        (knear.KNeighborsClassifier(class_weight="balanced"), "predict_proba"),
+        (knear.KNeighborsRegressor(60), "predict"),
+    ]:
+        ask, y = getattr(model.set_params(ties=ties, weights=weights), method), X[:, 0] > 0.7
+        model.fit(points.repeat(copies, axis=0), y.repeat(copies))
+        expected = ask(queries)
+        model.fit(points, y, sample_weight=copies)
+        assert_allclose(ask(queries), expected)
+
+
+def test_a_small_sample_weight_fills_one_place():
+    model = knear.KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 50, 90], [0.003, 0.001, 0.5])
+    assert_allclose(model.predict([[0]]), 20)
+
+
+@pytest.mark.parametrize("bad", [-1, np.nan, np.inf, None, 1e10])
+def test_a_bad_sample_weight_is_refused(bad):
+    for model in knear.RadiusNeighborsRegressor(), knear.KNeighborsClassifierCV():
+        with pytest.raises(ValueError, match=r"sample_weight|at most"):
+            model.fit(X, CODES, sample_weight=[1] * 39 + [bad])
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_mean_absolute_error"])
+def test_tuning_weighs_the_rows_as_grid_search_does(scoring):
+    settings, weights = {"n_neighbors": [2, 9], "weights": ["distance"]}, 3 * X[:, 1]
+    ours = knear.KNeighborsRegressorCV(**settings, cv=2, scoring=scoring)
+    theirs = GridSearchCV(knear.KNeighborsRegressor(), settings, cv=2, scoring=scoring)
+    fitted = (each.fit(X, X[:, 0], sample_weight=weights) for each in (ours, theirs))
+    assert_allclose(*(each.cv_results_["mean_test_score"] for each in fitted))
+
+
+def test_bagging_gives_scikit_learns_predictions():
+    ours, theirs = (
+        BaggingRegressor(module.KNeighborsRegressor(), random_state=0)
+        .fit(X, X[:, 0])
+        .predict(1 - X)
+        for module in (knear, neighbors)
+    )
+    assert_allclose(ours, theirs)

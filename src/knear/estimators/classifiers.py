@@ -1,7 +1,6 @@
 """The classifiers, which translate between labels and the codes that `learn` votes on."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -39,20 +38,19 @@ class _Classifier(ClassifierMixin, Supervised):
         self._classes: list[NDArray[Any]] = list(classes)
         self.classes_ = self._classes if self.outputs_2d_ else self._classes[0]
         codes = np.transpose(by_output) if self.outputs_2d_ else by_output[0]
-        return learn.Classifier(
-            points, codes, class_weights=self._class_weights(by_output), **options
-        )
+        self._class_totals = [np.bincount(each, options.get("row_weights")) for each in by_output]
+        return learn.Classifier(points, codes, class_weights=self._class_weights(), **options)
 
-    def _class_weights(self, columns: Sequence[NDArray[Any]]) -> NDArray[np.float64] | None:
+    def _class_weights(self) -> NDArray[np.float64] | None:
         if self.class_weight is None:
             return None
-        rules = self.class_weight
+        rules, columns = self.class_weight, self._class_totals
         rules = rules if isinstance(rules, list) else [rules] * len(columns)
         if len(rules) != len(columns):
             raise ValueError(f"class_weight has {len(rules)} entries for {len(columns)} outputs")
         table = np.ones((len(columns), max(map(len, self._classes))))
-        for row, rule, classes, codes in zip(table, rules, self._classes, columns, strict=True):
-            row[: len(classes)] = class_factors(rule, classes, np.bincount(codes))
+        for row, rule, classes, totals in zip(table, rules, self._classes, columns, strict=True):
+            row[: len(classes)] = class_factors(rule, classes, totals)
         return table
 
     def _decoded(self, targets: NDArray[Any]) -> NDArray[Any]:
@@ -108,7 +106,8 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     _: KW_ONLY
     outlier_label: Any = None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    # scikit-learn's checks of `sample_weight` predict rows without neighbours, which is an error.
+    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         """Stores a copy of the points `X`, with labels `y` of one column or several."""
         super().fit(X, y)
         self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
@@ -117,9 +116,7 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     def _outlier_labels(self) -> list[Any]:
         given, outputs = self.outlier_label, len(self._classes)
         if isinstance(given, str) and given == "most_frequent":
-            columns = np.atleast_2d(self._model.targets.T)
-            codes = [np.bincount(column).argmax() for column in columns]
-            return [classes[code] for classes, code in zip(self._classes, codes, strict=True)]
+            return list(map(np.take, self._classes, map(np.argmax, self._class_totals)))
         labels = list(given) if np.ndim(given) else [given] * outputs
         if len(labels) != outputs:
             raise ValueError(f"outlier_label has {len(labels)} entries for {outputs} outputs")

@@ -41,7 +41,8 @@ def encoded(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
 def class_factors(rule: Any, classes: NDArray[Any], counts: NDArray[Any]) -> Floats:
     """Each class's weight. `compute_class_weight` would look up "07" and "7" alike, as 7."""
     if rule == "balanced":
-        return np.asarray(counts.sum() / (len(counts) * counts))
+        shares = np.count_nonzero(counts) * counts  # a class of weightless rows has no vote anyway
+        return np.asarray(counts.sum() / np.where(shares > 0, shares, 1))
     if not isinstance(rule, Mapping | None):
         raise ValueError(f"class_weight must be 'balanced', a dict or None, not {rule!r}")
     given, labels = rule or {}, set(classes)

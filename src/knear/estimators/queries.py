@@ -40,14 +40,14 @@ class KNeighbors(NeighborsEstimator):
         distances, ids = self._nearest(X, k)
         return Within(np.arange(0, ids.size + 1, ids.shape[1]), ids.ravel(), distances.ravel())
 
-    def _reach(self, queries: Any, k: Any = None) -> int:
-        """The checked number of neighbours."""
+    def _reach(self, queries: Any, k: Any = None, rows: int | None = None) -> int:
+        """The checked number of neighbours. Weighted samples count as so many `rows`."""
         k = self.n_neighbors if k is None else k
         if type(k) is not int or k < 1:
             parameters.check("n_neighbors", k)
-        if k > self.n_samples_fit_ - (queries is None):
+        if k > (rows := rows or self.n_samples_fit_) - (queries is None):
             raise ValueError(
-                f"n_neighbors = {k} is too many for n_samples_fit = {self.n_samples_fit_}"
+                f"n_neighbors = {k} is too many for n_samples_fit = {rows}"
                 + (", as each row leaves itself out" if queries is None else "")
             )
         return int(k)

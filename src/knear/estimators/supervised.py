@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
 from knear import learn
@@ -13,6 +13,7 @@ from knear.estimators import parameters
 from knear.estimators.base import NeighborsEstimator, unmasked
 from knear.estimators.queries import RadiusNeighbors
 from knear.index import Index
+from knear.learn.samples import checked_row_weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,10 +22,13 @@ class Supervised(NeighborsEstimator):
 
     weights: learn.Weights | None = "uniform"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Stores a copy of the points `X`, with targets `y` of one column or several."""
         points, y = self._training_points(X), checked_targets(y)
         options = parameters.index_options(self, points)
+        if sample_weight is not None:
+            weights = checked_row_weights(sample_weight, points.shape[0], "sample_weight")
+            options |= {"row_weights": weights, "repeats": True}
         ties = getattr(self, "ties", "first")
         self._model: learn.Model = self._new_model(points, y, ties=ties, **options)
         self.n_samples_fit_ = points.shape[0]
@@ -57,7 +61,7 @@ class Supervised(NeighborsEstimator):
     def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""
         queries = self._queries(X)
-        return queries, self._reach(queries), self.weights or "uniform"
+        return queries, self._reach(queries, rows=self._model.largest_k), self.weights or "uniform"
 
     def _new_model(self, points: Any, y: Any, **options: Any) -> Any:
         return learn.Regressor(points, y, **options)
@@ -72,7 +76,7 @@ class Supervised(NeighborsEstimator):
 
 
 class RadiusSupervised(RadiusNeighbors, Supervised):
-    def _reach(self, queries: Any) -> learn.Radius:
+    def _reach(self, queries: Any, rows: int) -> learn.Radius:
         return learn.Radius(self.radius)
 
 

@@ -24,6 +24,7 @@ class Trial(NamedTuple):
     estimator: Any
     X: Any
     y: NDArray[Any]
+    sample_weight: Floats | None
     left_out: learn.LeftOut | None = None  # set if X is the estimator's own training data
 
     def scores(
@@ -34,7 +35,14 @@ class Trial(NamedTuple):
         queries = self.left_out or self.estimator._queries(self.X)
         usual = "accuracy" if is_classifier(self.estimator) else "r2"
         if scoring in (None, usual) and self.y.ndim == 1 and len(self.y) > 1:
-            curves = learn.validate(model, queries, self._truth(), ks=ks, weightings=weightings)
+            curves = learn.validate(
+                model,
+                queries,
+                self._truth(),
+                ks=ks,
+                weightings=weightings,
+                weights=self.sample_weight,
+            )
             return curves.scores, curves.errors
         found = model.search(queries, max(ks), weightings).kept()
         scorer, parts = check_scoring(self.estimator, scoring), self._jackknife()
@@ -79,9 +87,16 @@ class Trial(NamedTuple):
             candidate.predict_proba = self._replay(
                 candidate.predict_proba, subsets, shares, fitted._finished_shares
             )
-        score = scorer(candidate, self.X, self.y)
+
+        def score_of(X: Any, rows: Any) -> Any:
+            weights = (
+                {} if self.sample_weight is None else {"sample_weight": self.sample_weight[rows]}
+            )
+            return scorer(candidate, X, self.y[rows], **weights)
+
+        score = score_of(*subsets[0])
         try:
-            return [score, *(scorer(candidate, X, self.y[rows]) for X, rows in parts)]
+            return [score, *(score_of(*part) for part in parts)]
         except ValueError:  # a part lacks a rare class, which costs the standard error only
             return [score, *[np.nan] * len(parts)]
 

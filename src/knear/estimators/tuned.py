@@ -29,8 +29,8 @@ from knear.learn.tuning import usable
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
 
 
-def _fitted_copy(template: Any, X: Any, y: Any, p: float) -> Any:
-    return clone(template).set_params(p=p).fit(X, y)
+def _fitted_copy(template: Any, X: Any, y: Any, sample_weight: Any, p: float) -> Any:
+    return clone(template).set_params(p=p).fit(X, y, sample_weight)
 
 
 @dataclass(eq=False, repr=False)
@@ -44,7 +44,7 @@ class _Tuned(Estimator):
     scoring: Any = None
     ties: str = "first"
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Scores every setting, then fits the best to all rows as `best_estimator_`.
 
         `groups` goes to the splitter. With `cv=None`, each row's whole group is left out.
@@ -54,18 +54,22 @@ class _Tuned(Estimator):
             raise ValueError(f"scoring must be one name or callable, not {self.scoring!r}")
         fixed = self.get_params(deep=False).items()
         template = self._kind(**{n: v for n, v in fixed if n not in (*_GRID, "cv", "scoring")})
-        on_all_rows = cache(partial(_fitted_copy, template, X, y))  # for each p
-        on_all_rows(ps[0])  # checks X and y
+        on_all_rows = cache(partial(_fitted_copy, template, X, y, sample_weight))  # for each p
+        counts = on_all_rows(ps[0])._model.single_rows.counts  # which checks the arguments
+        weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         X, y, groups = indexable(X, self._dense_targets(y), groups)
         if self.cv is None:
             left_out = learn.LeftOut(groups=groups)
-            ks = usable(ks, left_out.fewest_kept(len(y)))
-            trials: Any = [[Trial(on_all_rows(p), X, y, left_out)] for p in ps]
+            ks = usable(ks, left_out.fewest_kept(len(y), counts))
+            trials: Any = [[Trial(on_all_rows(p), X, y, weights, left_out)] for p in ps]
         else:
             splits = self._splits(X, y, groups)
-            ks = usable(ks, min(len(train) for train, _ in splits))
-            trials = [self._folds(on_all_rows(ps[0]), p, X, y, splits) for p in ps]
-        rules = [weights or "uniform" for weights in weightings]
+            ks = usable(
+                ks,
+                min(len(train) if counts is None else counts[train].sum() for train, _ in splits),
+            )
+            trials = [self._folds(on_all_rows(ps[0]), p, X, y, weights, splits) for p in ps]
+        rules = [each or "uniform" for each in weightings]
         results = [[trial.scores(ks, rules, self.scoring) for trial in each] for each in trials]
         # From (ps, splits, score or error, ks, weightings) to settings in grid order.
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
@@ -101,7 +105,9 @@ class _Tuned(Estimator):
             raise ValueError("cv gave no splits")
         return splits
 
-    def _folds(self, whole: Any, p: float, X: Any, y: Any, splits: list[Any]) -> Iterator[Trial]:
+    def _folds(
+        self, whole: Any, p: float, X: Any, y: Any, weights: Any, splits: list[Any]
+    ) -> Iterator[Trial]:
         """Each split's trial, with the class weights that `whole` took from all rows."""
         template = clone(whole)
         if getattr(whole, "class_weight", None) is not None:
@@ -111,7 +117,8 @@ class _Tuned(Estimator):
             seen, unseen = take_rows(X, train), take_rows(X, test)
             if self.metric == "precomputed":
                 seen, unseen = take_rows(seen, train, axis=1), take_rows(unseen, train, axis=1)
-            yield Trial(_fitted_copy(template, seen, y[train], p), unseen, y[test])
+            own, held = (None, None) if weights is None else (weights[train], weights[test])
+            yield Trial(_fitted_copy(template, seen, y[train], own, p), unseen, y[test], held)
 
     def _report(self, grid: Any, scores: Floats, errors: Floats, observations: int) -> None:
         """Sets the results from scores of shape (settings, splits)."""

@@ -39,12 +39,11 @@ class LeftOut(NamedTuple):
             raise ValueError(f"groups must have shape ({size},), not {np.shape(self.groups)}")
         return np.unique(self.groups, return_inverse=True)[1]
 
-    def fewest_kept(self, size: int) -> int:
-        """The largest k that all of the queries can have."""
-        if self.groups is None:
-            return size - 1
+    def fewest_kept(self, size: int, counts: Ids | None = None) -> int:
+        """The largest k that all of the queries can have, if the rows fill `counts` places."""
         codes = self.group_codes(size)
-        return size - int(np.bincount(codes)[codes[self.queried(size)]].max(initial=0))
+        sizes = np.bincount(codes, counts)
+        return int(sizes.sum() - sizes[codes[self.queried(size)]].max(initial=0))
 
 
 class Omission:

@@ -48,11 +48,17 @@ class Model(Samples, ABC):
             return queries
         given = as_queries(queries)
         if not isinstance(k, Radius):
-            require_k(k, given.fewest_kept(self.size) if isinstance(given, LeftOut) else self.size)
+            require_k(k, self.largest_k_for(given))
         omission = Omission(self, given) if isinstance(given, LeftOut) else None
         points = omission.points if omission else cast(Points, given)
         extra = any(as_weighting(each).needs_next for each in weightings)
         return Found(points.shape[0], NeighborSearch(self, points, omission).blocks(k, extra))
+
+    def largest_k_for(self, queries: Points | LeftOut) -> int:
+        """How many rows every one of the `queries` can hear from."""
+        if isinstance(queries, LeftOut):
+            return queries.fewest_kept(self.size, self.single_rows.counts)
+        return self.largest_k
 
     def votes(
         self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
@@ -83,7 +89,7 @@ class Model(Samples, ABC):
         """`predict` for every setting, from one search: (ks, weightings, queries)."""
         ks = list(ks)
         for k in ks:
-            require_k(k, self.size)
+            require_k(k, self.largest_k)
         ascending = sorted(set(map(int, ks)))
         count, blocks = self.search(queries, ascending[-1], weightings)
         shape = len(ascending), len(weightings), count, *self.targets.shape[1:]

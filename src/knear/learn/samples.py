@@ -15,6 +15,7 @@ from knear.learn.unique import UniquePoints, unique_rows
 from knear.settings import Settings, checked
 
 TIES = ("first", "share")
+_MOST_REPEATS = 10**9
 
 
 class Samples:
@@ -23,7 +24,8 @@ class Samples:
     The index has a point for each of `entries`. That is a row, unless shared ties have merged equal
     rows into `unique` points. Giving `unique` spares finding them again, if other samples have the
     same points, targets and weights. `row_weights` multiply the rows' votes, and a row of weight 0
-    is never a neighbour.
+    is never a neighbour. With `repeats`, a row also fills as many of the k places as its weight,
+    rounded up, so that a whole weight equals so many copies of the row.
     """
 
     least_cells = 4  # for each query, that a block must leave room for
@@ -35,6 +37,7 @@ class Samples:
         *,
         ties: str = "first",
         row_weights: ArrayLike | None = None,
+        repeats: bool = False,
         unique: UniquePoints | None = None,
         **options: Any,
     ) -> None:
@@ -58,7 +61,9 @@ class Samples:
         sorts = merges and metric in ("mahalanobis", "seuclidean")
         self.settings = _settings(rows[unique_rows(rows)[1].argsort()] if sorts else rows, options)
         self.ties, self.targets, self._given = ties, targets, options
-        self.entries = self.single_rows = _entries(targets, row_weights)
+        self.entries = self.single_rows = _entries(targets, row_weights, repeats)
+        counts = self.entries.counts
+        self.largest_k = self.size if counts is None else int(counts.sum())
         self.unique = (unique or UniquePoints.of(rows, self.entries)) if merges else None
         self.sites = self.unique
         if self.unique is not None:
@@ -117,12 +122,16 @@ def checked_row_weights(weights: ArrayLike, size: int, name: str = "row_weights"
     return given
 
 
-def _entries(targets: Targets, row_weights: ArrayLike | None) -> Entries:
+def _entries(targets: Targets, row_weights: ArrayLike | None, repeats: bool) -> Entries:
     if row_weights is None:
         return Entries(targets)
     weights = checked_row_weights(row_weights, len(targets))
     mass = np.ldexp(weights, -np.frexp(weights.max())[1])  # at most 1, so that no sum overflows
     counts = None if mass.all() else (mass > 0).astype(np.int64)
+    if repeats:
+        if weights.max() > _MOST_REPEATS:
+            raise ValueError(f"a weight counts rows, so it may be at most {_MOST_REPEATS:,}")
+        counts = np.ceil(weights).astype(np.int64)
     return Entries((targets.T * mass).T.copy() if are_values(targets) else targets, mass, counts)
 
 

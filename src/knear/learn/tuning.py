@@ -44,6 +44,7 @@ def validate(
     *,
     ks: Iterable[int] = range(1, 31),
     weightings: Sequence[Weights] = ("uniform", "distance"),
+    weights: ArrayLike | None = None,
 ) -> Scores:
     """Score each setting as a refit would, for a model with one output. Too large a k is dropped.
 
@@ -52,15 +53,15 @@ def validate(
     - Leaving each row's group out: `validate(model, LeftOut(groups=groups))`
     - On held-out data: `validate(model, points, truth)`
 
-    A left-out row counts in the score by its row weight.
+    A left-out row counts in the score by its row weight, and a held-out one by `weights`.
     """
-    queries, largest, groups, weights = as_queries(queries), model.size, None, None
+    queries, groups = as_queries(queries), None
     if isinstance(queries, LeftOut):
-        rows, largest = queries.queried(model.size), queries.fewest_kept(model.size)
+        rows = queries.queried(model.size)
         truth, mass = model.targets[rows], model.single_rows.mass
         weights = None if mass is None else mass[rows]
         groups = None if queries.groups is None else np.asarray(queries.groups)[rows]
-    ks = usable(ks, largest)
+    ks = usable(ks, model.largest_k_for(queries))
     count, blocks = model.search(queries, max(ks), weightings)
     by_r2 = are_values(model.targets)
     each = ((block.rows, model.sweep(block.alone(), ks, weightings)) for block in blocks)
