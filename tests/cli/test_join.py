@@ -64,8 +64,8 @@ def test_columns_may_be_named_apart(knear, write):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("boats.csv towns.csv", "share no column of numbers"),
-        ("boats.csv boats.csv --within 10km", "units need --geo"),
+        ("boats.csv towns.csv --no-geo", "share no column of numbers"),
+        ("boats.csv boats.csv --no-geo --within 10km", "units need --geo"),
         ("boats.csv towns.csv --geo --within 3parsecs", "such as 10km"),
         ("boats.csv penguins.csv --geo", "penguins.csv has no clear latitude"),
         ("boats.csv penguins.csv --geo --right-on 5,3", "'181' is not a latitude"),
@@ -108,3 +108,76 @@ def test_a_name_meets_its_own_case_where_a_table_has_both(knear, write, tables):
     write("one.csv", "v", [[0.5]])
     write("both.csv", "V,v", [(9.5, 2.5)])
     assert knear(f"join {tables}").column("distance") == ["2.0"]
+
+
+@pytest.fixture
+def cities(write):
+    write("l.csv", "name,lat,lon,population", [("Oxford", 51.75, -1.26, 154_000)])
+    rows = [("London", 51.51, -0.13, 8_900_000), ("Cairns", -16.92, 145.77, 153_000)]
+    write("r.csv", "name,lat,lon,population", rows)
+
+
+@pytest.mark.parametrize("more", ["", "--on lon,lat", "--on lon=3,lat=2", "--within 90km"])
+def test_latitude_and_longitude_mean_great_circles(knear, cities, more):
+    outcome = knear(f"join l.csv r.csv {more}")
+    assert outcome.column("name_right") == ["London"]
+    assert float(outcome.rows[0]["distance"]) == pytest.approx(82.4, abs=0.1)
+    assert "r.csv: the latitude is 'lat' and the longitude is 'lon'" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("words", "advice", "following", "distance"),
+    [
+        ("--no-geo", "different units; name the coordinates with --on", "--on lat", 0.24),
+        ("--within 90", "add --geo for km", "--geo", 82.4),
+        ("--on lat,lon --within 2", "or --no-geo", "--no-geo", 1.155),
+        ("--on lat,lon -p 1", "use --no-geo", "--no-geo", 1.37),
+        ("--on lat,lon --no-geo --within 90km", "units need --geo", "--geo", 82.4),
+        ("--on lat,lon --right-on lat", "--on and --right-on", "--right-on lon", 82.4),
+    ],
+)
+def test_advice_leads_to_an_answer(knear, refusal, cities, words, advice, following, distance):
+    assert advice in refusal(f"join l.csv r.csv {words}")
+    [found] = knear(f"join l.csv r.csv {words} {following}").column("distance")
+    assert float(found) == pytest.approx(distance, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("lon1,lat1", "lon,lat"),
+        ("a,b", "lon,lat"),
+        ("lon,lat", "a,b"),
+        ("X,Y", "X,Y"),
+        ("a,b", "x,y"),
+    ],
+)
+def test_the_users_pairing_holds_and_x_is_the_longitude(knear, write, ours, theirs):
+    write("l.csv", ours, [(10, 60)])
+    write("r.csv", theirs, [(11, 60)])
+    outcome = knear(f"join l.csv r.csv --geo --on {ours} --right-on {theirs}")
+    assert float(outcome.rows[0]["distance"]) == pytest.approx(55.597, abs=0.001)
+    assert f"l.csv: the latitude is '{ours.split(',')[1]}'" in outcome.err
+
+
+def test_x_paired_with_a_latitude_is_left_to_the_user(knear, write, refusal):
+    write("l.csv", "X,Y", [(10, 60)])
+    write("r.csv", "lat,lon,town", [(10, 60, "sea"), (60, 10, "Oslo")])
+    words = "join l.csv r.csv --geo --right-on lat,lon --on"
+    assert "as lat=Y,lon=X or as lat=X,lon=Y" in refusal(words, "X,Y")
+    assert knear(words, "lat=Y,lon=X").column("town") == ["Oslo"]
+    assert knear(words, "lat=X,lon=Y").column("town") == ["sea"]
+
+
+def test_a_name_that_only_contains_long_is_no_longitude(knear, write, refusal):
+    write("t.csv", "Lat,Long Stay Spaces,Lo", [(60, 120, 10)])
+    write("r.csv", "stop_lat,stop_lon", [(60, 11)])
+    assert "name the two with --on LAT,LON" in refusal("join t.csv r.csv --geo")
+    [distance] = knear("join t.csv r.csv --geo --on Lat,Lo --right-on 1,2").column("distance")
+    assert float(distance) == pytest.approx(55.597, abs=0.001)
+
+
+def test_numbers_too_large_for_degrees_need_no_geo(knear, write, refusal):
+    write("t.csv", "lat,long", [(500, 600)])
+    assert "use --no-geo" in refusal("join t.csv t.csv")
+    assert knear("join t.csv t.csv --no-geo").column("distance") == ["0.0"]

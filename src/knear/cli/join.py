@@ -16,7 +16,7 @@ from knear.cli.terminal import track
 @argument("right")
 @columns_option("--on", help="The coordinates. [default: the shared columns of numbers]")
 @columns_option("--right-on", help="Their names in RIGHT, if they differ.")
-@option("--geo", is_flag=True, help="Match latitude and longitude, in degrees, by great-circle km.")
+@option("--geo/--no-geo", default=None, help="Great-circle km. [default: for lat and lon]")
 @options.k_option(default=1, help="Matches for each left row.")
 @options.p_option(default=2, help="The order of the distance.")
 @option("--within", metavar="DISTANCE", help="The farthest match; with --geo, in km, m or mi.")
@@ -38,8 +38,5 @@ def join(read: Read, left: str, right: str, output: Path | None, device: str, **
     from knear.tables.match import joining
 
     deliver = delivery(output, [left, right])
-    match = joining.Match(**asked)
-    if match.geo and match.p != 2:
-        raise ValueError("-p does not apply to --geo, which measures great circles")
     watch = partial(track, doing="Matching")
-    deliver(joining.join(read(left), read(right), match, watch, device))
+    deliver(joining.join(read(left), read(right), joining.Match(**asked), watch, device))

@@ -1,7 +1,7 @@
 """Columns of numbers as the coordinates of points, unscaled."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from knear.arrays import Floats
 from knear.tables.io.table import Table
 from knear.tables.schema import drop_reasons
-from knear.tables.schema.cells import Codes, read_texts
+from knear.tables.schema.cells import Codes
 from knear.tables.schema.features import Feature, count_by_column
 from knear.tables.schema.reader import Reader
 from knear.tables.wording import counted
 
 _SURVEYED_ROWS = 10_000
+_MOST_UNLIKE = 20  # times the spread of another column
 _AXIS_NAME = re.compile(r"[^\W\d]_?\d*")  # x, or x1
 _WHOLE = re.compile(r"\s*[-+]?\d+\s*")
 _TOO_LONG = "has more digits than a float64 keeps: subtract an origin, or use a larger unit"
@@ -36,11 +37,25 @@ def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[in
     ]
 
 
+def refuse_unlike_spreads(columns: Mapping[Table, Sequence[int]]) -> None:
+    """Columns in different units make no distance: the widest would decide every match."""
+    surveys = (reader(t, own).values(range(t.size)[:_SURVEYED_ROWS]) for t, own in columns.items())
+    spreads = np.ma.masked_invalid(np.concatenate(list(surveys))).ptp(axis=0)
+    spreads = np.ma.masked_equal(spreads, 0)
+    if spreads.count() and spreads.max() / _MOST_UNLIKE > spreads.min():
+        table, own = next(iter(columns.items()))
+        wide, narrow = (table.names[own[int(i)]] for i in (spreads.argmax(), spreads.argmin()))
+        raise ValueError(
+            f"{wide!r} spans {spreads.max():.3g} and {narrow!r} only {spreads.min():.3g}, so they "
+            "may be in different units; name the coordinates with --on"
+        )
+
+
 def exact(reader: Reader, rows: range) -> Floats:
     """Refuses whole numbers that a float64 would round, such as nanoseconds since 1970."""
     points, table = reader.values(rows), reader.table
     for column in compress(reader.features, count_by_column(abs(points) >= 2**53)):
-        [(cells, codes)] = read_texts(table, [column], rows)
+        [(cells, codes)] = table.texts([column], rows)
         rounded = [bool(_WHOLE.fullmatch(cell)) and int(cell) != float(cell) for cell in cells]
         table.refuse(np.take(rounded, codes), rows, column, _TOO_LONG)
     return points

@@ -24,7 +24,7 @@ class Match(NamedTuple):
 
     on: Sequence[str] = ()
     right_on: Sequence[str] = ()
-    geo: bool = False
+    geo: bool | None = None
     k: int = 1
     p: float = 2
     within: str | None = None
@@ -34,6 +34,7 @@ def join(
     left: Table, right: Table, match: Match, track: Track = iter, device: str = "cpu"
 ) -> Result:
     """Matches come in the order of the left rows, nearest first."""
+    match = match._replace(geo=_is_geographic(left, right, match))
     reach, unit = _reach(match), geography.EARTH_RADIUS_KM if match.geo else 1
     left_columns, right_columns = _columns(left, right, match)
     points, ids = coordinates.complete_rows(right, _reader(right, right_columns, match.geo))
@@ -72,6 +73,22 @@ def _append_pairs(result: Result, left: str, right: str, pairs: dict[str, Any], 
     result.store.append(result.table, pairs | {"pair": np.arange(count)}, query)
 
 
+def _is_geographic(left: Table, right: Table, match: Match) -> bool:
+    """Latitudes and longitudes mean great circles, unless the user says otherwise."""
+    if match.geo is None:
+        sides = (left, match.on), (right, match.right_on or match.on)
+        if not all(geography.is_meant(table, names) for table, names in sides):
+            return False
+        if match.within and not match.within.strip()[-1:].isalpha():
+            raise ValueError(
+                f"--within {match.within} may be in km or in degrees: add --geo for km, or --no-geo"
+            )
+        left.note("distances are great-circle km (--no-geo overrides)")
+    if match.geo is not False and match.p != 2:
+        raise ValueError("-p does not apply to great circles; for flat coordinates, use --no-geo")
+    return match.geo is not False
+
+
 def _reach(match: Match) -> float:
     if match.within is None:
         return np.inf
@@ -86,10 +103,10 @@ def _reach(match: Match) -> float:
 
 
 def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[int]]:
-    ours, theirs = left.columns(match.on), right.columns(match.right_on or match.on)
     if match.geo:
-        ours, theirs = geography.columns(left, ours), geography.columns(right, theirs)
-    elif not (ours or theirs):
+        return geography.columns(left, right, match.on, match.right_on)
+    ours, theirs = left.columns(match.on), right.columns(match.right_on or match.on)
+    if not (ours or theirs):
         twins = [left.names[i] for i in map(left.find, right.names) if i is not None]
         shared = [name for name in twins if right.find(name) is not None]  # v meets v, but not V
         theirs, counters = coordinates.candidates(right, right.columns(shared))
@@ -100,13 +117,14 @@ def _columns(left: Table, right: Table, match: Match) -> tuple[list[int], list[i
         ours = left.columns([right.names[i] for i in theirs])
         if not ours:
             raise ValueError("the tables share no column of numbers; name some with --on")
-        left.note(f"matched on {listing([left.names[i] for i in ours])} (see --on, and --geo)")
+        coordinates.refuse_unlike_spreads({left: ours, right: theirs})
+        left.note(f"matched on {listing([left.names[i] for i in ours])} (--on overrides)")
     if len(ours) != len(theirs):
         raise ValueError("--on and --right-on must name as many columns as each other")
     return ours, theirs
 
 
-def _reader(table: Table, columns: Sequence[int], geo: bool) -> Callable[[range], Floats]:
+def _reader(table: Table, columns: Sequence[int], geo: bool | None) -> Callable[[range], Floats]:
     return partial(
         geography.radians if geo else coordinates.exact, coordinates.reader(table, columns)
     )
