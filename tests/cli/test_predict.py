@@ -224,6 +224,7 @@ def test_parquet_columns_keep_their_types(knear):
     assert (row[1], row[4]) == (4.1, str(price))
 
 
+@pytest.mark.skipif(duckdb.__version__.startswith("1.4"), reason="it cannot write a VARIANT")
 def test_text_in_any_parquet_type_is_disarmed(knear):
     row = "50 AS mass, -4.5 AS height, 'green' AS colour, '=1'::VARIANT AS a, '=2'::BLOB AS b"
     duckdb.sql(f"COPY (SELECT {row}) TO 't.parquet'")

@@ -55,7 +55,7 @@ def test_a_closed_pipe_is_quiet(fruit):
     os.close(writer)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_being_stopped_is_quiet_and_leaves_nothing_behind(fruit, tmp_path, stop):
     os.mkfifo("slow.csv")
     before = set(tmp_path.iterdir())
@@ -64,7 +64,7 @@ def test_being_stopped_is_quiet_and_leaves_nothing_behind(fruit, tmp_path, stop)
             [*KNEAR, "predict", "fruit.knear", "slow.csv", "-o", "out.csv"],
             stderr=subprocess.PIPE,
             env=os.environ | {"TMPDIR": str(tmp_path)},
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
         ) as process,
         open("slow.csv", "w"),  # returns once the command is reading
     ):

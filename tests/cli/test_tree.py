@@ -157,6 +157,7 @@ def test_an_axis_that_counts_up_is_still_a_coordinate(tree):
     assert tree("t.csv").out.startswith("(2,7)")
 
 
-def test_a_table_of_one_column_of_words_suggests_a_separator(refusal):
-    Path("t.txt").write_text("2 3\n5 4\n9 6\n")
+def test_a_table_of_one_column_of_words_suggests_a_separator(knear, refusal):
+    Path("t.txt").write_text("2_3\n5_4\n9_6\n")
     assert "--sep" in refusal("tree t.txt")
+    assert knear("tree t.txt --sep _").out == knear("tree", "2,3 5,4 9,6").out

@@ -13,6 +13,9 @@ import knear
 from knear.cli import evaluate, explain, fit, join, predict, tree, warm_up
 from knear.cli.terminal import note
 
+# From kill, a closed terminal, and a closed console on Windows.
+_STOPS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+
 
 class _Commands(click.Group):
     def list_commands(self, context: click.Context) -> list[str]:
@@ -33,7 +36,8 @@ class _Commands(click.Group):
 def app() -> None:
     """Exact k-nearest-neighbour models and joins for tables.
 
-    A table is CSV or other delimited text, xlsx or Parquet, and - is standard input.
+    A table is CSV or other delimited text, xlsx, Parquet or ARFF, and may be compressed.
+    - is standard input.
 
     \b
     Examples:
@@ -58,17 +62,26 @@ def _skip_last_collection() -> None:
         gc.freeze()
 
 
+def _interrupt(*_: object) -> None:
+    """Unwind as Ctrl-C does, so that scratch files are removed."""
+    for stop in _STOPS:  # a terminal and its shell each send one, and the second must not cut in
+        signal.signal(stop, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a user's mistake, 130 if it is stopped."""
     gc.set_threshold(1_000_000)  # imports make many objects and little garbage
     atexit.register(_skip_last_collection)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    for stop in _STOPS:
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="knear", windows_expand_args=False)
-    except SystemExit as stop:
-        return int(stop.code or 0)
+    except SystemExit as end:
+        return int(end.code or 0)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         note(f"Error: {where}{error.strerror or error}")

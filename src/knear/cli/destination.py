@@ -19,7 +19,11 @@ def check_destination(
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
     for source in inputs:
+        if os.path.isdir(source) and path.resolve().is_relative_to(Path(source).resolve()):
+            raise ValueError(f"{source} is an input, so the output cannot go into it")
         if path.is_file() and (source == "-" or os.path.exists(source)):
             status = os.fstat(0) if source == "-" else os.stat(source)
             if os.path.samestat(status, path.stat()):
                 raise ValueError(f"{path} is an input, so it cannot be the output")
+    if path.is_file():
+        path.open("ab").close()  # fails if it is read-only, or locked by a program such as Excel

@@ -44,6 +44,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     @option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or gbk.")
     @option("--sheet", metavar="NAME", help="A workbook's sheet, or its number.")
     @option("--header/--no-header", default=None, help="Whether a row names the columns.")
+    @option("--row-names", is_flag=True, help="The header has no cell for the first column.")
+    @option("--odd-rows", type=Choice(["skip", "keep"]), help="For units, totals and comments.")
     @option("--decimal", type=Choice([".", ","]), help="The decimal mark.")
     @option("--dates", type=Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
     @option(

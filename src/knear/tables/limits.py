@@ -4,7 +4,7 @@ from knear.checks import LARGEST_COORDINATE
 
 COLUMNS = 16_384  # a spreadsheet's width
 LINE_BYTES = 2_000_000  # of a row of text, and so of any cell
-WORKBOOK_BYTES = 2_000_000_000  # unpacked
+UNPACKED_BYTES = 2_000_000_000  # of a workbook or a compressed file
 NUMBER = LARGEST_COORDINATE
 CLASSES = 10_000
 CATEGORIES = 100  # per column: rarer ones are pooled

@@ -13,3 +13,5 @@ class Dialect(NamedTuple):
     decimal: str | None = None
     dates: str | None = None
     missing: tuple[str, ...] = ()  # more markers of a missing cell: MARKER, or COLUMN=MARKER
+    odd_rows: str | None = None  # "skip" or "keep" the rows that may not be data
+    row_names: bool = False  # whether the header may lack a cell for the first column

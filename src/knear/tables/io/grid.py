@@ -1,7 +1,9 @@
 """A rectangle of cells in the store, and the SQL that reaches them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,10 @@ Row = Sequence[str | None]
 _CHUNK_ROWS, _CHUNK_CELLS = 1 << 18, 1 << 22
 _FETCHED_COLUMNS, _FETCHED_CELLS = 100, 1 << 18  # in one query: more would overflow the cache
 _GLANCED_CELLS = 25_000
+
+
+def cell_count(row: Row) -> int:
+    return len(row) - row.count(None)
 
 
 @dataclass
@@ -29,6 +35,7 @@ class Grid:
     typed: set[str] = field(default_factory=set)  # columns whose numbers were not typed as text
     rounded: Sequence[str] = ()  # names of columns that have more digits than the store keeps
     sep: str = ""  # of delimited text
+    is_quoted: bool = False  # whether each line of that text starts with a quote
     notes: list[str] = field(default_factory=list)
     first: int = 0
 
@@ -82,9 +89,11 @@ class Grid:
         """Each column's cells as text."""
         return (cells.tolist() for cells in self.fetch("coalesce(cell, '')", columns, rows))
 
-    def text(self, rows: Sequence[int]) -> list[Row]:
-        """A few rows, in the order of the grid."""
-        cells = ", ".join(map(self.cell, range(len(self.columns))))
+    def text(self, rows: Sequence[int], width: int | None = None) -> list[Row]:
+        """A few rows, in the order of the grid: whole, or their first `width` cells."""
+        if not rows:
+            return []
+        cells = ", ".join(map(self.cell, range(len(self.columns))[:width]))
         places = f"SELECT unnest({[self.first + row for row in rows]}::BIGINT[])"  # skips blocks
         query = f"SELECT [{cells}] FROM {self.name} WHERE rowid IN ({places}) ORDER BY rowid"
         return [row for (row,) in self.store.run(query).fetchall()]
@@ -93,3 +102,32 @@ class Grid:
         query = f"SELECT min(rowid) - {self.first} {self.source()} AND {condition}"
         row: int | None = self.store.run(query, **parameters).fetchall()[0][0]
         return row
+
+    def rows_where(self, condition: str, **parameters: Any) -> list[int]:
+        query = f"SELECT rowid - {self.first} {self.source()} AND {condition} ORDER BY rowid"
+        return [row for (row,) in self.store.run(query, **parameters).fetchall()]
+
+    @cached_property
+    def empty_rows(self) -> set[int]:
+        """Those in which no cell holds more than blanks."""
+        joined = f"trim(concat({', '.join(self.columns)}), ' \t')"
+        return set(
+            self.rows_where(f"{self.columns[0]} < '!' AND {joined} = ''")
+        )  # quick test first
+
+    def filled(self, rows: Iterable[int]) -> list[int]:
+        """The first of some rows that are not empty, as many as a glance takes."""
+        return list(islice((row for row in rows if row not in self.empty_rows), self.glance))
+
+    def narrow(self, rows: range) -> None:
+        """Keep only a run of the rows."""
+        self.empty_rows = {row - rows.start for row in self.empty_rows if row in rows}
+        self.first, self.size = self.first + rows.start, len(rows)
+
+    def remove(self, rows: Sequence[int]) -> None:
+        name, places = self.store.new_name(), {"place": np.add(rows, self.first)}
+        kept = f"{self.source()} AND rowid NOT IN (FROM chunk) ORDER BY rowid"
+        self.store.append(name, places, f"SELECT * {kept}")
+        self.store.run(f"DROP TABLE {self.name}")
+        self.name, self.first, self.size = name, 0, self.size - len(rows)
+        vars(self).pop("empty_rows", None)

@@ -12,7 +12,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from knear.tables import limits
-from knear.threads import thread_count
+from knear.threads import capped
 
 NUMBER_TYPES = "DOUBLE", "BIGINT", "INTEGER"  # not FLOAT, whose 0.1 is meant as its text shows it
 _LEAST_MEGABYTES, _MOST_MEGABYTES = 256, 65_536
@@ -27,6 +27,9 @@ class Store:
         self._serial = count()
         self._appended: set[str] = set()
         self._allow(_LEAST_MEGABYTES)
+        [(cores,)] = self.run("SELECT current_setting('threads')").fetchall()
+        self._threads = min(capped(cores), _MOST_THREADS)
+        self.run(f"SET threads = {self._threads}")
 
     def new_name(self) -> str:
         return f"t{next(self._serial)}"
@@ -59,7 +62,7 @@ class Store:
         """For one that cannot use a second thread, and would still set up each column for it."""
         self.run("SET threads = 1")
         self.run(statement, **parameters)
-        self.run(f"SET threads = {_threads()}")
+        self.run(f"SET threads = {self._threads}")
 
     def types(self, table: str, **parameters: Any) -> dict[str, str]:
         """Each column's name, and its SQL type."""
@@ -87,10 +90,6 @@ class Store:
         self._database.execute(f"SET memory_limit = '{megabytes}MB'")
 
 
-def _threads() -> int:
-    return min(thread_count(None), _MOST_THREADS)
-
-
 @contextmanager
 def open_store() -> Iterator[Store]:
     with tempfile.TemporaryDirectory(prefix="knear-") as folder:
@@ -100,10 +99,10 @@ def open_store() -> Iterator[Store]:
             "disabled_optimizers": "common_subexpressions",  # quadratic in the columns
             "python_enable_replacements": False,
             "temp_directory": folder,
-            "threads": _threads(),
         }
         with duckdb.connect(config=settings) as database:
             database.execute("SET enable_progress_bar = false")
+            database.execute("SET TimeZone = 'UTC'")  # so that text is the same on any machine
             try:
                 yield Store(database, Path(folder))
             except RuntimeError as error:

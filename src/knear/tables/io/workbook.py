@@ -27,7 +27,7 @@ def write_workbook(result: Result, path: Path) -> None:
     store, width = result.store, len(result.names)
     if store.size(result.table) >= _ROWS or width > _COLUMNS:
         raise ValueError(f"the result is too large for a sheet: {_ROOMIER}")
-    options = {"constant_memory": True, "tmpdir": str(store.folder)}
+    options = {"constant_memory": True, "tmpdir": str(store.folder), "use_zip64": True}
     book = xlsxwriter.Workbook(packed := io.BytesIO(), options)
     sheet, as_date = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd"})
     cursor = store.run(
@@ -43,7 +43,7 @@ def write_workbook(result: Result, path: Path) -> None:
             sheet.write_number(row, column, _Unrounded(number))
         elif not cell:
             continue
-        elif len(cell) > _CELL_CHARACTERS:
+        elif len(cell.encode("utf-16-le")) > 2 * _CELL_CHARACTERS:  # an emoji counts as two
             raise ValueError(f"row {row} has a cell too long for a sheet: {_ROOMIER}")
         elif row and _ISO_DATE.fullmatch(cell) and (days := day(cell, "")) > _FIRST_DAY:
             sheet.write_number(row, column, days + _DAY_OF_1970, as_date)
