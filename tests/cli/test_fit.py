@@ -7,8 +7,7 @@ import pytest
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from knear import load_model
-from knear.learn.sites import Sites
+from knear import learn, load_model
 from knear.tables.model import folds, tuning
 
 QUICK = "-p 2 --scaling standard --json"
@@ -269,12 +268,12 @@ def test_a_percent_sign_in_words_leaves_a_column_of_categories(knear, write):
 
 def test_equal_rows_are_found_once_for_each_split(knear, monkeypatch):
     command = "fit penguins.csv --target body_mass_g --features species,sex,bill_depth_mm --json"
-    find, splits, learner = Sites.of_equal_rows, [], tuning.learner
+    find, splits, learner = learn.UniquePoints.of, [], tuning.learner
     monkeypatch.setattr(tuning, "_SMALL_TABLE", 0)  # one attempt at a time
-    monkeypatch.setattr(Sites, "of_equal_rows", lambda *given: splits.append(1) or find(*given))
+    monkeypatch.setattr(learn.UniquePoints, "of", lambda *given: splits.append(1) or find(*given))
     kept = knear(command).json
     assert len(splits) == kept["folds"] + 1
-    monkeypatch.setattr(tuning, "learner", lambda *given, sites, **rest: learner(*given, **rest))
+    monkeypatch.setattr(tuning, "learner", lambda *given, unique, **rest: learner(*given, **rest))
     assert knear(command).json == kept
 
 

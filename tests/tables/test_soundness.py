@@ -17,7 +17,17 @@ WRONG = [None, -1, 0, 10**30, 1e-320, "x", [], [1], {}]
 def test_a_model_of_format_1_still_opens(tmp_path):
     """Written by `knear fit`, with a unit, dates, categories and gaps. It never changes."""
     (tmp_path / "new.csv").write_text(NEW)
-    assert load_model(SAVED).predict(tmp_path / "new.csv").tolist() == ["fig", "pear", "pear"]
+    with pytest.warns(UserWarning, match="missing values|new or rare"):
+        assert load_model(SAVED).predict(tmp_path / "new.csv").tolist() == ["fig", "pear", "pear"]
+
+
+def test_a_model_of_format_1_reads_cells_as_it_learnt_them(read):
+    """It merged AaBb with AABB, and took None for a gap, 55 for 2055 and -999 for a number."""
+    model = load_model(SAVED.with_name("spellings-1.knear"))
+    new = "genes,veneer,born,depth\nAaBb,None,06/15/55,12\naabb,,06/15/69,-999\n"
+    [(_, answers)] = model.answers(table := read(new + "ccdd,Brick,06/20/68,31\n"))
+    assert answers["prediction"].tolist() == [21.44, 10.24, 29.04]  # as 0.1.0 gave
+    assert table.notes == ["missing values (2) in 'veneer'"]
 
 
 def places(part, path=()):
@@ -40,7 +50,8 @@ def spoilt(saved):
 
 def test_a_well_sealed_model_with_wrong_parts_is_refused_or_works(read, tmp_path):
     table, refusals = read(NEW, dates="dmy"), []
-    for each in spoilt(archive.load(SAVED, "model", 1)):
+    load_model(SAVED).save(tmp_path / "newest")
+    for each in spoilt(archive.load(tmp_path / "newest", "model", 2)):
         archive.save(tmp_path / "m", each)
         try:
             model = load_model(tmp_path / "m")

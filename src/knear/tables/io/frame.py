@@ -1,6 +1,5 @@
 """A table in memory: a pandas or Polars frame, a dict of columns, a record or an array."""
 
-import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -10,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.arrays import Floats
+from knear.arrays import Floats, Ids
 from knear.tables import limits
 from knear.tables.io.base import BaseTable, Form, Plain, StoredType, Texts
 from knear.tables.io.dialect import Dialect
 
 _CHUNK_CELLS, _GLANCED_ROWS = 1 << 22, 100
 _SEQUENCES = list, tuple, np.ndarray
+_POWERS_OF_TEN = np.array([float(10**n) for n in range(60)])
 _NO_TEXTS = Texts.of([])
 
 
@@ -65,7 +65,8 @@ class FrameTable(BaseTable):
         return list(self._cells(column, rows))
 
     def glance(self, column: int) -> list[str]:
-        return list(map(_text, self._column(column).cells[self._glanced]))
+        cells = self._column(column).cells[self._glanced]
+        return [cell if type(cell) is str else _text(cell) for cell in cells]
 
     def marked_cells(self, columns: Sequence[int], most: int) -> Iterator[tuple[int, list[str]]]:
         for column, (cells, _) in zip(columns, self.texts(columns, range(self.size)), strict=True):
@@ -77,8 +78,8 @@ class FrameTable(BaseTable):
         return sorted({found[0] for found in map(re.compile(pattern).match, cells) if found})
 
     @cached_property
-    def _glanced(self) -> list[int]:
-        return random.Random(0).sample(range(self.size), min(self.size, _GLANCED_ROWS))
+    def _glanced(self) -> Ids:
+        return np.random.default_rng(0).choice(self.size, min(self.size, _GLANCED_ROWS), False)
 
     def _cells(self, column: int, rows: range) -> NDArray[Any]:
         return self._column(column).cells[rows.start : rows.stop]
@@ -137,8 +138,8 @@ def _convert(source: Any) -> _Column:
         return _Column(cells, "vector")
     if bool not in types and all(issubclass(each, Real | None) for each in types):
         return _Column(cells, "number")
-    fractions = (isinstance(cell, float) and cell % 1 > 0 for cell in cells.tolist())
-    return _Column(cells, "", any(issubclass(each, float) for each in types) and any(fractions))
+    distinct = set(cells.tolist()) if types & {float, np.float64} else ()
+    return _Column(cells, "", any(isinstance(cell, float) and cell % 1 > 0 for cell in distinct))
 
 
 def _numbers(cells: NDArray[Any]) -> Floats:
@@ -147,9 +148,11 @@ def _numbers(cells: NDArray[Any]) -> Floats:
         return values
     # A float32's 0.1 is meant as its text shows it: take the fewest digits that give it back.
     with np.errstate(all="ignore"):
-        exact, leading = values.copy(), np.floor(np.log10(abs(values))) + 1
+        exact = values.copy()
+        places = -np.floor(np.log10(abs(values)) + 1).astype(np.int8).astype(np.int64)
         for digits in 9, 8, 7, 6:
-            up, down = (10 ** np.maximum(sign * (digits - leading), 0) for sign in (1, -1))
+            up = _POWERS_OF_TEN.take(places + digits, mode="clip")
+            down = _POWERS_OF_TEN.take(-digits - places, mode="clip")
             rounded = np.rint(exact * up / down) * down / up
             np.copyto(values, rounded, where=rounded.astype(np.float32) == cells)
     return values
@@ -161,9 +164,14 @@ def _days(cells: NDArray[Any]) -> Floats:
 
 def _texts(cells: NDArray[Any]) -> Texts:
     if cells.ndim == 1 and cells.dtype.kind in "iufMb":
-        distinct, codes = np.unique(cells, return_inverse=True)
-        return Texts(list(map(_text, distinct)), codes)
-    return Texts.of([cell if type(cell) is str else _text(cell) for cell in cells.tolist()])
+        values, codes = np.unique(cells, return_inverse=True)
+        return Texts(list(map(_text, values)), codes)
+    objects = cells.tolist()
+    if not set(map(type, objects)) <= {str, float, type(None)}:  # True and 1 would be one key
+        return Texts.of(list(map(_text, objects)))
+    distinct, codes = Texts.of(objects)
+    merged = Texts.of(list(map(_text, distinct)))
+    return Texts(merged.distinct, merged.codes[codes])
 
 
 def _text(cell: Any) -> str:

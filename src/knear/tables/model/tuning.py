@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import learn
-from knear.learn.sites import Sites
 from knear.search.compile_policy import expect_work
 from knear.tables.model.fitted import Setting, Track, learner
 from knear.tables.model.folds import deal
@@ -74,14 +73,16 @@ def tune(
     def calibrated(split: int, scaling: str) -> Dataset:
         return data.take(splits[split]).calibrated(scaling)
 
-    sites: dict[Any, Sites] = {}  # the last found, by all that settles the points
+    unique: dict[
+        Any, learn.UniquePoints | None
+    ] = {}  # the last found, by all that settles the points
 
     def fitted(split: int, seen: Dataset, p: float) -> learn.Model:
-        nonlocal sites
+        nonlocal unique
         key = split, *(feature.magnitude for feature in seen.features)
         workers = 1 if is_small else None
-        model = learner(seen, p, device=device, workers=workers, sites=sites.get(key))
-        sites = {key: model.sites}
+        model = learner(seen, p, device=device, workers=workers, unique=unique.get(key))
+        unique = {key: model.unique}
         return model
 
     def attempt(search: tuple[int, str, float]) -> _Trial:

@@ -87,7 +87,7 @@ def serial_numbers(name: str, whole: Floats, is_telling: Callable[[], bool]) -> 
     """
     if len(whole) < 20 or whole[0] < 0 or whole[len(whole) // 2] < 1000:
         return ""
-    distinct = np.count_nonzero(np.diff(whole)) + 1
+    distinct = int(np.count_nonzero(np.diff(whole))) + 1
     if distinct < _NEARLY_ALL * len(whole):
         return ""
     low, high = whole[[len(whole) // 20, -1 - len(whole) // 20]]

@@ -197,8 +197,8 @@ def _category(
     counts = np.bincount(codes[codes >= 0].astype(np.int64), minlength=len(categories))
     values, common = codes, np.sort(np.argsort(-counts, kind="stable")[: limits.CATEGORIES])
     if len(common) < len(counts):
-        places = [common.searchsorted(codes), OTHER]
-        values = np.select([np.isin(codes, common), codes >= 0], places, np.nan)
+        pooled = np.where(codes >= 0, OTHER, np.nan)
+        values = np.where(np.isin(codes, common), common.searchsorted(codes), pooled)
     feature = Feature(name, "category", [categories[i] for i in common], missing=markers or ())
     reason = drop_reasons.unvarying(codes)
     repeats = not (reason or is_declared) and drop_reasons.is_repeating_id(name, counts, categories)

@@ -67,8 +67,7 @@ class Schema:
         if isinstance(source, Mapping):
             if not missing and (values := self._plain_record(source)) is not None:
                 return values
-            vectors = (source.get(each.name) for each in self.features if each.kind == "vector")
-            if any(not is_cell(x) and len(x) and _is_number(next(iter(x))) for x in vectors):
+            if any(_is_vector(source.get(x.name)) for x in self.features if x.kind == "vector"):
                 source = [source]  # a record whose only values are vectors
         with python_table(source, missing) as table:
             return np.concatenate([values for _, values in self.chunks(table)])
@@ -133,7 +132,7 @@ class Schema:
     def _notes(self, counts: Codes) -> Iterator[str]:
         for what, own in zip(("missing values", "new or rare categories"), counts, strict=True):
             if own.any():
-                names = [self.features[i].name for i in np.flatnonzero(own)]
+                names = [self.features[i].name for i in np.flatnonzero(own).tolist()]
                 yield f"{what} ({own.sum():,}) in {listing(names)}"
 
     def _refuse_all_new(self, reader: Reader, suspects: NDArray[np.bool_]) -> None:
@@ -191,8 +190,10 @@ def _plain_cell(feature: Feature, lookup: Lookup, cell: Any) -> float | None:
     return cell if is_number and abs(cell) <= limits.NUMBER and cell not in USUAL_MARKERS else None
 
 
-def _is_number(cell: Any) -> bool:
-    return isinstance(cell, Real) and math.isfinite(cell)
+def _is_vector(value: Any) -> bool:
+    """Whether a value of a dict is one vector, and not a column of them."""
+    first = None if is_cell(value) else next(iter(value), None)
+    return isinstance(first, Real) and math.isfinite(first)
 
 
 def _warn(title: str, notes: Iterable[str]) -> None:

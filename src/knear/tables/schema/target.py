@@ -18,6 +18,7 @@ from knear.tables.schema.reader import Reader
 
 _FEW_CLASSES, _MOST_CODES = 10, 1000
 _CLASS_WORDS = {"id", "class", "code", "label", "category", "type", "cluster", "group"}
+_FEWEST_ROWS = 5  # of each code, for their mean to say anything
 _BINS = 4
 
 
@@ -51,9 +52,10 @@ def are_codes(targets: Floats, numbers: Sequence[Floats]) -> bool:
     Rows with one code are alike, but no more like those with the next code than like any others.
     Along a score, they change by degrees.
     """
-    if not (numbers and _repeat(distinct := np.unique(targets), len(targets))):
+    distinct, codes, counts = np.unique(targets, return_inverse=True, return_counts=True)
+    are_consecutive = len(distinct) > 0.8 * np.ptp(distinct)
+    if not (_repeat(distinct, len(targets)) and are_consecutive and counts.min() >= _FEWEST_ROWS):
         return False
-    codes = distinct.searchsorted(targets)
     means = [_group_means(each, codes) for each in numbers]
     # This is near 1 for means in no order, and near 0 for those that change smoothly.
     jumps = [np.mean(np.diff(each) ** 2) / 2 / each.var() for each, ratio in means if ratio > 5]

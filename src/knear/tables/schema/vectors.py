@@ -13,18 +13,18 @@ from knear.tables.io.base import BaseTable
 from knear.tables.schema.features import Feature
 
 _BRACKETED = re.compile(r"\s*\[(.*)\]\s*", re.DOTALL)
-_OPENING = r"\s*\[\s*[-+.]*\d"
+_OPENING = re.compile(r"\s*\[\s*[-+.]*\d")
 
 
 def holds_vectors(table: BaseTable, column: int) -> bool:
     """Whether it is a column of lists, or most of its cells look like lists of numbers."""
     if stored := table.stored_type(column):
         return stored == "vector"
-    if not any(re.match(_OPENING, cell) for cell in table.glance(column)):
+    if not any(map(_OPENING.match, table.glance(column))):
         return False
     [texts] = table.texts([column], range(table.size))
     counts = {cell: n for cell, n in texts.counts().items() if not spelling.is_missing(cell[:9])}
-    listed = (n for x, n in counts.items() if re.match(_OPENING, x) and x.rstrip().endswith("]"))
+    listed = (n for x, n in counts.items() if _OPENING.match(x) and x.rstrip().endswith("]"))
     return 2 * sum(listed) > sum(counts.values())
 
 
@@ -65,7 +65,7 @@ def vector(cell: Any, markers: Sequence[str] = ()) -> Floats | None:
             raise ValueError(text)
         cell = inside[1].split("," if "," in inside[1] else None)
     if np.ma.isMaskedArray(cell):
-        cell = cell.astype(np.float64).filled(np.nan)
+        cell = np.ma.filled(np.ma.asarray(cell, np.float64), np.nan)
     numbers = np.asarray(cell, np.float64)
     if numbers.ndim == 1 and len(numbers):
         if abs(numbers).max() <= limits.NUMBER:
