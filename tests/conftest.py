@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture
 def checked_kinds(monkeypatch):
     """Kernels trust their callers' word for the arguments' types. This holds them to it."""
-    from knear.kernels.jit import Kernel
+    from knear.kernels.simd.jit import Kernel
 
     def checked(kernel, kind, arguments, entry=Kernel.entry):
         assert entry(kernel, kind, arguments) is kernel.compiled_for(*arguments)

@@ -112,7 +112,7 @@ def test_bad_calls(call, message):
 
 @pytest.mark.parametrize("radius", [0.3, 2.0])
 def test_a_radius_result_beyond_memory_is_refused_and_a_smaller_one_is_not(monkeypatch, radius):
-    monkeypatch.setattr(memory, "NEIGHBOURS", 5000)
+    monkeypatch.setattr(memory, "limit", lambda wanted: 5000 * 16)
     index = Index(uniform(200, 2))
     total = index.count(radius=radius).sum()
     with pytest.raises(ValueError, match=f"radius is too large: about {total:,} neighbours"):

@@ -9,9 +9,9 @@ import pytest
 from scipy import sparse
 
 from knear import Index
-from knear.engines.tree import TreeEngine
 from knear.metrics.embedded import Cosine, Haversine, Mahalanobis
 from knear.metrics.rescaled import Rescaled
+from knear.search.tree.engine import TreeEngine
 from tests import oracle
 from tests.contract import GRID, assert_same, check, reported, uniform
 

@@ -27,7 +27,7 @@ def with_cupy(points, queries, k):
 
 
 def with_jztree(points, queries, k):
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # else JAX takes the card
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # else JAX takes the device
     import jztree
     from jax.numpy import from_dlpack
 
@@ -63,16 +63,16 @@ def contest(searches: dict, points: np.ndarray, queries: np.ndarray, k: int, sam
     """Best times, once knear has matched the processor to the bit and each rival closely."""
     import torch
 
-    from knear.engines.gpu import card
+    from knear.search.gpu import cuda
 
     rows = slice(None, None, -(-len(queries) // CHECKED))
     expected = knear.Index(points).nearest(queries[rows], k).distances
-    stored = card.uploaded(points, card.current())
-    asked = stored if same else card.uploaded(queries, card.current())
+    stored = cuda.uploaded(points, cuda.current())
+    asked = stored if same else cuda.uploaded(queries, cuda.current())
 
     def finished(search):
         distances = search(stored, asked, k)
-        card.wait(stored.device)
+        cuda.wait(stored.device)
         return distances
 
     for name, search in searches.items():  # this also compiles

@@ -8,7 +8,8 @@ import numpy as np
 from benchmarks import contest, rivals
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import clustered, gaussian, uniform
-from knear.engines import auto, patience
+from knear.search import costs
+from knear.search.compile_policy import compile_at_once
 
 
 def plane(n, d, seed=0):
@@ -89,7 +90,7 @@ def variations():
 
 
 def run(options: Options) -> None:
-    patience.expect(np.inf)  # as in a process that has been at work for a few seconds
+    compile_at_once()  # as in a process that has been at work for a few seconds
     table, builds = Table("Queries"), {}
     for name, work in variations():
         for threads in options.threads:
@@ -121,7 +122,7 @@ def measure(work: Work, threads: int):
         contest.check_against_plain(points, queries, searches["knear"], work.k, work.p)
     times = contest.nearest(searches, queries, work.k, exact=kinds == ("tree",))
     # For these, knear builds only once the queries call for it. `interfaces` times whole jobs.
-    is_deferred = work.d > auto.TREE_FIRST_DIMENSIONS or work.n <= auto.TREE_FIRST_POINTS
+    is_deferred = work.d > costs.TREE_FIRST_DIMENSIONS or work.n <= costs.TREE_FIRST_POINTS
     if is_deferred or (work.m, work.k) not in ((Work.m, Work.k), (2000, Work.k)):
         return times, None
     trees = ["knear", *rivals.builders(("tree",), work.p).keys() & calls.keys()]

@@ -19,7 +19,7 @@ from benchmarks.race import Options, Table, race
 from benchmarks.suites.wide import FORMS, Work, far_away, heavy_tails, integer_grid, line
 from benchmarks.workloads import clustered
 from knear import distributed
-from knear.engines import patience
+from knear.search.compile_policy import compile_at_once
 
 BASE = Work(n=10**6, m=10**5)
 WIDE = replace(BASE, n=20_000, m=2000)
@@ -50,7 +50,7 @@ def rows():
 def run(options: Options) -> None:
     table = Table("Dask: build and query")
     with cluster(WORKERS) as client:
-        client.run(patience.expect, np.inf)  # as on workers that have run for a few seconds
+        client.run(compile_at_once)  # as on workers that have run for a few seconds
         for label, work, contenders in rows():
             if options.wants(label):
                 points = spread(client, work.form(work.make(work.n, work.d)))

@@ -9,3 +9,4 @@ Floats = NDArray[np.float64]
 Ids = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Points = NDArray[np.floating[Any]]  # float32 or float64, a row for each point
+Csr = Any  # a SciPy CSR array, for which SciPy has no annotations

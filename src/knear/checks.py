@@ -3,15 +3,14 @@
 import math
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
-from numpy import ascontiguousarray, ndarray  # a lone query feels each attribute lookup
 from numpy.typing import NDArray
 
-from knear.arrays import Floats, Ids, Points
-from knear.engines.survey import magnitudes
+from knear.arrays import Flags, Floats, Ids, Points
+from knear.magnitudes import Extent, magnitudes
 
 LARGEST_COORDINATE = 1e300  # leaves room for differences and their sums
 MAX_POINTS = 2**31 - 65  # padded ids fit in 32 bits
@@ -20,7 +19,7 @@ _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def is_sparse(values: Any) -> bool:
-    if type(values) is ndarray or "scipy.sparse" not in sys.modules:
+    if type(values) is np.ndarray or "scipy.sparse" not in sys.modules:
         return False
     return bool(sys.modules["scipy.sparse"].issparse(values))
 
@@ -71,10 +70,8 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def query_table(values: Any, columns: int) -> Floats:
     """C-contiguous float64 rows, not yet checked for NaN. A lone query becomes one row."""
-    if type(values) is not ndarray or values.dtype is not _FLOAT64:
-        values = floats(values.toarray() if is_sparse(values) else values, "queries")
-        values = values.astype(_FLOAT64, order="C", copy=False)
-    array: Floats = ascontiguousarray(values)
+    rows = floats(values.toarray() if is_sparse(values) else values, "queries")
+    array = np.ascontiguousarray(rows, np.float64)
     shape = array.shape
     if len(shape) == 2 and shape[1] == columns:
         return array
@@ -92,7 +89,7 @@ def wrong_width(shape: tuple[int, ...], columns: int) -> ValueError:
     )
 
 
-def finite(array: Points, name: str) -> tuple[float, float]:
+def finite(array: Points, name: str) -> Extent:
     """Refuse NaN, infinity and near-overflow. Returns the smallest nonzero and largest size."""
     extent = magnitudes(array)
     if not extent[1] <= LARGEST_COORDINATE:
@@ -116,9 +113,9 @@ def coordinates(values: Any, name: str) -> Points:
     return array
 
 
-def choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
+def choice(value: Any, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
+        raise ValueError(f"{name} must be one of {', '.join(sorted(choices))}; not {value!r}")
 
 
 def positive_integer(value: Any, name: str) -> int:
@@ -137,7 +134,7 @@ def workers(value: Any) -> int | None:
 
 def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
     """One number, or `count` of them."""
-    if type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE:
+    if value is math.inf or (type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE):
         return float(value) + 0.0  # which turns -0.0 into 0.0
     if value is None:
         raise ValueError(f"{name} is required")
@@ -151,7 +148,17 @@ def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
     return array + 0.0 if array.ndim else float(array) + 0.0
 
 
-def mask(values: Any, size: int) -> NDArray[np.bool_]:
+def per_column(values: Any, name: str, columns: int, infinite: bool = False) -> Floats:
+    """A number of zero or more for each column, from one for all or one for each."""
+    if np.shape(values) == (1,):
+        values = np.asarray(values)[0]
+    array = np.full(columns, nonnegative(values, name, columns, "column"))
+    if array.max(initial=0, where=np.isfinite(array) | (not infinite)) > LARGEST_COORDINATE:
+        raise ValueError(f"{name} must be finite and at most {LARGEST_COORDINATE:g}")
+    return array
+
+
+def mask(values: Any, size: int) -> Flags:
     array = as_array(values, "mask")
     if array.shape != (size,) or (size and array.dtype != bool):
         raise ValueError(

@@ -1,21 +1,18 @@
-"""The exact index: checks input and hands it to an engine."""
+"""The exact index: it checks input, and hands each search to its `Searcher`."""
 
 from collections.abc import Callable, Mapping
-from copy import deepcopy
-from functools import cached_property
+from copy import copy
 from math import inf
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from knear import archive, checks, frames, memory, snapshot, spaces
-from knear.arrays import Ids
-from knear.engines.auto import AutoEngine
-from knear.engines.pairs import close_pairs
-from knear.search.protocol import Engine, Nearest, Request, Within
-from knear.settings import DEVICES, Settings, by_names, checked
-
-_new_tuple = tuple.__new__  # half the cost of a named tuple's constructor, on the one-query path
+from knear import archive, checks, frames, memory, snapshot
+from knear.arrays import Ids, Points
+from knear.search.protocol import Nearest, Request, Within
+from knear.search.searcher import searcher_class
+from knear.settings import DEVICES, Settings, checked
 
 
 class Index:
@@ -25,19 +22,36 @@ class Index:
 
     Parameters
     ----------
-    points : (n, d) array, or a SciPy sparse array
-    metric : "minkowski" and its named cases, "cosine", "haversine" (latitude and longitude in
-        radians), "mahalanobis", SciPy's other names, "nan_euclidean", "precomputed", or a
-        function of two rows.
-    p : the order of the Minkowski distance, from 1 to infinity.
-    feature_weights : w in (Σ w·|difference|^p)^(1/p), one per column.
-    boxsize : the period of every column, or of each; 0 or infinity leaves a column open.
-    algorithm : "auto", "tree", "scan" or "plain" (NumPy only) differ in speed, never in answer.
-        "pairwise" measures every pair, and so also takes 0 < p < 1 and any haversine angles.
-    device : "cpu", or "cuda" for a GPU, where arrays on the card get tensors for answers.
-    workers : the number of threads; None or -1 for as many as the process may use.
-    metric_params : the metric's own arguments, such as "VI" for "mahalanobis".
+    points : array-like, data frame or SciPy sparse array of shape (n, d)
+        The points to search. If they are a frame, then queries and options that have labels are
+        matched to its columns by name.
+    metric : str or callable, default="minkowski"
+        "minkowski" and its named cases, "cosine", "haversine" (latitude and longitude in radians),
+        "mahalanobis", SciPy's other names, "nan_euclidean", "precomputed", or a function of two
+        rows.
+    p : float, default=2
+        The order of the Minkowski distance, from 1 to infinity.
+    feature_weights : array-like of shape (d,), default=None
+        w in (Σ w·|difference|^p)^(1/p), one for each column.
+    boxsize : float or array-like of shape (d,), default=None
+        The period of every column, or of each. 0 or infinity leaves a column open.
+    algorithm : {"auto", "tree", "scan", "plain", "pairwise"}, default="auto"
+        These differ in speed, never in answer. "plain" uses NumPy only. "pairwise" measures every
+        pair, and so also takes 0 < p < 1 and any haversine angles.
+    device : {"cpu", "cuda"}, default="cpu"
+        With "cuda" it searches on a GPU, and arrays that are there get tensors for answers.
+    workers : int, default=None
+        The number of threads. None or -1 is as many as the process may use.
+    metric_params : dict, default=None
+        The metric's own arguments, such as "VI" for "mahalanobis".
 
+    Attributes
+    ----------
+    size, dimensions : int
+        n and d.
+
+    Examples
+    --------
     >>> index = Index([[2, 3], [5, 4], [9, 6], [4, 7], [8, 1], [7, 2]])
     >>> index.nearest([[2, 4.5]])
     Nearest(distances=array([[1.5]]), indices=array([[0]]))
@@ -45,245 +59,384 @@ class Index:
 
     def __init__(
         self,
-        points: Any,
+        points: ArrayLike,
         metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
-        feature_weights: Any = None,
-        boxsize: Any = None,
+        feature_weights: ArrayLike | None = None,
+        boxsize: ArrayLike | None = None,
         algorithm: str = "auto",
         device: str = "cpu",
         workers: int | None = None,
-        metric_params: Mapping[str, Any] | None = None,
+        metric_params: Mapping[str, object] | None = None,
     ) -> None:
-        params: Any = metric_params
-        given = Settings(metric, p, feature_weights, boxsize, params, algorithm, device, workers)
-        names = frames.names_of(points)
+        given = metric, p, feature_weights, boxsize, metric_params, algorithm, device, workers
+        self._names, kind = frames.names_of(points), searcher_class(points, device)
         try:
-            points = spaces.checked_points(points, device)
-            settings = checked(by_names(given, names) if names else given, points)
-            self._become(spaces.build(points, settings), settings, points.shape, names)
+            table = kind.table(points)
+            settings = checked(Settings._make(given), table, self._names)
+            self._searcher, self._workers = kind.build(table, settings), settings.workers
         except ValueError as error:
-            raise frames.with_name(error, names) from None
+            raise frames.with_name(error, self._names) from None
+
+    @property
+    def size(self) -> int:
+        """The number of points."""
+        return self._searcher.store.size
+
+    @property
+    def dimensions(self) -> int:
+        """The number of columns."""
+        return self._searcher.store.dimensions
+
+    @property
+    def points(self) -> Points:
+        """The stored points in id order: read-only, or a copy if they came as a tensor."""
+        return self._searcher.read_only_points()
 
     def nearest(
         self,
-        queries: Any = None,
+        queries: ArrayLike | None = None,
         k: int = 1,
         *,
-        max_distance: Any = inf,
-        mask: Any = None,
-        exclude: Any = None,
+        max_distance: ArrayLike = inf,
+        mask: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
     ) -> Nearest:
-        """The (m, k) distances and ids of each query's nearest points, padded with (inf, n).
+        """Find each query's k nearest points.
 
-        `queries` has shape (m, d), or (d,) for m = 1. Without it, each stored point is a query
-        and leaves itself out. `max_distance` is inclusive: one number, or one per query. `mask`
-        has one boolean per point, True where it may answer. `exclude` has one id per query.
+        Parameters
+        ----------
+        queries : array-like of shape (m, d) or (d,), default=None
+            Without it, each stored point is a query and leaves itself out.
+        k : int, default=1
+            How many neighbours to find for each query.
+        max_distance : float or array-like of shape (m,), default=inf
+            Points farther than this are no neighbours.
+        mask : array-like of n booleans, default=None
+            True where a point may answer.
+        exclude : array-like of m ids, default=None
+            A point to leave out for each query. -1 or n leaves nothing out.
 
+        Returns
+        -------
+        distances, indices : arrays of shape (m, k)
+            Nearest first. A missing neighbour is (inf, n).
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).nearest(k=2).indices.tolist()
         [[1, 2], [0, 2], [1, 0]]
         """
-        if type(k) is not int or k < 1:
-            k = checks.positive_integer(k, "k")
-        if type(queries) is np.ndarray and max_distance is inf and mask is None and exclude is None:
-            engine, queries = self._space.route(queries)
-            request = _new_tuple(Request, (queries, inf, None, None, self._settings.workers))
-        else:
-            engine, request = self._request(queries, max_distance, "max_distance", mask, exclude)
-        if (neighbours := (request[0].shape[0] or 1) * k) > memory.NEIGHBOURS:
-            raise memory.too_large("k", neighbours)
-        return engine.nearest(request, k)
+        k = checks.positive_integer(k, "k")
+        request = self._request(queries, max_distance, "max_distance", mask, exclude)
+        memory.check_room("k", (request.queries.shape[0] or 1) * k)
+        return self._searcher.nearest(request, k)
 
     def within(
         self,
-        queries: Any = None,
-        radius: Any = None,
+        queries: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
         *,
         sort: bool = True,
-        mask: Any = None,
-        exclude: Any = None,
+        mask: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
     ) -> Within:
-        """The points at most `radius` from each query, flat as in a CSR matrix.
+        """Find the points at most `radius` from each query.
 
-        Query i's are at `offsets[i]:offsets[i + 1]`, nearest first, or by id if `sort` is false.
-        The other arguments are those of `nearest`.
+        Parameters
+        ----------
+        queries : array-like of shape (m, d) or (d,), default=None
+            Without it, each stored point is a query and leaves itself out.
+        radius : float or array-like of shape (m,)
+            The largest distance of a neighbour.
+        sort : bool, default=True
+            Whether each query's points come nearest first, and not by id.
+        mask : array-like of n booleans, default=None
+            True where a point may answer.
+        exclude : array-like of m ids, default=None
+            A point to leave out for each query. -1 or n leaves nothing out.
 
+        Returns
+        -------
+        offsets, indices, distances : arrays
+            Flat as in a CSR matrix: query i's points are at `offsets[i]:offsets[i + 1]`.
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).within([[2], [9]], radius=1)
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
-        engine, request = self._request(queries, radius, "radius", mask, exclude)
-        if request[0].shape[0] * self.size > memory.NEIGHBOURS:
-            self._check_balls(engine, request)
-        return engine.within(request, bool(sort))
+        request = self._request(queries, radius, "radius", mask, exclude)
+        return self._searcher.within(self._fitting(request), bool(sort))
 
-    def ids_within(self, query: Any, radius: float) -> list[int]:
-        """The ascending ids that `within` finds for one query. In a loop, this is quicker.
+    def ids_within(self, query: ArrayLike, radius: float) -> list[int]:
+        """List the points at most `radius` from one query.
 
+        Parameters
+        ----------
+        query : array-like of shape (d,)
+            One point.
+        radius : float
+            The largest distance of a neighbour.
+
+        Returns
+        -------
+        list of int
+            Their ids, ascending.
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).ids_within([2], radius=1)
         [1, 2]
         """
-        engine, request = self._request(query, radius, "radius", None, None)
+        request = self._request(query, radius, "radius")
         if request.queries.shape[0] != 1:
             raise ValueError(f"query must be one point, not {request.queries.shape[0]} of them")
-        ids = engine.ids_within(request) if type(engine) is AutoEngine else None
-        return engine.within(request, False).indices.tolist() if ids is None else ids
+        ids: list[int] = self._searcher.within(request, False).indices.tolist()
+        return ids
 
     def count(
-        self, queries: Any = None, radius: Any = None, *, mask: Any = None, exclude: Any = None
+        self,
+        queries: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
+        *,
+        mask: ArrayLike | None = None,
+        exclude: ArrayLike | None = None,
     ) -> Ids:
-        """How many points `within` would find for each query, without listing them.
+        """Count the points that `within` would find, without listing them.
 
+        Parameters
+        ----------
+        queries : array-like of shape (m, d) or (d,), default=None
+            Without it, each stored point is a query and leaves itself out.
+        radius : float or array-like of shape (m,)
+            The largest distance of a neighbour.
+        mask : array-like of n booleans, default=None
+            True where a point may answer.
+        exclude : array-like of m ids, default=None
+            A point to leave out for each query. -1 or n leaves nothing out.
+
+        Returns
+        -------
+        array of shape (m,)
+            The number of each query's neighbours.
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).count(radius=2)
         array([1, 2, 1])
         """
-        engine, request = self._request(queries, radius, "radius", mask, exclude)
-        return engine.count(request)
+        return self._searcher.count(self._request(queries, radius, "radius", mask, exclude))
 
     def pairs(self, radius: float) -> Ids:
-        """Every pair of stored points at most `radius` apart, as ascending rows (i, j) with i < j.
+        """Find every pair of stored points at most `radius` apart.
 
-        Where a distance depends on its direction, it is measured from i to j.
+        Parameters
+        ----------
+        radius : float
+            The largest distance. Where that depends on its direction, it is measured from i to j.
 
+        Returns
+        -------
+        array of shape (pairs, 2)
+            Ascending rows (i, j) with i < j.
+
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).pairs(radius=2).tolist()
         [[0, 1], [1, 2]]
         """
-        if self._settings.device != "cpu":
-            return self.with_device("cpu").pairs(radius)
-        if type(radius) is not float and np.ndim(radius):
+        if np.ndim(radius):
             raise ValueError(f"radius must be one number, not of shape {np.shape(radius)}")
-        engine, request = self._request(self._space.engine.points(), radius, "radius", None, None)
-        if self.size * self.size > memory.NEIGHBOURS:
-            self._check_balls(engine, request)
-        return close_pairs(engine, request)
+        request = self._request(self._searcher.store.points(), radius, "radius")
+        return self._searcher.pairs(self._fitting(request))
 
-    def with_p(self, p: float) -> Self:
-        """The same points under another Minkowski p, with no rebuild.
+    def take(self, ids: ArrayLike | slice) -> Points:
+        """Copy some points, without gathering the others from the tree.
 
-        >>> Index([[3, 4]]).with_p(1).nearest([0, 0]).distances
-        array([[7.]])
-        """
-        settings = self._settings.with_p(p)
-        if settings is self._settings:
-            return self
-        return self._alike(self._space.with_p(settings), settings)
+        Parameters
+        ----------
+        ids : int, slice, or array-like of ids or of n booleans
+            Which points.
 
-    def with_workers(self, workers: int | None) -> Self:
-        """The same index, searching on another number of threads."""
-        return self._alike(self._space, Settings(*self._settings[:-1], checks.workers(workers)))
+        Returns
+        -------
+        array with a row for each
+            As `points[ids]`.
 
-    def with_device(self, device: str) -> Self:
-        """The same index on "cpu" or "cuda", built again there if that is a move."""
-        checks.choice(device, "device", DEVICES)
-        if device == self._settings.device:
-            return self
-        points = spaces.checked_points(self._space.engine.points(), device)
-        settings = self._settings._replace(device=device)
-        return self._alike(spaces.build(points, settings), settings)
-
-    @property
-    def points(self) -> Any:
-        """The stored points in id order: read-only, or a copy if on a GPU."""
-        points = self._all_points
-        return (
-            points.view()
-            if isinstance(points, np.ndarray)
-            else points
-            if checks.is_sparse(points)
-            else deepcopy(points)
-        )
-
-    @cached_property
-    def _all_points(self) -> Any:
-        points = self._space.engine.points()
-        if checks.is_sparse(points):
-            points = points.copy()
-            points.data.flags.writeable = False
-        elif isinstance(points, np.ndarray):
-            points = points.view()
-            points.flags.writeable = False
-        return points
-
-    def take(self, ids: Any) -> Any:
-        """A copy of `points[ids]`, without gathering the other points from the tree.
-
+        Examples
+        --------
         >>> Index([[0], [1], [3]]).take([2, 0]).tolist()
         [[3.0], [0.0]]
         """
-        ids = np.arange(*ids.indices(self.size)) if isinstance(ids, slice) else np.atleast_1d(ids)
-        return self._space.engine.points(ids if ids.size else ids.astype(np.int64))
+        rows = np.arange(*ids.indices(self.size)) if isinstance(ids, slice) else np.atleast_1d(ids)
+        return self._searcher.points(rows if rows.size else rows.astype(np.int64))
+
+    def with_p(self, p: float) -> Self:
+        """Search the same points under another Minkowski p, with no rebuild.
+
+        Parameters
+        ----------
+        p : float
+            The order of the distance, from 1 to infinity.
+
+        Returns
+        -------
+        Index
+            One that shares this one's points and tree.
+
+        Examples
+        --------
+        >>> Index([[3, 4]]).with_p(1).nearest([0, 0]).distances
+        array([[7.]])
+        """
+        old, other = self._searcher.metric.settings, copy(self)
+        if old.metric != "minkowski":
+            raise ValueError(f"p applies to Lp distances only, not to metric {old.metric!r}")
+        new = checked(old._replace(p=p, workers=self._workers), np.empty((0, self.dimensions)))
+        if new.p != old.p:
+            other._searcher = self._searcher.with_settings(new)
+        return other
+
+    def with_workers(self, workers: int | None) -> Self:
+        """Search the same index on another number of threads.
+
+        Parameters
+        ----------
+        workers : int or None
+            The number of threads. None or -1 is as many as the process may use.
+
+        Returns
+        -------
+        Index
+            One that shares all else with this one.
+
+        Examples
+        --------
+        >>> Index([[0], [1]]).with_workers(1).nearest([3]).indices
+        array([[1]])
+        """
+        other = copy(self)
+        other._workers = checks.workers(workers)
+        return other
+
+    def with_device(self, device: str) -> Self:
+        """Search the same points on the processor or on a GPU.
+
+        Parameters
+        ----------
+        device : {"cpu", "cuda"}
+            Where to search.
+
+        Returns
+        -------
+        Index
+            One that is built again there, if that is a move.
+
+        Examples
+        --------
+        >>> Index([[0], [1]]).with_device("cpu").nearest([3]).indices
+        array([[1]])
+        """
+        checks.choice(device, "device", DEVICES)
+        settings, other = self._searcher.metric.settings, copy(self)
+        if device != settings.device:
+            kind = searcher_class(points := self._searcher.store.points(), device)
+            moved = settings._replace(device=device, workers=self._workers)
+            other._searcher = kind.build(kind.table(points), moved, copy=False)
+        return other
 
     def save(self, path: archive.FilePath) -> None:
-        """Write the index to one file. An existing file is replaced whole or not at all."""
-        if callable(self._settings.metric):
+        """Write the index to one file.
+
+        Parameters
+        ----------
+        path : str or path-like
+            An existing file is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> Index([[0], [1]]).save("points.knear")  # doctest: +SKIP
+        """
+        if callable(self._searcher.metric.settings.metric):
             raise ValueError("metric is a callable, which a file of plain arrays cannot hold")
-        archive.save(path, self._snapshot())
+        archive.save(path, snapshot.to_archive(self._searcher, self._names))
 
     @classmethod
     def load(cls, path: archive.FilePath, workers: int | None = None) -> Self:
-        """Map a saved index into memory. A damaged, foreign or newer file raises ValueError."""
+        """Map a saved index into memory.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` wrote. A damaged, foreign or newer one raises ValueError.
+        workers : int, default=None
+            The number of threads. None or -1 is as many as the process may use.
+
+        Returns
+        -------
+        Index
+            The saved index, on the processor.
+
+        Examples
+        --------
+        >>> index = Index.load("points.knear")  # doctest: +SKIP
+        """
         workers, index = checks.workers(workers), cls.__new__(cls)
         saved = archive.load(path, snapshot.KIND, snapshot.VERSION)
         with archive.refusing_damage(path):
-            index._become(*snapshot.restored(saved, "cpu", workers))
+            index.__setstate__((saved, "cpu", workers))
         return index
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return tuple(self._snapshot()), self._settings.device, self._settings.workers
+        saved = snapshot.to_archive(self._searcher, self._names)
+        return tuple(saved), self._searcher.metric.settings.device, self._workers
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._become(*snapshot.restored(archive.Archive(*state[0]), *state[1:]))
+        saved, device, self._workers = archive.Archive(*state[0]), *state[1:]
+        self._searcher, self._names = snapshot.from_archive(saved, device, self._workers)
+
+    def __copy__(self) -> Self:
+        other = type(self).__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def __len__(self) -> int:
         return self.size
 
     def __repr__(self) -> str:
-        settings = self._settings
+        settings = self._searcher.metric.settings
         metric = f"p={settings.p:g}" if settings.metric == "minkowski" else repr(settings.metric)
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
-    def _become(
-        self,
-        space: spaces.Space,
-        settings: Settings,
-        shape: tuple[int, int],
-        names: frames.Names | None,
-    ) -> None:
-        self._space, self._settings, self._names = space, settings, names
-        self.size, self.dimensions = shape
+    def _fitting(self, request: Request) -> Request:
+        """The same request, unless its balls would not fit in memory."""
 
-    def _alike(self, space: spaces.Space, settings: Settings) -> Self:
-        other = type(self).__new__(type(self))
-        other._become(space, settings, (self.size, self.dimensions), self._names)
-        return other
-
-    def _snapshot(self) -> archive.Archive:
-        return snapshot.taken(
-            self._space, self._settings, (self.size, self.dimensions), self._names
-        )
-
-    def _check_balls(self, engine: Engine, request: Request) -> None:
         def count(ids: Ids) -> Ids:
-            return checks.as_array(engine.count(request.take(ids)), "counts")  # maybe from a GPU
+            return checks.as_array(self._searcher.count(request.take(ids)), "counts")  # from a GPU
 
         memory.check_balls(request.queries.shape[0], self.size, count)
+        return request
 
     def _request(
-        self, queries: Any, radius: Any, name: str, mask: Any, exclude: Any
-    ) -> tuple[Engine, Request]:
+        self,
+        queries: object,
+        radius: object,
+        name: str,
+        mask: object = None,
+        exclude: object = None,
+    ) -> Request:
         if queries is None:
             if exclude is not None:
                 raise ValueError("exclude needs queries: without them each point excludes itself")
-            engine, queries = self._space.route(self._space.engine.points())
-            exclude = np.arange(self.size)
-        else:
-            try:
-                engine, queries = self._space.route(frames.by_name(queries, self._names, "queries"))
-            except ValueError as error:
-                raise frames.with_name(error, self._names or frames.names_of(queries)) from None
-            if exclude is not None:
-                exclude = checks.exclude(exclude, queries.shape[0], self.size)
-        if type(radius) is not float or not radius > 0.0:
-            radius = checks.nonnegative(radius, name, queries.shape[0], "query")
-        if mask is not None:
-            mask = checks.mask(mask, self.size)
-        return engine, _new_tuple(Request, (queries, radius, mask, exclude, self._settings.workers))
+            queries, exclude = self._searcher.points(), np.arange(self.size)
+        try:
+            ordered = frames.by_name(queries, self._names, "queries")
+            rows, in_range, device = self._searcher.checked(ordered)
+        except ValueError as error:
+            raise frames.with_name(error, self._names or frames.names_of(queries)) from None
+        count = rows.shape[0]
+        radii = checks.nonnegative(radius, name, count, "query")
+        eligible = None if mask is None else checks.mask(mask, self.size)
+        left_out = None if exclude is None else checks.exclude(exclude, count, self.size)
+        return Request(rows, radii, eligible, left_out, self._workers, in_range, device)

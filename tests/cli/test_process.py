@@ -12,15 +12,15 @@ import pytest
 
 import knear as package
 from knear.cli import warm_up
-from knear.engines import patience
+from knear.kernels.simd.policy import compiling
+from knear.search import compile_policy
 
 KNEAR = [sys.executable, "-m", "knear"]
 
 
 def modules_after(*commands):
     calls = "".join(f"assert main({command.split()}) == 0;" for command in commands)
-    # The clock stands still, or a slow machine would use up NumPy's time and load the kernels.
-    setup = "import sys, time; time.thread_time = lambda: 0.0; from knear.cli import main;"
+    setup = "import sys; from knear.cli import main;"
     program = f"{setup} {calls} print(*sys.modules, file=sys.stderr)"
     done = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
@@ -100,12 +100,11 @@ def test_the_penguins_example_names_the_held_back_species():
 def test_warm_up_leaves_nothing_to_compile(knear, monkeypatch):
     monkeypatch.setattr(warm_up, "_SHAPES", [("tree", 2)])
     monkeypatch.setattr(warm_up, "_ORDERS", [1])
-    monkeypatch.setattr(patience, "_spent", 0.0)  # restored afterwards
+    monkeypatch.setattr(compile_policy, "numpy_seconds", 0.0)  # restored afterwards
     assert knear("warm-up").out == "Compiled 4 kinds of index.\n"
     points = np.random.default_rng(0).random((5000, 2), np.float32)
-    search = patience.if_cached(
-        lambda: package.Index(points, p=1, algorithm="tree").nearest(points, 7)
-    )
+    with compiling(False):
+        search = package.Index(points, p=1, algorithm="tree").nearest(points, 7)
+        direct = package.Index(points[:99], p=1).nearest(points[0], 7)
     assert not search.distances[:, 0].any()
-    direct = patience.if_cached(lambda: package.Index(points[:99], p=1).nearest(points[0], 7))
     assert direct.indices[0, 0] == 0

@@ -1,16 +1,15 @@
-"""Arrays on the card, its memory, and what a user sees when there is no card."""
+"""Arrays on the device, its memory, and what a user sees when there is no device."""
 
 import pickle
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import torch
 
 from knear import Index, memory
-from knear.engines.gpu import card, engine
+from knear.search.gpu import cuda, engine
 from tests import oracle
 from tests.contract import assert_same, uniform
 from tests.gpu.watch import refuse_numpy
@@ -19,27 +18,27 @@ POINTS, QUERIES = uniform(14, 3), uniform(5, 3, seed=1)
 
 
 class Foreign:
-    """Another library's array on the card, which refuses NumPy as CuPy's does."""
+    """Another library's array on the device, which refuses NumPy as CuPy's does."""
 
     def __init__(self, values):
-        tensor = on_card(values)
+        tensor = on_device(values)
         self.shape = tuple(tensor.shape)
         self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
 
     __array__ = refuse_numpy
 
 
-def on_card(values):
-    return torch.as_tensor(values).clone().to(card.current())
+def on_device(values):
+    return torch.as_tensor(values).clone().to(cuda.current())
 
 
 def fetched(answer):
-    assert {array.device for array in answer} == {card.current()}
+    assert {array.device for array in answer} == {cuda.current()}
     return [array.numpy(force=True) for array in answer]
 
 
-@pytest.mark.parametrize("array", [on_card, Foreign])
-def test_arrays_on_the_card_stay_there(array, monkeypatch):
+@pytest.mark.parametrize("array", [on_device, Foreign])
+def test_arrays_on_the_device_stay_there(array, monkeypatch):
     with monkeypatch.context() as patch:
         for way_out in "numpy", "cpu", "tolist", "__array__":
             patch.setattr(torch.Tensor, way_out, None)
@@ -50,7 +49,7 @@ def test_arrays_on_the_card_stay_there(array, monkeypatch):
     assert_same(fetched(own), oracle.nearest(matrix, 2, exclude=range(14)))
 
 
-def test_filters_on_the_card_and_a_lone_query():
+def test_filters_on_the_device_and_a_lone_query():
     filters = {"mask": np.arange(14) % 2 == 0, "exclude": [4], "max_distance": np.array([0.8])}
     moved = {name: Foreign(values) for name, values in filters.items()}
     found = Index(POINTS, device="cuda").nearest(Foreign(QUERIES[0]), 9, **moved)
@@ -61,30 +60,30 @@ def test_filters_on_the_card_and_a_lone_query():
     "options", [{}, {"metric": "cosine"}, {"metric": "seuclidean"}, {"boxsize": 0.5}]
 )
 def test_answers_follow_the_queries_wherever_they_are_worked_out(options):
-    ours, expected = Index(on_card(POINTS), device="cuda", **options), Index(POINTS, **options)
+    ours, expected = Index(on_device(POINTS), device="cuda", **options), Index(POINTS, **options)
     assert_same(ours.nearest(QUERIES), expected.nearest(QUERIES))
-    assert_same(fetched(ours.nearest(on_card(QUERIES))), expected.nearest(QUERIES))
-    assert_same(fetched(ours.within(on_card(QUERIES), 0.4)), expected.within(QUERIES, 0.4))
+    assert_same(fetched(ours.nearest(on_device(QUERIES))), expected.nearest(QUERIES))
+    assert_same(fetched(ours.within(on_device(QUERIES), 0.4)), expected.within(QUERIES, 0.4))
     assert_same(fetched([ours.count(radius=0.4)]), [expected.count(radius=0.4)])
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.bfloat16, torch.int64])
 def test_other_types_and_strides(dtype):
-    rows = on_card(POINTS.T * 9).floor().to(dtype).T[::2]
+    rows = on_device(POINTS.T * 9).floor().to(dtype).T[::2]
     expected = Index(rows.double().numpy(force=True)).nearest(k=2)
     assert_same(fetched(Index(rows, device="cuda").nearest(k=2)), expected)
 
 
-def test_a_radius_search_on_the_card_is_sized_up_first(monkeypatch):
-    index, expected = Index(on_card(POINTS), device="cuda"), Index(POINTS).within(QUERIES, 0.1)
-    monkeypatch.setattr(memory, "NEIGHBOURS", 20)
-    assert_same(fetched(index.within(on_card(QUERIES), 0.1)), expected)
+def test_a_radius_search_on_the_device_is_sized_up_first(monkeypatch):
+    index, expected = Index(on_device(POINTS), device="cuda"), Index(POINTS).within(QUERIES, 0.1)
+    monkeypatch.setattr(memory, "limit", lambda wanted: 20 * 16)
+    assert_same(fetched(index.within(on_device(QUERIES), 0.1)), expected)
     with pytest.raises(ValueError, match="radius is too large"):
-        index.within(on_card(QUERIES), 9)
+        index.within(on_device(QUERIES), 9)
 
 
 def test_a_reversed_array_of_another_library():
-    assert card.borrowed(POINTS[::-1]).tolist() == POINTS[::-1].tolist()  # NumPy stands in for CuPy
+    assert cuda.borrowed(POINTS[::-1]).tolist() == POINTS[::-1].tolist()  # NumPy stands in for CuPy
 
 
 def test_managed_memory_is_read_through_the_host(monkeypatch):
@@ -92,29 +91,23 @@ def test_managed_memory_is_read_through_the_host(monkeypatch):
     points.__dlpack_device__ = lambda: (13, 0)
     found = Index(points, device="cuda").nearest(k=2)
     assert_same(found, Index(POINTS).nearest(k=2))
-    monkeypatch.setattr(card, "INTERPRETED", False)
-    assert not card.holds(points)
+    monkeypatch.setattr(cuda, "INTERPRETED", False)
+    assert not cuda.holds(points)
 
 
 @pytest.mark.parametrize("options", [{}, {"metric": "cosine"}, {"boxsize": 1}])
-def test_every_engine_is_built_on_the_card_that_held_the_points(options, monkeypatch):
-    """Most machines have one card at most, so this follows which would be the current one."""
-    points, current, used = on_card(np.ones((90, 3))), ["another"], []
+def test_every_engine_is_built_on_the_device_that_held_the_points(options, monkeypatch):
+    """Most machines have one device at most, so a stand-in plays the current one."""
+    points, used = on_device(np.ones((90, 3))), []
 
-    @contextmanager
-    def made_current(number):
-        current.append(number)
-        yield
-        current.pop()
+    def recorded(store, *arguments, real=engine.DeviceStore.__init__, **options):
+        real(store, *arguments, **options)
+        used.append(store.device)
 
-    def stored(*arguments, real=engine.Stored):
-        used.append(current[-1])
-        return real(*arguments)
-
-    monkeypatch.setattr(torch.cuda, "device", made_current)
-    monkeypatch.setattr(engine, "Stored", stored)
+    monkeypatch.setattr(cuda, "current", lambda: torch.device("meta"))
+    monkeypatch.setattr(engine.DeviceStore, "__init__", recorded)
     Index(points, device="cuda", **options).nearest(points[:20])
-    assert used == [points.get_device()] * (2 if "metric" in options else 1)  # copies get thinned
+    assert used == [points.device] * (3 if "metric" in options else 1)  # copies get thinned
 
 
 def test_host_arrays_may_be_read_only_or_reversed():
@@ -142,31 +135,31 @@ def test_faulty_rows_get_the_hosts_messages(rows):
         with pytest.raises(ValueError, match=r"^(points|queries) ") as on_host:
             call(rows)
         with pytest.raises(ValueError, match=r"^(points|queries) ") as ours:
-            call(on_card(rows))
+            call(on_device(rows))
         assert str(ours.value) == str(on_host.value)
 
 
-def test_extreme_rows_on_the_card_take_the_slow_path():
-    found = Index(on_card(POINTS * 1e200), device="cuda").nearest(on_card(QUERIES * 1e200))
+def test_extreme_rows_on_the_device_take_the_slow_path():
+    found = Index(on_device(POINTS * 1e200), device="cuda").nearest(on_device(QUERIES * 1e200))
     assert_same(fetched(found), Index(POINTS * 1e200).nearest(QUERIES * 1e200))
 
 
-@pytest.mark.parametrize("array", [np.copy, on_card])
+@pytest.mark.parametrize("array", [np.copy, on_device])
 def test_the_index_owns_its_points(array):
     points = array(POINTS)
     index = Index(points, algorithm="scan", device="cuda")
     points[:] = 0
-    if array is on_card:
+    if array is on_device:
         index.points[:] = 0
     assert_same(index.nearest(QUERIES), Index(POINTS).nearest(QUERIES))
 
 
 def test_an_index_moves_between_devices_files_and_processes(tmp_path, launches):
-    index = Index(on_card(POINTS).requires_grad_(), p=1, device="cuda")
+    index = Index(on_device(POINTS).requires_grad_(), p=1, device="cuda")
     expected = Index(POINTS, p=1).nearest(QUERIES)
     index.save(tmp_path / "index")
     loaded = Index.load(tmp_path / "index")
-    for other, is_on_card in [
+    for other, is_on_device in [
         (loaded, False),
         (index.with_device("cpu"), False),
         (loaded.with_device("cuda"), True),
@@ -175,19 +168,19 @@ def test_an_index_moves_between_devices_files_and_processes(tmp_path, launches):
     ]:
         launches.clear()
         assert_same(other.nearest(QUERIES), expected)
-        assert bool(launches) == is_on_card
+        assert bool(launches) == is_on_device
 
 
 @pytest.mark.parametrize("algorithm", ["tree", "scan"])
 def test_a_batch_larger_than_free_memory_is_chunked(algorithm, monkeypatch, launches):
-    monkeypatch.setattr(card, "working_bytes", lambda device: 400)
+    monkeypatch.setattr(cuda, "working_bytes", lambda device: 400)
     options = {"max_distance": np.linspace(0.2, 1, 5), "exclude": np.arange(5)}
     found = Index(POINTS, algorithm=algorithm, device="cuda").nearest(POINTS[:5], 2, **options)
     assert_same(found, Index(POINTS).nearest(POINTS[:5], 2, **options))
     assert len(launches) >= 6
 
 
-def test_points_too_large_for_the_card(monkeypatch):
+def test_points_too_large_for_the_device(monkeypatch):
     def refuse(*arguments):
         raise torch.OutOfMemoryError
 
@@ -200,14 +193,14 @@ def test_points_too_large_for_the_card(monkeypatch):
     ("cuda", "message"), [(None, "needs a CUDA build of PyTorch"), ("13.0", "found no GPU")]
 )
 def test_no_gpu(cuda, message, monkeypatch):
-    monkeypatch.setattr(card, "INTERPRETED", False)
+    monkeypatch.setattr(cuda, "INTERPRETED", False)
     monkeypatch.setattr(torch.version, "cuda", cuda)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(ValueError, match=message):
         Index(POINTS, device="cuda")
 
 
-def test_pytorch_is_loaded_only_for_the_card_and_named_if_missing():
+def test_pytorch_is_loaded_only_for_the_device_and_named_if_missing():
     program = """
 import sys, knear
 knear.Index([[0], [1]]).nearest()
@@ -216,4 +209,4 @@ sys.modules["torch"] = None
 knear.Index([[0], [1]], device="cuda")
 """
     stderr = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
-    assert "pip install 'knear[gpu]'" in stderr.splitlines()[-1]
+    assert "pip install torch triton" in stderr.splitlines()[-1]

@@ -11,7 +11,7 @@ import numpy as np
 import triton
 
 from knear import Index
-from knear.engines.gpu import screens, traversal
+from knear.search.gpu import prefilters, traversal
 from tests.contract import uniform
 
 VARIANTS = [  # algorithm, dtype, columns, k, options
@@ -37,7 +37,7 @@ def test_every_kernel_compiles_with_exact_arithmetic(launches, tmp_path):
     listings = [(path.name.split(".")[0], path.read_text()) for path in tmp_path.glob("*.ptx")]
     assert {name for name, _ in listings} == {
         name
-        for module in (screens, traversal)
+        for module in (prefilters, traversal)
         for name, value in vars(module).items()
         if isinstance(value, triton.KernelInterface) and value.fn.__module__ == module.__name__
         if not name.startswith("_")
@@ -45,7 +45,7 @@ def test_every_kernel_compiles_with_exact_arithmetic(launches, tmp_path):
     used = set()
     for name, ptx in listings:
         assert ".target sm_90" in ptx
-        if name == "screen_codes":
+        if name == "filter_codes":
             assert re.search(r"mma\S*\.s32\.s8\.s8", ptx)
         else:
             operations = re.findall(r"^\s*(?:@!?%p\d+ +)?([a-z]\S*\.f(?:32|64)\S*)\s", ptx, re.M)

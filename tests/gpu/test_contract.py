@@ -1,4 +1,4 @@
-"""The contract suite and the hard cases, on the card's engine.
+"""The contract suite and the hard cases, on the device's engine.
 
 A GPU takes them whole. The interpreter takes smaller inputs, and leaves out the long ones.
 """
@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from knear import Index
-from knear.engines.gpu.card import INTERPRETED
+from knear.search.gpu.cuda import INTERPRETED
 from tests import oracle, test_contract, test_hard_cases
 from tests.contract import GRID, assert_same, uniform
 from tests.test_contract import LP_CASES, check_lp, each
@@ -20,7 +20,7 @@ on_a_gpu = pytest.mark.skipif(INTERPRETED, reason="too slow for the interpreter"
 
 
 @pytest.fixture(autouse=True)
-def _on_the_card(monkeypatch):
+def _on_the_device(monkeypatch):
     monkeypatch.setattr(test_contract, "Index", partial(Index, device="cuda"))
 
 
@@ -117,7 +117,7 @@ def test_long_hard_cases(build, hard_case):
 
 @on_a_gpu
 @pytest.mark.parametrize(("size", "columns"), [(2_000_000, 3), (100_000, 128)])
-def test_enough_work_to_fill_a_card(size, columns):
+def test_enough_work_to_fill_a_device(size, columns):
     points = uniform(size, columns).astype(np.float32)
     ours, expected = (Index(points, device=device) for device in ("cuda", "cpu"))
     assert_same(ours.nearest(points[::10], 16), expected.nearest(points[::10], 16))

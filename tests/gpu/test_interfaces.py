@@ -1,4 +1,4 @@
-"""The estimators and the command line search on the card, and answer as on the processor."""
+"""The estimators and the command line search on the device, and answer as on the processor."""
 
 import os
 import subprocess
@@ -58,7 +58,7 @@ def test_the_manual():
     assert names["indices"][:, 0].tolist() == [0, 1, 2, 3, 4]
 
 
-def test_a_command_without_a_card_says_so_in_one_line(tmp_path):
+def test_a_command_without_a_device_says_so_in_one_line(tmp_path):
     (table := tmp_path / "t.csv").write_text("a,b\n1,2\n3,5\n")
     command = [sys.executable, "-m", "knear", "join", table, table, "--device", "cuda"]
     hidden = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "TRITON_INTERPRET": "0"}

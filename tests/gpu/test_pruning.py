@@ -6,9 +6,9 @@ import torch
 from triton.runtime.interpreter import interpreter_builder
 
 from knear import Index
-from knear.engines.gpu import card
-from knear.engines.gpu.codes import Coder
 from knear.metrics.lp import Euclidean, Lp
+from knear.search.gpu import cuda
+from knear.search.gpu.codes import Coder
 from tests import oracle
 from tests.contract import assert_same, uniform
 
@@ -22,7 +22,7 @@ def check_nearest(points, queries, k, **options):
     assert_same(Index(points, device="cuda", **options).nearest(queries, k), expected)
 
 
-@pytest.mark.skipif(not card.INTERPRETED, reason="counts the interpreter's steps")
+@pytest.mark.skipif(not cuda.INTERPRETED, reason="counts the interpreter's steps")
 @pytest.mark.parametrize("kind", ["uniform", "copies", "line", "masked"])
 def test_a_walk_reads_few_of_many_leaves(kind, monkeypatch):
     points, queries, mask = uniform(50_000, 3), uniform(4, 3, seed=1), None
@@ -44,7 +44,7 @@ def test_codes_leave_few_points_to_measure(launches):
     points = rng.standard_normal((8000, 100)) + 1000
     points[::2000] *= [[1e3], [1e12], [1e20], [1e100]]  # an outlier loosens no other row's bound
     check_nearest(points, rng.standard_normal((3, 100)) + 1000, 2)
-    assert names(launches)[-2:] == ["screen_codes", "measure"]
+    assert names(launches)[-2:] == ["filter_codes", "measure"]
     assert sum(launch.arguments[1] for launch in launches if launch.name == "measure") < 3 * 150
 
 
@@ -52,14 +52,14 @@ def test_data_that_blurs_the_codes_is_scanned_directly(launches):
     points = uniform(2000, 12)
     points[:, 0] = np.arange(2000) % 2 * 1e9
     check_nearest(points, points[1:7:2] + 0.01, 2)
-    assert names(launches)[-3:] == ["screen_codes", "screen_directly", "measure"]
+    assert names(launches)[-3:] == ["filter_codes", "filter_directly", "measure"]
     assert launches[-1].arguments[1] < 3 * 30
 
 
-def test_a_card_without_byte_products_scans_directly(launches, monkeypatch):
-    monkeypatch.setattr(card, "multiplies_bytes", lambda device: False)
+def test_a_device_without_byte_products_scans_directly(launches, monkeypatch):
+    monkeypatch.setattr(cuda, "multiplies_bytes", lambda device: False)
     check_nearest(uniform(99, 12), uniform(3, 12, seed=1), 2)
-    assert set(names(launches)) == {"screen_directly", "measure"}
+    assert set(names(launches)) == {"filter_directly", "measure"}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -82,14 +82,16 @@ def test_the_bound_allows_for_the_errors_of_both_codes(launches):
     expected = oracle.nearest(oracle.minkowski(points, queries), 1)
     index = Index(points, algorithm="scan", device="cuda")
     assert_same(index.nearest(queries, max_distance=expected[0][:, 0]), expected)
-    assert "screen_directly" not in names(launches)
+    assert "filter_directly" not in names(launches)
 
 
 def test_a_codes_error_covers_its_distance_from_the_row():
     rows = np.random.default_rng(0).standard_cauchy((300, 9))
     rows[:151] = 0  # puts the centre at 0, and the unit at 1
-    points = card.uploaded(rows, card.current())
-    codes = Coder(points, Lp(Euclidean())).encode(points, torch.arange(300, device=points.device))
+    points = cuda.uploaded(rows, cuda.current())
+    codes = Coder(points, Lp(Euclidean(2.0))).encode(
+        points, torch.arange(300, device=points.device)
+    )
     digits, steps, squares, errors = (part.numpy(force=True).astype(float) for part in codes)
     coded = digits[:, :9] * steps[:, None]
     assert (np.linalg.norm(rows - coded, axis=1) <= errors).all()

@@ -1,4 +1,4 @@
-"""Catch what a card would punish and the interpreter lets pass."""
+"""Catch what a device would punish and the interpreter lets pass."""
 
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from triton.runtime import interpreter
 
-from knear.engines.gpu import card
-from knear.engines.gpu.screens import measure
+from knear.search.gpu import cuda
+from knear.search.gpu.prefilters import measure
 
 
 class Launch(NamedTuple):
@@ -20,13 +20,13 @@ class Launch(NamedTuple):
 @contextmanager
 def poisoned_memory():
     """In this mode PyTorch fills new tensors with NaN or the largest integer."""
-    torch._C._set_deterministic_algorithms(card.INTERPRETED)  # the public call imports a compiler
+    torch._C._set_deterministic_algorithms(cuda.INTERPRETED)  # the public call imports a compiler
     yield
     torch._C._set_deterministic_algorithms(False)
 
 
 def refuse_numpy(array, dtype=None, copy=None):
-    """As an array on a card does, where a tensor on the processor would convert silently."""
+    """As an array on a device does, where a tensor on the processor would convert silently."""
     raise TypeError("implicit conversion to NumPy is not allowed")
 
 
@@ -36,7 +36,7 @@ def launches(monkeypatch):
     def recorded(kernel, *arguments, grid, warmup, **options):
         seen.append(Launch(kernel.fn.__module__, kernel.fn.__name__, arguments, options))
         with monkeypatch.context() as patch:
-            if card.INTERPRETED:
+            if cuda.INTERPRETED:
                 _check_accesses(patch, list(_tensors(arguments)))
                 _prepare_once(patch)
             return run(kernel, *arguments, grid=grid, warmup=warmup, **options)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from numba.core.registry import cpu_target
 
-from knear.kernels.jit import Kernel
-from knear.kernels.permission import NotCompiledError, may_compile
+from knear.kernels.simd.jit import Kernel
+from knear.kernels.simd.policy import NotCompiledError, may_compile
 from tests.processes import run_python
 
 VALUES = np.array([2.0, 3.0])

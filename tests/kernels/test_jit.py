@@ -10,7 +10,7 @@ from numba.core import caching
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 
-from knear.kernels import jit
+from knear.kernels.simd import jit
 from tests.processes import run_python
 
 
@@ -73,7 +73,7 @@ def test_with_the_jit_disabled_every_algorithm_is_right(tmp_path):
     """Only the last kernel is sure to be compiled here: the others may come from the cache."""
     program = f"""
     import numba, scipy.sparse
-    from knear.kernels.jit import Kernel, inline
+    from knear.kernels.simd.jit import Kernel, inline
 
     points, queries = uniform(600, 19), uniform(9, 19, 1)
     expected = knear.Index(points, algorithm="plain").nearest(queries, 5)

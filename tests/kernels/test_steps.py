@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-import knear.kernels.tree  # noqa: F401  (lets kernels call the norms)
-from knear.kernels.candidates import rank, room_for
-from knear.kernels.jit import Kernel
-from knear.kernels.reach import largest_fold_within
-from knear.kernels.sorting import select
-from knear.kernels.vector import LANES, load, store
+import knear.kernels.tree.arrays  # noqa: F401  (lets kernels call the norms)
+from knear.kernels.bound import reduced_radius
+from knear.kernels.candidates import candidate_buffer, rank
+from knear.kernels.simd.jit import Kernel
+from knear.kernels.simd.sorting import select
+from knear.kernels.simd.vector import LANES, load, store
 from knear.metrics import power
 from knear.metrics.lp import Euclidean, Power
 
@@ -32,8 +32,8 @@ def raised(values, p):
 
 
 @Kernel
-def largest_fold(norm, radius):
-    return largest_fold_within(norm, radius)
+def reduced_limit(norm, radius):
+    return reduced_radius(norm, radius)
 
 
 PATTERNS = {
@@ -61,11 +61,11 @@ def test_select_finds_the_value_and_its_place_among_equals(pattern):
 @pytest.mark.parametrize("points", [5000, 2**31 - 65])
 def test_rank_orders_by_distance_and_then_id(pattern, points):
     for size in SIZES:
-        candidates = room_for(size, points)
-        folds = candidates.folds[:size] = PATTERNS[pattern](size)
+        candidates = candidate_buffer(size, points)
+        reduced = candidates.reduced[:size] = PATTERNS[pattern](size)
         ids = candidates.ids[:size] = rng.choice(points, size, replace=False)
-        ranked(candidates, Euclidean(), size)
-        np.testing.assert_array_equal(candidates.order[:size], np.lexsort((ids, np.sqrt(folds))))
+        ranked(candidates, Euclidean(2.0), size)
+        np.testing.assert_array_equal(candidates.order[:size], np.lexsort((ids, np.sqrt(reduced))))
 
 
 @pytest.mark.parametrize("p", [1.0001, 1.5, 3.0, 7.25, 64.0, 120.0])
@@ -86,10 +86,10 @@ def test_whole_powers_of_integers_are_exact():
 
 
 @pytest.mark.parametrize(
-    ("norm", "finish"), [(Euclidean(), np.sqrt), (Power(4.0), lambda x: x**0.25)]
+    ("norm", "finish"), [(Euclidean(2.0), np.sqrt), (Power(4.0), lambda x: x**0.25)]
 )
 def test_the_largest_fold_within_a_radius_is_exactly_that(norm, finish):
     for radius in [0.0, 1.0, 3.0, *10 ** rng.uniform(-60, 60, 200)]:
-        fold = largest_fold(norm, float(radius))
-        assert finish(fold) <= radius < finish(float(np.nextafter(fold, np.inf)))
-    assert largest_fold(norm, 1e300) == np.finfo(float).max
+        value = reduced_limit(norm, float(radius))
+        assert finish(value) <= radius < finish(float(np.nextafter(value, np.inf)))
+    assert reduced_limit(norm, 1e300) == np.finfo(float).max

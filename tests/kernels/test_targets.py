@@ -7,7 +7,7 @@ import pytest
 from tests.processes import run_python
 
 CONTRACT = """
-from knear.kernels import dots
+from knear.kernels.simd import dots
 for algorithm, dtype, columns, p, kinds in {cases}:
     for size in 1, 31, 32, 33, 512, 513, 1100:
         scattered = uniform(size, columns)
@@ -31,16 +31,16 @@ def test_no_access_leaves_its_array():
         ("scan", "f8", 19, 1, ("count",)),
     ]
     overrun = """
-from knear.kernels import build
-from knear.engines.layout import empty_tree
+from knear.kernels.tree import build
+from knear.search.tree.building import empty_tree
 tree = empty_tree(32, 1, np.dtype(float))
 try:
     build.wrap(tree._replace(leaves=np.zeros((1, 31))))
 except IndexError:
     print("caught")
 
-from knear.kernels.jit import Kernel
-from knear.kernels.vector import splat, store_first
+from knear.kernels.simd.jit import Kernel
+from knear.kernels.simd.vector import splat, store_first
 try:
     Kernel(lambda span: store_first(span, 0, splat(1.0, 16), 3))(np.zeros(2))
 except IndexError:

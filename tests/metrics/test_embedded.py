@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knear import Index
-from knear.metrics.embedded import Cosine, Haversine, Mahalanobis
+from knear.settings import Settings, metric_class
 from tests import oracle
 from tests.contract import assert_same, check, reported, uniform
 
@@ -21,10 +21,9 @@ def test_proxy_radius_bounds_the_computed_proxy_distance(kind, step):
     points = queries + (uniform(3000, columns, seed=1) - 0.5) * step
     if kind == "antipodes":
         points = points * [-1, 1] + [0, np.pi]
-    if columns == 2 or kind == "cosine":
-        metric = Cosine() if kind == "cosine" else Haversine()
-    else:
-        metric = Mahalanobis(ill_conditioned(12, 1e9), points + 1e9 * (kind == "far centre"))
+    name = {"antipodes": "haversine", "far centre": "mahalanobis"}.get(kind, kind)
+    settings = Settings(name, 2, None, None, {"VI": ill_conditioned(12, 1e9)}, "auto", "cpu", 1)
+    metric = metric_class(settings)(settings, points + 1e9 * (kind == "far centre"))
     points, queries = metric.prepare(points), metric.prepare(queries)
     proxies = np.linalg.norm(metric.embed(points) - metric.embed(queries), axis=1)
     assert (proxies <= metric.proxy_radius(metric.measure(points, queries), queries)).all()

@@ -30,7 +30,7 @@ def warm_up() -> None:
         points = np.random.default_rng(0).random((_POINTS, columns)).astype(dtype)
         weights = np.linspace(1, 2, columns) if weighted else None
         build = partial(Index, p=p, feature_weights=weights)
-        # The second is so small a job that it goes to the direct engine.
+        # The second is so small a job that it goes to brute force.
         for index in build(points, algorithm=algorithm), build(points[:9]):
             index.nearest(points[0], k=1)
             index.nearest(points[0], k=10)

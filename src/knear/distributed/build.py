@@ -15,10 +15,8 @@ from knear.distributed.graph import Graph, Ref, at_hand, fetched, inline, persis
 from knear.distributed.partition import Partition, descendants
 from knear.distributed.scatter import Scatter, concatenate
 from knear.distributed.shard import BoxedShard, Rows, Shard
-from knear.settings import Settings
+from knear.settings import Settings, metric_class
 from knear.slicing import runs
-from knear.spaces import is_lp
-from knear.spaces.lp import placed
 
 LEVELS_PER_STAGE = 5  # a task splits rows 32 ways at most, so tasks grow as shards × log shards
 INLINE_BYTES = 16 << 10  # bytes: indexing so few in every task is quicker than sharing one index
@@ -33,7 +31,8 @@ class Builder(NamedTuple):
         """Each `Shard`, for `Graph.chunks`, and their boxes if any. Bad points are refused here."""
         if count == 1:
             return self._whole(), None
-        cuts = self._cuts(count, rows_per_task) if is_lp(self.settings) else None
+        has_boxes = self.settings.metric == "minkowski" and self.settings.algorithm != "pairwise"
+        cuts = self._cuts(count, rows_per_task) if has_boxes else None
         return self._cells(*cuts) if cuts else (self._runs(count), None)
 
     def _whole(self) -> Any:
@@ -104,7 +103,7 @@ def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
         points = checks.table(chunk, "points")
     inputs.checked_rows(points, start, "points", settings)
     if settings.boxsize is not None:
-        points, _ = placed(points, settings.boxsize, "points")
+        points, _ = metric_class(settings)(settings, points).checked(points, "points")
     return Rows(np.arange(start, start + len(points)), points, targets)
 
 

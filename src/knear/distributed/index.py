@@ -12,7 +12,7 @@ from dask import is_dask_collection
 from distributed import futures_of
 from numpy.typing import ArrayLike
 
-from knear import checks, memory, spaces
+from knear import checks, memory
 from knear.distributed import inputs
 from knear.distributed.build import Builder
 from knear.distributed.capacity import Capacity
@@ -20,6 +20,7 @@ from knear.distributed.graph import Graph, Ref, inline
 from knear.distributed.rounds import Rounds
 from knear.distributed.shard import Queries, bytes_per_point, bytes_per_target
 from knear.search.protocol import Nearest
+from knear.search.searcher import Searcher
 from knear.settings import Settings, checked
 
 
@@ -88,7 +89,7 @@ class Index:
         # Dask gives each core a task, so a task keeps to one thread.
         given = Settings._make([*options, "cpu", 1])
         self._settings = checked(given, no_points := np.empty((0, self.dimensions)))
-        spaces.build(no_points, self._settings)  # refuses a metric that does not suit the columns
+        Searcher.build(no_points, self._settings)  # refuses a metric that does not suit them
         if targets is not None:
             targets = inputs.in_step(targets, rows, "targets", "point")
         self._target_bytes = bytes_per_target(targets)

@@ -10,8 +10,9 @@ import numpy as np
 from dask import config, is_dask_collection
 from dask.utils import get_default_shuffle_method
 
-from knear import checks, spaces
+from knear import checks
 from knear.arrays import Floats
+from knear.search.searcher import Searcher
 from knear.settings import Settings
 
 ROWS_PER_CHUNK = 1 << 18  # of data that is not in chunks yet
@@ -63,8 +64,8 @@ def starts(array: Any) -> list[int]:
 def checked_rows(chunk: Any, start: int, name: str, settings: Settings) -> Floats:
     """`chunk` as an index under `settings` would search it: float64, with periods wrapped."""
     with naming(name, start):
-        space = spaces.build(np.empty((0, chunk.shape[1])), settings)
-        rows: Floats = space.route(chunk)[1]
+        searcher = Searcher.build(np.empty((0, chunk.shape[1])), settings)
+        rows: Floats = searcher.checked(chunk)[0]
     return rows
 
 

@@ -1,1 +1,10 @@
-"""The compiled code. Importing any module here loads Numba."""
+"""The compiled code. Importing any module here but `simd/policy.py` loads Numba.
+
+simd/          the vector type, and how kernels are compiled and cached
+tree/, scan/   the kernels of those two engines
+brute.py       measure points that are stored row by row
+bound.py       how far a query may still look
+collectors.py  what a search keeps, and candidates.py its buffers
+sparse.py      sums over sparse rows
+magnitudes.py  the pass that checks coordinates
+"""

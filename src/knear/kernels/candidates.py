@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.kernels.jit import inline, subroutine
-from knear.kernels.lowering import bit_length, popcount
-from knear.kernels.pack import pack
-from knear.kernels.sorting import sample, sort, tally
-from knear.kernels.span import Span
-from knear.kernels.tree import LEAF
-from knear.kernels.vector import (
+from knear.kernels.simd.jit import inline, subroutine
+from knear.kernels.simd.lowering import bit_length, popcount
+from knear.kernels.simd.pack import pack
+from knear.kernels.simd.sorting import sample, sort, tally
+from knear.kernels.simd.span import Span
+from knear.kernels.simd.vector import (
     LANES,
     Vector,
     bits,
@@ -22,46 +21,47 @@ from knear.kernels.vector import (
     store,
     where,
 )
+from knear.kernels.tree.arrays import LEAF
 from knear.metrics.lp import Norm
 
 _LAST_KEY = np.iinfo(np.int64).max
 
 
 class Candidates(NamedTuple):
-    folds: Span
+    reduced: Span
     ids: Span
     distances: Span  # set by `rank`
     order: Span  # set by `rank`: the slots, best first
     id_bits: int
 
 
-def room_for(candidates: int, size: int) -> Candidates:
+def candidate_buffer(candidates: int, size: int) -> Candidates:
     slots = candidates + 2 * LEAF  # whole vectors are written
     ids, order = np.empty(slots, np.int32), np.empty(slots, np.int64)
     return Candidates(np.empty(slots), ids, np.empty(slots), order, size.bit_length())
 
 
 @inline
-def append(candidates: Candidates, held: int, folds: Vector, ids: Vector, chosen: int) -> int:
-    pack(candidates.folds, held, folds, chosen)
+def append(candidates: Candidates, held: int, reduced: Vector, ids: Vector, chosen: int) -> int:
+    pack(candidates.reduced, held, reduced, chosen)
     pack(candidates.ids, held, ids, chosen)
     return held + popcount(chosen)
 
 
 @inline
-def fold_above(candidates: Candidates, held: int, k: int) -> float:
-    """A fold that at least k candidates do not exceed: the least such in a sample, or infinity."""
-    pivots = sample(candidates.folds, held)
-    return smallest(where(tally(candidates.folds, held, pivots) >= k, pivots, np.inf))
+def cutoff_for(candidates: Candidates, held: int, k: int) -> float:
+    """What at least k candidates do not exceed: the least such in a sample, or infinity."""
+    pivots = sample(candidates.reduced, held)
+    return smallest(where(tally(candidates.reduced, held, pivots) >= k, pivots, np.inf))
 
 
 @inline
-def keep_up_to(candidates: Candidates, held: int, bound: float) -> int:
+def keep_up_to(candidates: Candidates, held: int, cutoff: float) -> int:
     kept = 0
     for at in range(0, held, LANES):
-        folds, ids = load(candidates.folds, at, LANES), load(candidates.ids, at, LANES)
-        chosen = bits((folds <= bound) & (lane_numbers(LANES) < held - at))
-        kept = append(candidates, kept, folds, ids, chosen)
+        reduced, ids = load(candidates.reduced, at, LANES), load(candidates.ids, at, LANES)
+        chosen = bits((reduced <= cutoff) & (lane_numbers(LANES) < held - at))
+        kept = append(candidates, kept, reduced, ids, chosen)
     return kept
 
 
@@ -77,7 +77,7 @@ def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> No
     leading = -1 << (slot_bits + candidates.id_bits) if by_distance else 0
     for at in range(0, held, LANES):
         slots = lane_numbers(LANES) + at
-        finished = norm.finish(where(slots < held, load(candidates.folds, at, LANES), 1.0))
+        finished = norm.finish(where(slots < held, load(candidates.reduced, at, LANES), 1.0))
         store(distances, at, finished)
         ids = convert(load(candidates.ids, at, LANES), np.int64)
         keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
@@ -117,7 +117,7 @@ def keep_best(candidates: Candidates, norm: Norm, held: int, k: int) -> None:
     rank(candidates, norm, held, True)
     order = candidates.order
     for at in range(k):
-        candidates.distances[at] = candidates.folds[order[at]]
+        candidates.distances[at] = candidates.reduced[order[at]]
         order[at] = candidates.ids[order[at]]
     for at in range(k):
-        candidates.folds[at], candidates.ids[at] = candidates.distances[at], order[at]
+        candidates.reduced[at], candidates.ids[at] = candidates.distances[at], order[at]

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import knear.kernels.tree  # noqa: F401  (lets kernels call the norms)
-from knear.kernels.jit import Kernel, record
-from knear.kernels.span import Span, after
+import knear.kernels.simd.norms  # noqa: F401  (lets kernels call the norms)
+from knear.kernels.simd.jit import Kernel
+from knear.kernels.simd.span import Span, after
 from knear.metrics.lp import Lp
 
 
@@ -16,7 +16,6 @@ class Cells(NamedTuple):
     offsets: Span
 
 
-@record
 class Product(NamedTuple):
     scale: float = 1.0
 
@@ -24,9 +23,8 @@ class Product(NamedTuple):
         return self.scale * mine * theirs
 
 
-@record
 class Overlap(NamedTuple):
-    """What a shared column adds to the folds of two rows against zero, to give their own fold."""
+    """What a shared column adds to two rows' reduced distances from zero, to give their own."""
 
     metric: Lp
 
@@ -51,8 +49,8 @@ def add_shared(
 
 
 @Kernel
-def fold_pairs(
-    metric: Lp, queries: Cells, rows: Span, points: Cells, ids: Span, folds: Span
+def reduce_pairs(
+    metric: Lp, queries: Cells, rows: Span, points: Cells, ids: Span, reduced: Span
 ) -> None:
     """Between each query `rows[i]` and point `ids[i]`, merging their columns from left to right."""
     for pair in range(len(ids)):
@@ -69,4 +67,4 @@ def fold_pairs(
             total += metric.column_term(abs(queries.values[cell]), 0.0, queries.indices[cell])
         for cell in range(theirs, their_end):
             total += metric.column_term(abs(points.values[cell]), 0.0, points.indices[cell])
-        folds[pair] = total
+        reduced[pair] = total

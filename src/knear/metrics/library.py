@@ -1,4 +1,4 @@
-"""Distances that nothing prunes, each a function from queries to their distances to the points."""
+"""Distances that nothing prunes: SciPy's, precomputed ones, and those of a caller's function."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,35 +6,63 @@ from typing import Any
 
 import numpy as np
 
-from knear.arrays import Floats
+from knear.arrays import Floats, Points
+from knear.magnitudes import Extent
+from knear.metrics.base import Metric, ToAll
 
-Matrix = Callable[[Any], Floats]
-
+_REAL = ("braycurtis", "canberra", "correlation", "hamming")
 _BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _RENAMED = {"matching": "hamming", "sokalmichener": "rogerstanimoto"}
-SCIPY_NAMES = (
-    *("braycurtis", "canberra", "correlation", "hamming", "jensenshannon"),
-    *_BOOLEAN,
-    *_RENAMED,
-)
+_NAMES = dict.fromkeys([*_REAL, *_BOOLEAN, *_RENAMED], ("w",)) | {"jensenshannon": ()}
 
 
-def matrix_for(metric: str | Callable[..., float], params: dict[str, Any], points: Any) -> Matrix:
-    if callable(metric):
-        return partial(_called, partial(metric, **params), points)
-    if metric == "precomputed":
+class FromSciPy(Metric, names=_NAMES):
+    suits_threads = True
+
+    def to_all(self, points: Points) -> ToAll:
+        name, params = str(self.settings.metric), self.settings.params
+        if name == "jaccard" and params.get("w") is None:
+            return partial(_jaccard, *_as_sets(points))
+        from scipy.spatial.distance import cdist
+
+        name = _RENAMED.get(name, name)
+        rows = np.asarray(points, dtype := bool if name in _BOOLEAN else np.float64)
+        return lambda queries: cdist(np.asarray(queries, dtype), rows, name, **params)
+
+
+class Precomputed(Metric, names={"precomputed": ()}):
+    sparse_form, suits_threads = "graph", True
+
+    def checked(self, rows: Points, name: str) -> tuple[Points, Extent]:
+        if name == "points":
+            check_square(rows.shape)
+        if rows.min(initial=0) < 0:
+            raise negative_distance(name, np.argwhere(rows < 0)[0, 0])
+        return super().checked(rows, name)
+
+    def to_all(self, points: Points) -> ToAll:
         return np.array
-    if metric == "jaccard" and params.get("w") is None:
-        return partial(_jaccard, *_as_sets(points))
-    from scipy.spatial.distance import cdist
-
-    name = _RENAMED.get(metric, metric)
-    dtype = bool if name in _BOOLEAN else np.float64
-    points = np.asarray(points, dtype)
-    return lambda queries: cdist(np.asarray(queries, dtype), points, name, **params)
 
 
-def _as_sets(rows: Any) -> tuple[Any, Any]:
+class Function(Metric):
+    sparse_form = "rows"
+
+    def to_all(self, points: Points) -> ToAll:
+        function = self.settings.metric
+        assert callable(function)
+        return partial(_called, partial(function, **self.settings.params), points)
+
+
+def check_square(shape: tuple[int, ...]) -> None:
+    if shape[0] != shape[1]:
+        raise ValueError(f"points must be square under metric 'precomputed', not of shape {shape}")
+
+
+def negative_distance(name: str, row: int) -> ValueError:
+    return ValueError(f"{name} row {row} holds a negative distance")
+
+
+def _as_sets(rows: Points) -> tuple[Any, Any]:
     """For each 64 columns, every row's word of bits for the nonzero ones. And their number."""
     packed = np.packbits(rows != 0, axis=1)
     words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)
@@ -42,7 +70,7 @@ def _as_sets(rows: Any) -> tuple[Any, Any]:
     return words.T.copy(), np.bitwise_count(words).sum(axis=1, dtype=np.float64)
 
 
-def _jaccard(words: Any, sizes: Floats, queries: Any) -> Floats:
+def _jaccard(words: Any, sizes: Floats, queries: Floats) -> Floats:
     """The same quotient of two counts as SciPy's, which looks at one column at a time."""
     asked, asked_sizes = _as_sets(queries)
     shared = np.zeros((len(queries), len(sizes)), np.min_scalar_type(queries.shape[1]))

@@ -1,82 +1,63 @@
-"""The Lp distances: a term for each column, a fold of the terms, and a finish.
+"""The Lp distances: a term for each column, the terms combined, and a finish.
 
-These methods run unchanged on Python floats, on NumPy arrays and, compiled, on the kernels'
-vectors. That is why all of them report the same bits.
+The combined terms are the *reduced distance*, such as the square of a Euclidean one. These methods
+run unchanged on Python floats, on NumPy arrays and, compiled, on the kernels' vectors. That is why
+all of them report the same bits.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.arrays import Floats
+from knear.arrays import Floats, Points
 from knear.metrics.power import Lanes, raised
 
 
-class Manhattan(NamedTuple):
-    p: float = 1.0
+class Norm(NamedTuple):
+    """The Manhattan norm, of which the others override a part.
+
+    No method may fall as its argument rises, and a size of 0 has the term 0.
+    """
+
+    p: float  # `finish` takes this root
 
     def term(self, size: Lanes) -> Lanes:
         return size
 
-    def fold(self, total: Lanes, term: Lanes) -> Lanes:
+    def combine(self, total: Lanes, term: Lanes) -> Lanes:
         return total + term
 
     def finish(self, total: Lanes) -> Lanes:
         return total
 
     def term_error(self) -> float:
+        """How far, relatively, rounding may make a term fall while its size rises."""
         return 0.0
 
 
-class Euclidean(NamedTuple):
-    p: float = 2.0
-
+class Euclidean(Norm):
     def term(self, size: Lanes) -> Lanes:
         return size * size
-
-    def fold(self, total: Lanes, term: Lanes) -> Lanes:
-        return total + term
 
     def finish(self, total: Lanes) -> Lanes:
         return np.sqrt(total)
 
-    def term_error(self) -> float:
-        return 0.0
 
-
-class Chebyshev(NamedTuple):
-    p: float = np.inf
-
-    def term(self, size: Lanes) -> Lanes:
-        return size
-
-    def fold(self, total: Lanes, term: Lanes) -> Lanes:
+class Chebyshev(Norm):
+    def combine(self, total: Lanes, term: Lanes) -> Lanes:
         return np.maximum(total, term)
 
-    def finish(self, total: Lanes) -> Lanes:
-        return total
 
-    def term_error(self) -> float:
-        return 0.0
-
-
-class Power(NamedTuple):
+class Power(Norm):
     """Any other p. The root is the C library's: `np.power` may use vector code of its own."""
-
-    p: float
 
     def term(self, size: Lanes) -> Lanes:
         return raised(size, self.p)
-
-    def fold(self, total: Lanes, term: Lanes) -> Lanes:
-        return total + term
 
     def finish(self, total: Lanes) -> Lanes:
         return np.float_power(total, 1 / self.p)
 
     def term_error(self) -> float:
-        """How far, relatively, a term may fall while its size rises."""
         return 1e-12
 
 
@@ -87,12 +68,9 @@ class Fractional(Power):
         return np.float_power(size, self.p)
 
 
-Norm = Manhattan | Euclidean | Chebyshev | Power
-_EXACT: dict[float, Norm] = {1: Manhattan(), 2: Euclidean(), np.inf: Chebyshev()}
-
-
 def norm_for(p: float) -> Norm:
-    return _EXACT.get(p) or (Power if p > 1 else Fractional)(float(p))
+    exact = {1: Norm, 2: Euclidean, np.inf: Chebyshev}
+    return exact.get(p, Power if p > 1 else Fractional)(float(p))
 
 
 def weighted(term: Lanes, weights: Floats | None, column: int) -> Lanes:
@@ -127,17 +105,17 @@ class Lp(NamedTuple):
         size = shorter_way(direct, across, self.boxsize, column)
         return weighted(self.norm.term(size), self.weights, column)
 
-    def folds(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
-        """Unfinished distances between rows that broadcast against each other."""
+    def reduced(self, points: Points, queries: Points) -> Floats:
+        """Reduced distances between rows that broadcast against each other."""
         total = np.zeros(np.broadcast_shapes(points.shape[:-1], queries.shape[:-1]))
         for column in range(points.shape[-1]):
             size = abs(np.subtract(points[..., column], queries[..., column], dtype=np.float64))
-            total = self.norm.fold(total, self.column_term(size, size, column))
+            total = self.norm.combine(total, self.column_term(size, size, column))
         return total
 
-    def distances(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+    def distances(self, points: Points, queries: Points) -> Floats:
         """Distances between rows that broadcast against each other."""
-        return np.asarray(self.norm.finish(self.folds(points, queries)))
+        return np.asarray(self.norm.finish(self.reduced(points, queries)))
 
     def scales(self, dimensions: int) -> Floats:
         """The distance that a unit step along each column covers."""

@@ -1,19 +1,28 @@
 """The Euclidean distance over the columns that both rows have, scaled up to all columns."""
 
 import sys
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.arrays import Floats
+from knear import checks
+from knear.arrays import Floats, Ids, Points
+from knear.magnitudes import Extent
+from knear.metrics.base import Metric
 from knear.metrics.embedded import EPSILON, FAR
 from knear.slicing import CELLS_IN_CACHE, batches
 
 
-class NanEuclidean:
+class NanEuclidean(Metric, names={"nan_euclidean": ("squared", "missing_values")}):
+    def checked(self, rows: Points, name: str) -> tuple[Points, Extent]:
+        return rows, checks.finite(np.where(np.isnan(rows), 0, rows), name)
+
+    def bounds_for(self, points: Points) -> "SharedColumns":
+        return SharedColumns(points, **self.settings.params)
+
+
+class SharedColumns:
     def __init__(
-        self, points: NDArray[Any], squared: bool = False, missing_values: float = np.nan
+        self, points: Points, squared: bool = False, missing_values: float = np.nan
     ) -> None:
         with np.errstate(over="ignore"):
             self._markers = missing_values, points.dtype.type(missing_values)  # float32 rounds it
@@ -35,11 +44,11 @@ class NanEuclidean:
             bounds /= has / columns @ self._factors[:, :columns].T
         return np.asarray(bounds)
 
-    def fold_for(self, distances: Floats) -> Floats:
+    def reduced_limit(self, distances: Floats) -> Floats:
         with np.errstate(all="ignore"):
             return distances if self._squared else distances * distances
 
-    def measure(self, queries: Floats, rows: Any, ids: Any) -> Floats:
+    def measure(self, queries: Floats, rows: Ids, ids: Ids) -> Floats:
         queries, distances = self._marked(queries), np.empty(len(ids))
         for pairs in batches(len(ids), max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))):
             points = self._marked(self._points[ids[pairs]])
@@ -59,7 +68,7 @@ class NanEuclidean:
             distances[lost] = np.hypot.reduce(sizes[lost], axis=1) * np.sqrt(stretch[lost])
         return distances
 
-    def _marked(self, rows: NDArray[Any]) -> Floats:
+    def _marked(self, rows: Points) -> Floats:
         rows = rows.astype(np.float64)
         rows[(rows == self._markers[0]) | (rows == self._markers[1])] = np.nan
         return rows

@@ -1,21 +1,19 @@
-"""Lp distances whose folds would leave float64's range, such as (1e160)² or 1000¹²⁰."""
+"""Lp distances whose sums of terms would leave float64's range, such as (1e160)² or 1000¹²⁰."""
 
 import math
 import sys
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.arrays import Floats
+from knear.arrays import Flags, Floats, Points
 from knear.metrics.lp import Chebyshev, Lp, shorter_way
 
 _LOG_HUGE = math.log(sys.float_info.max)
-_MARGIN = 1 + 1e-9  # far above the rounding of any fold, power or root
 
 
 class Rescaled(NamedTuple):
-    """The plain fold wherever it is in range, else one over differences divided by the largest.
+    """The plain sum wherever it is in range, else one over differences divided by the largest.
 
     The choice is made pair by pair, so a distance never depends on the rest of the batch.
     """
@@ -23,12 +21,12 @@ class Rescaled(NamedTuple):
     lp: Lp
     dimensions: int
 
-    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+    def measure(self, points: Points, queries: Points) -> Floats:
         """Distances between rows that broadcast against each other."""
         with np.errstate(all="ignore"):
-            folds = self.lp.folds(points, queries)
-            distances = np.asarray(self.lp.norm.finish(folds))
-            if self.takes_powers and (lost := ~self.is_in_range(folds)).any():
+            reduced = self.lp.reduced(points, queries)
+            distances = np.asarray(self.lp.norm.finish(reduced))
+            if self.takes_powers and (lost := ~self.is_in_range(reduced)).any():
                 pairs = np.broadcast_arrays(points, queries)
                 distances[lost] = self._divided(pairs[0][lost], pairs[1][lost])
         return distances
@@ -37,18 +35,18 @@ class Rescaled(NamedTuple):
     def takes_powers(self) -> bool:
         return self.lp.norm.p not in (1, np.inf)
 
-    def is_in_range(self, folds: Floats) -> NDArray[np.bool_]:
-        return (folds >= self.least_sum) & (folds < np.inf)
+    def is_in_range(self, reduced: Floats) -> Flags:
+        return (reduced >= self.least_sum) & (reduced < np.inf)
 
     def plain_extent(self) -> tuple[float, float]:
-        """No fold leaves the range if each nonzero coordinate's size lies between these two.
+        """No sum leaves the range if each nonzero coordinate's size lies between these two.
 
         Two such coordinates differ by nothing, or by at least 2^-53 of the smaller.
         """
         if not self.takes_powers:
             return 0.0, np.inf
-        weights = np.ones(1) if self.lp.weights is None else self.lp.weights
-        lightest = float(weights.min(initial=1, where=weights > 0))
+        weights = self.lp.weights
+        lightest = 1.0 if weights is None else float(weights.min(initial=1, where=weights > 0))
         least = math.log(self.least_sum) - math.log(lightest)
         most = _LOG_HUGE - math.log(self.heaviest) - math.log(4 * max(1, self.dimensions))
         p = max(1, self.lp.norm.p)
@@ -56,19 +54,18 @@ class Rescaled(NamedTuple):
 
     def largest_coordinate(self) -> float:
         """Beyond this size, a distance itself may overflow."""
-        reach = (
-            self.dimensions if self.lp.weights is None else self.lp.scales(self.dimensions).sum()
-        )
-        return sys.float_info.max / 4 / max(1, float(reach))
+        columns = self.dimensions
+        span = columns if self.lp.weights is None else self.lp.scales(columns).sum()
+        return sys.float_info.max / 4 / max(1, float(span))
 
     def blur(self) -> float:
-        """The distance below which plain folds underflow, and cannot tell points apart."""
+        """The distance below which plain sums underflow, and cannot tell points apart."""
         return float(self.lp.norm.finish(self.least_sum))
 
     def chebyshev(self) -> Lp:
         """A distance that is never larger, and takes no powers."""
         scales = None if self.lp.weights is None else self.lp.scales(self.dimensions)
-        return Lp(Chebyshev(), scales, self.lp.boxsize)
+        return Lp(Chebyshev(np.inf), scales, self.lp.boxsize)
 
     @property
     def least_sum(self) -> float:
@@ -80,7 +77,7 @@ class Rescaled(NamedTuple):
         """The largest weight, or 1 if that is larger."""
         return 1.0 if self.lp.weights is None else float(self.lp.weights.max(initial=1))
 
-    def _divided(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
+    def _divided(self, points: Points, queries: Points) -> Floats:
         sizes = abs(np.subtract(points, queries, dtype=np.float64))
         for column, size in enumerate(sizes.T):
             size[:] = shorter_way(size, size, self.lp.boxsize, column)
@@ -88,22 +85,3 @@ class Rescaled(NamedTuple):
         largest = sizes.max(axis=1, initial=0)
         sizes /= np.where(largest > 0, largest, 1)[:, None]
         return np.asarray(largest * Lp(self.lp.norm).distances(sizes, np.zeros(self.dimensions)))
-
-
-class RescaledProxy(NamedTuple):
-    """Shortlists for `Rescaled` on unchanged coordinates, by a norm that is exact above `blur`."""
-
-    exact: Rescaled
-    blur: float
-
-    def embed(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows
-
-    def prepare(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows
-
-    def measure(self, points: NDArray[Any], queries: NDArray[Any]) -> Floats:
-        return self.exact.measure(points, queries)
-
-    def proxy_radius(self, distances: Floats, queries: Floats) -> Floats:
-        return np.maximum(distances, self.blur) * _MARGIN

@@ -1,33 +1,32 @@
-"""What `Index` asks of an engine."""
+"""What is asked of every engine, and how it answers."""
 
-from typing import Any, NamedTuple, Protocol
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.arrays import Floats, Ids, Points
-from knear.metrics.lp import Lp
+from knear.arrays import Flags, Floats, Ids
+from knear.slicing import runs
 
-Csr = Any  # a SciPy CSR array of float64, with no repeated cells
+_NEIGHBOURS_AT_ONCE = 1 << 18
 
 
 class Request(NamedTuple):
     """Checked queries, and which points may answer them. Every array is C-contiguous."""
 
-    queries: Floats  # (m, d)
-    radius: float | Floats = np.inf  # inclusive; one for all queries, or (m,)
-    mask: NDArray[np.bool_] | None = None  # (n,); True marks an eligible point
+    queries: Any  # (m, d) float64: an array, a CSR array for sparse points, or a tensor on a GPU
+    radius: float | Floats = inf  # inclusive; one for all queries, or (m,)
+    mask: Flags | None = None  # (n,); True marks an eligible point
     exclude: Ids | None = None  # (m,); an id that no point has leaves nothing out
     workers: int | None = None  # as `threads.thread_count` reads it
+    in_range: bool = True  # whether points and queries lie in the metric's safe range
+    device: object = None  # the GPU that is to get the answer, if any
 
-    def take(self, rows: slice | NDArray[Any]) -> "Request":
-        return Request(
-            self.queries[rows],
-            self.radius[rows] if isinstance(self.radius, np.ndarray) else self.radius,
-            self.mask,
-            None if self.exclude is None else self.exclude[rows],
-            self.workers,
-        )
+    def take(self, rows: slice | Ids) -> "Request":
+        queries, radius, mask, exclude, *rest = self
+        radius = radius[rows] if isinstance(radius, np.ndarray) else radius
+        exclude = None if exclude is None else exclude[rows]
+        return Request._make([queries[rows], radius, mask, exclude, *rest])
 
 
 class Nearest(NamedTuple):
@@ -45,30 +44,24 @@ class Within(NamedTuple):
     distances: Floats
 
 
-class Searcher(Protocol):
-    """One may also have a `close_pairs` of its own, for `pairs.close_pairs` to prefer."""
+class Engine:
+    """One way to search. The planner sends it only the kinds of request that it implements."""
 
-    def nearest(self, request: Request, k: int) -> Nearest: ...
+    def nearest(self, request: Request, k: int) -> Nearest:
+        raise NotImplementedError
 
     def within(self, request: Request, sort: bool) -> Within:
         """Each query's neighbours by (distance, id), or by id if `sort` is false."""
+        raise NotImplementedError
 
-    def count(self, request: Request) -> Ids: ...
+    def count(self, request: Request) -> Ids:
+        raise NotImplementedError
 
-
-class Engine(Searcher, Protocol):
-    def points(self, ids: Ids | None = None) -> Points:
-        """The stored points with these ids, or all of them in id order. Not to be written to."""
-
-
-class LpEngine(Engine, Protocol):
-    """An engine that folds columns. Folds out of float64's range are its caller's concern."""
-
-    def with_metric(self, metric: Lp) -> "LpEngine":
-        """Another norm or weights over the same stored points."""
-
-    def over(self, points: Points, workers: int | None) -> "LpEngine":
-        """An engine like this one over other points, which it may keep, built by `workers`."""
-
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        """What a `Store` can be restored from."""
+    def pairs(self, request: Request) -> Ids:
+        """Rows (i, j) with i < j, ascending. The queries are the stored points, in order."""
+        parts = [np.empty((0, 2), np.int64)]
+        for run in runs(self.count(request), _NEIGHBOURS_AT_ONCE):
+            offsets, ids, _ = self.within(request.take(run), False)
+            rows = np.arange(run.start, run.stop).repeat(np.diff(offsets))
+            parts.append(np.column_stack([rows, ids]).compress(rows < ids, axis=0))
+        return np.concatenate(parts)

@@ -1,0 +1,108 @@
+"""Measure points that are stored row by row, a vector of them at a time."""
+
+import numpy as np
+
+from knear.kernels.bound import Bound, admitted, reduced_radius
+from knear.kernels.collectors import Collector
+from knear.kernels.simd.gathers import WINDOW, gather, gather_window
+from knear.kernels.simd.jit import Kernel, inline
+from knear.kernels.simd.span import Span, after, on_stack, prefetch
+from knear.kernels.simd.vector import (
+    LANES,
+    Vector,
+    bits,
+    convert,
+    lane_numbers,
+    load,
+    only,
+    splat,
+    store,
+)
+from knear.kernels.tree.traversal import Batch, unmasked
+from knear.metrics.lp import Lp
+
+STRIP = 64  # columns that are transposed at a time, to stay in the nearest cache
+STRIP_SIZE = STRIP * LANES
+
+
+@inline
+def to_rows(
+    points: Span, dimensions: int, metric: Lp, query: Span, ids: Vector, next_ids: Vector
+) -> Vector:
+    strip, total = on_stack(np.float64, STRIP_SIZE), splat(0.0, LANES)
+    for first in range(0, dimensions, STRIP):
+        last = _transpose(points, dimensions, ids, next_ids, first, strip)
+        total = _reduce_strip(total, strip, first, last, metric, query)
+    return total
+
+
+@inline
+def _transpose(
+    points: Span, dimensions: int, ids: Vector, next_ids: Vector, first: int, strip: Span
+) -> int:
+    """Fill the strip with these rows' columns from `first` on, and return where they end.
+
+    Meanwhile the same columns of the next rows are fetched.
+    """
+    starts, count = convert(ids, np.int64) * dimensions + first, min(STRIP, dimensions - first)
+    ahead = convert(next_ids, np.int64) * dimensions + first
+    for at in range(0, count & -WINDOW, WINDOW):
+        for lane in range(LANES):
+            prefetch(points, ahead[lane] + at)
+        store(strip, at * LANES, convert(gather_window(points, at, starts), np.float64))
+    for at in range(count & -WINDOW, count):
+        store(strip, at * LANES, convert(gather(points, at, starts), np.float64))
+    return first + count
+
+
+@inline
+def _reduce_strip(
+    total: Vector, strip: Span, first: int, last: int, metric: Lp, query: Span
+) -> Vector:
+    for column in range(first, last):
+        sizes = abs(load(strip, (column - first) * LANES, LANES) - query[column])
+        total = metric.norm.combine(total, metric.column_term(sizes, sizes, column))
+    return total
+
+
+@inline
+def first_bound(metric: Lp, batch: Batch, row: int, size: int) -> Bound:
+    cutoff = reduced_radius(metric.norm, batch.radii[min(row, len(batch.radii) - 1)])
+    return Bound(cutoff, np.inf, size, 0, 0)
+
+
+@Kernel
+def reduce_all(
+    points: Span, size: int, metric: Lp, queries: Span, reduced: Span, start: int, stop: int
+) -> None:
+    """Write `start:stop` of each query's row of reduced distances. The queries share each strip."""
+    dimensions, width = len(points) // size, (size + LANES - 1) & -LANES
+    strip = on_stack(np.float64, STRIP_SIZE)
+    for at in range(start, stop, LANES):
+        ids = np.minimum(lane_numbers(LANES) + at, size - 1)
+        for first in range(0, dimensions, STRIP):
+            last = _transpose(points, dimensions, ids, ids + LANES, first, strip)
+            for row in range(len(queries) // dimensions):
+                total = load(reduced, row * width + at, LANES) if first else splat(0.0, LANES)
+                query = after(queries, row * dimensions)
+                total = _reduce_strip(total, strip, first, last, metric, query)
+                store(reduced, row * width + at, total)
+
+
+@Kernel
+def collect_all(
+    reduced: Span, size: int, metric: Lp, batch: Batch, collector: Collector, rows: Span
+) -> None:
+    """Give the collector each query's eligible points. Query i answers its row `rows[i]`."""
+    width = (size + LANES - 1) & -LANES
+    for row in range(len(reduced) // width):
+        own, bound = after(reduced, row * width), first_bound(metric, batch, row, size)
+        excluded = batch.excluded[row] if len(batch.excluded) else -1
+        for at in range(0, size, LANES):
+            numbers, some = lane_numbers(LANES) + at, load(own, at, LANES)
+            if bits(some <= bound.cutoff):
+                ids = convert(numbers, np.int32)
+                chosen = admitted(bound, some, ids) & bits((numbers < size) & (numbers != excluded))
+                eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
+                bound = collector.take(metric.norm, bound, eligible, ids)
+        collector.report(metric.norm, bound, rows[row])

@@ -1,0 +1,67 @@
+"""The kd-tree's arrays, and a query's reduced distances to a leaf's points and a node's boxes.
+
+Points are split by rank into leaves of 32, stored column by column. Above them stands a 16-ary
+tree: a node at level 0 holds the tight boxes of 16 consecutive leaves, a node at level 1 those
+of 16 nodes at level 0, and so on up to one root.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.simd.span import Span
+from knear.kernels.simd.vector import Vector, convert, load, splat, where
+from knear.metrics import lp
+
+LEAF_BITS, FAN_BITS = 5, 4
+LEAF, FAN = 1 << LEAF_BITS, 1 << FAN_BITS
+SPARE_ID = 2**31 - 1
+MAX_LEVELS = 7  # enough for 2**31 points
+
+
+class TreeArrays(NamedTuple):
+    size: int
+    dimensions: int
+    stride: int  # from one leaf to the next
+    leaves: Span  # each (dimensions, LEAF); the last leaf is filled up with copies
+    ids: Span  # (leaves, LEAF) int32; SPARE_ID for a copy
+    splits: Span  # the binary tree in heap order; a query above the split goes right
+    axes: Span
+    boxes: Span  # (nodes, dimensions, 2, FAN): low sides, then high sides
+    first_ids: Span  # (nodes, FAN): the smallest id in each box
+    level_starts: Span  # the number of each level's first node
+
+    def to_leaf(self, metric: lp.Lp, query: Span, leaf: int) -> Vector:
+        total = splat(0.0, LEAF)
+        for column in range(self.dimensions):
+            points = load(self.leaves, leaf * self.stride + column * LEAF, LEAF)
+            size = abs(convert(points, np.float64) - query[column])
+            term = metric.column_term(size, size, column)
+            total = metric.norm.combine(total, term) if column else term
+        return total
+
+    def to_boxes(self, metric: lp.Lp, query: Span, node: int, upper: bool) -> Vector:
+        """Lower (or upper) bounds on the reduced distances of the points in each of a node's boxes.
+
+        Rounding is monotone, so a gap combined just as a difference is gives an exact bound.
+        """
+        margin = 1 + metric.norm.term_error() * (2 * upper - 1)
+        total = splat(0.0, FAN)
+        for column in range(self.dimensions):
+            at = (node * self.dimensions + column) * 2 * FAN
+            low = convert(load(self.boxes, at, FAN), np.float64)
+            high = convert(load(self.boxes, at + FAN, FAN), np.float64)
+            below, above = low - query[column], query[column] - high
+            near = np.maximum(np.maximum(below, above), 0.0)
+            far = abs(np.minimum(below, above))
+            if upper:
+                near, far = far, near
+            term = metric.column_term(near, far, column)
+            # A flat side needs no margin, which lets a box of duplicates tie the bound.
+            term = where(low == high, term, term * margin)
+            total = metric.norm.combine(total, term) if column else term
+        return total
+
+    def filled(self, shift: int, first: int, lanes: int) -> int:
+        """Bits for those of `lanes` runs of 2**shift points, from run `first`, that exist."""
+        return (1 << min(((self.size - 1) >> shift) + 1 - first, lanes)) - 1

@@ -1,0 +1,55 @@
+"""Find each query's home leaf, and order the queries so that neighbours run one after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.simd.jit import inline
+from knear.kernels.simd.lowering import bit_length
+from knear.kernels.simd.span import Span
+from knear.kernels.tree.arrays import LEAF_BITS, TreeArrays
+
+GROUP = 32
+
+
+class Route(NamedTuple):
+    homes: Span  # by row
+    rows: Span  # in the order to search them
+    starts: Span  # a buffer for the counting sort
+
+
+def route_for(queries: int, in_order: bool = False) -> Route:
+    """`in_order` leaves the sort one bucket, so that the queries keep their order."""
+    buffer = np.empty(2 * queries + (1 if in_order else queries) + 1, np.int32)
+    return Route(buffer[:queries], buffer[queries : 2 * queries], buffer[2 * queries :])
+
+
+@inline
+def plan(tree: TreeArrays, queries: Span, route: Route) -> None:
+    homes, starts = route.homes, route.starts
+    width, last_leaf = len(tree.splits), (tree.size - 1) >> LEAF_BITS
+    # A group descends level by level, so that its queries' loads overlap.
+    for first in range(0, len(homes), GROUP):
+        last = min(first + GROUP, len(homes))
+        for row in range(first, last):
+            homes[row] = 1
+        for _ in range(bit_length(width) - 1):
+            for row in range(first, last):
+                node = homes[row]
+                coordinate = queries[row * tree.dimensions + tree.axes[node]]
+                homes[row] = 2 * node + (coordinate > tree.splits[node])
+        for row in range(first, last):
+            homes[row] = min(homes[row] - width, last_leaf)
+
+    shift = bit_length(last_leaf // (len(starts) - 1))
+    buckets = (last_leaf >> shift) + 1
+    for bucket in range(buckets + 1):
+        starts[bucket] = 0
+    for row in range(len(homes)):
+        starts[(homes[row] >> shift) + 1] += 1
+    for bucket in range(buckets):
+        starts[bucket + 1] += starts[bucket]
+    for row in range(len(homes)):
+        bucket = homes[row] >> shift
+        route.rows[starts[bucket]] = row
+        starts[bucket] += 1

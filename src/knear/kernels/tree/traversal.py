@@ -1,0 +1,176 @@
+"""The one tree search, for every metric and collector."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.kernels.bound import FARTHEST, Bound, admitted, reduced_radius
+from knear.kernels.collectors import Collector
+from knear.kernels.simd.jit import Kernel, inline
+from knear.kernels.simd.lowering import lowest_bit, popcount
+from knear.kernels.simd.span import Span, after, on_stack, prefetch
+from knear.kernels.simd.vector import Vector, bits, load, only, smallest, store
+from knear.kernels.tree.arrays import FAN, FAN_BITS, LEAF, LEAF_BITS, MAX_LEVELS, TreeArrays
+from knear.kernels.tree.routing import Route, plan
+from knear.metrics.lp import Lp
+
+ROWS_AHEAD = 4
+BOUNDS_SIZE = MAX_LEVELS * FAN
+WORK_PER_CALL = 1 << 21  # in columns of leaves: a few milliseconds, so that Ctrl-C gets through
+
+
+class Batch(NamedTuple):
+    queries: Span
+    radii: Span  # one for all, or one for each
+    mask: Span  # by id; empty when every point is eligible
+    excluded: Span  # each query's position in the leaves to leave out; may be empty
+
+
+class Query(NamedTuple):
+    coordinates: Span
+    mask: Span
+    excluded: int
+    is_onward: bool  # whether every position before the excluded one is left out too
+
+
+@Kernel
+def search(
+    tree: TreeArrays, metric: Lp, batch: Batch, collector: Collector, route: Route, step: int
+) -> tuple[int, int]:
+    """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
+    if step == 0:
+        plan(tree, batch.queries, route)
+    radius, cutoff, visits = np.inf, FARTHEST, 0
+    while step < len(route.rows) and visits * (tree.dimensions + 8) < WORK_PER_CALL:
+        row = route.rows[step]
+        step += 1
+        _fetch_ahead(tree, batch, collector, route, step)
+        if batch.radii[min(row, len(batch.radii) - 1)] != radius:
+            radius = batch.radii[min(row, len(batch.radii) - 1)]
+            cutoff = reduced_radius(metric.norm, radius)
+        excluded = batch.excluded[row] if len(batch.excluded) else -1
+        query = Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded, False)
+        bound = Bound(cutoff, np.inf, tree.size, 0, 0)
+        bound, read = traverse(tree, metric, query, route.homes[row], collector, bound)
+        collector.report(metric.norm, bound, row)
+        visits += read
+    return step, visits
+
+
+@inline
+def _fetch_ahead(
+    tree: TreeArrays, batch: Batch, collector: Collector, route: Route, step: int
+) -> None:
+    """Rows come in leaf order, which is no order at all in the caller's arrays."""
+    row = route.rows[min(step + ROWS_AHEAD, len(route.rows) - 1)]
+    prefetch(batch.queries, row * tree.dimensions)
+    prefetch(route.homes, row)
+    collector.expect(row)
+
+
+@inline
+def traverse(
+    tree: TreeArrays, metric: Lp, query: Query, home: int, collector: Collector, bound: Bound
+) -> tuple[Bound, int]:
+    """Read the home leaf, then climb. At each ancestor, search the other boxes nearest first."""
+    # For the open node of each level: its number, its boxes' bounds, and the boxes still to try.
+    nodes, todo = on_stack(np.int64, MAX_LEVELS), on_stack(np.int64, MAX_LEVELS)
+    bounds = on_stack(np.float64, BOUNDS_SIZE)
+    points, ids = read_leaf(tree, metric, query, home, bound)
+    bound, visits = collector.take(metric.norm, collector.begin(bound, points), points, ids), 1
+    for top in range(len(tree.level_starts)):
+        level, node, pending = top, home >> FAN_BITS, _others(query, home & (FAN - 1))
+        home = node
+        while level <= top:
+            number = tree.level_starts[level] + node
+            reduced = tree.to_boxes(metric, query.coordinates, number, False)
+            pending &= tree.filled(LEAF_BITS + level * FAN_BITS, node * FAN, FAN)
+            if collector.counts_boxes() and popcount(pending & bits(reduced <= bound.cutoff)) > 7:
+                pending, bound = _count_whole_boxes(
+                    tree, metric, query, level, node, pending, bound
+                )
+            while True:
+                pending &= admitted(bound, reduced, load(tree.first_ids, number * FAN, FAN))
+                if not pending:
+                    level += 1
+                    if level > top:
+                        break
+                    node, pending, reduced = (
+                        nodes[level],
+                        todo[level],
+                        load(bounds, level * FAN, FAN),
+                    )
+                    number = tree.level_starts[level] + node
+                    continue
+                lane = _nearest(pending, reduced) if collector.shrinks() else lowest_bit(pending)
+                pending ^= 1 << lane
+                if level:
+                    nodes[level], todo[level] = node, pending
+                    store(bounds, level * FAN, reduced)
+                    level, node, pending = level - 1, node * FAN + lane, -1
+                    break
+                points, ids = read_leaf(tree, metric, query, node * FAN + lane, bound)
+                bound, visits = collector.take(metric.norm, bound, points, ids), visits + 1
+    return bound, visits
+
+
+@inline
+def _others(query: Query, own: int) -> int:
+    """Bits for the lanes to search beside the query's own."""
+    return -2 << own if query.is_onward else ~(1 << own)
+
+
+@inline
+def _nearest(pending: int, reduced: Vector) -> int:
+    if pending & (pending - 1):
+        pending &= bits(reduced <= smallest(only(pending, reduced, np.inf)))
+    return lowest_bit(pending)
+
+
+@inline
+def read_leaf(
+    tree: TreeArrays, metric: Lp, query: Query, leaf: int, bound: Bound
+) -> tuple[Vector, Vector]:
+    """Its points' reduced distances and ids. A point that may not answer is infinitely far."""
+    reduced = tree.to_leaf(metric, query.coordinates, leaf)
+    if len(query.mask) or leaf == query.excluded >> LEAF_BITS or leaf == tree.size >> LEAF_BITS:
+        reduced = only(_eligible(tree, query, leaf, bits(reduced <= bound.cutoff)), reduced, np.inf)
+    return reduced, load(tree.ids, leaf * LEAF, LEAF)
+
+
+@inline
+def _eligible(tree: TreeArrays, query: Query, leaf: int, lanes: int) -> int:
+    lanes &= tree.filled(0, leaf * LEAF, LEAF)
+    if leaf == query.excluded >> LEAF_BITS:
+        lanes &= _others(query, query.excluded & (LEAF - 1))
+    return unmasked(query.mask, load(tree.ids, leaf * LEAF, LEAF), lanes)
+
+
+@inline
+def unmasked(mask: Span, ids: Vector, lanes: int) -> int:
+    unchecked = lanes if len(mask) else 0
+    while unchecked:
+        lane = lowest_bit(unchecked)
+        unchecked &= unchecked - 1
+        lanes ^= (not mask[ids[lane]]) << lane
+    return lanes
+
+
+@inline
+def _count_whole_boxes(
+    tree: TreeArrays, metric: Lp, query: Query, level: int, node: int, pending: int, bound: Bound
+) -> tuple[int, Bound]:
+    """Count the full boxes that lie within the bound and hold no point that is left out.
+
+    A ball that touches only a few of a node's boxes seldom holds one, so it is not asked.
+    """
+    if len(query.mask):
+        return pending, bound
+    shift = LEAF_BITS + level * FAN_BITS
+    reduced = tree.to_boxes(metric, query.coordinates, tree.level_starts[level] + node, True)
+    whole = pending & bits(reduced <= bound.cutoff)
+    for position in query.excluded, tree.size:
+        if position >> shift >> FAN_BITS == node:
+            whole &= ~(1 << ((position >> shift) & (FAN - 1)))
+    held = bound.held + (popcount(whole) << shift)
+    return pending ^ whole, Bound(bound.cutoff, bound.tie, bound.last_id, held, 0)

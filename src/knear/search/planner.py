@@ -1,0 +1,137 @@
+"""Choose how to answer a search: one function, from stated facts to a plan.
+
+It reads no clock and changes nothing. Every plan gives the same answer.
+
+>>> from knear.metrics.minkowski import Minkowski, Settings, np
+>>> settings = Settings("minkowski", 2.0, None, None, {}, "auto", "cpu", None)
+>>> euclidean = Minkowski(settings, np.empty((0, 3)))
+>>> print(plan(Facts(euclidean, size=100, dimensions=3, queries=10, k=5)))
+numpy: too little work so far to load the kernels
+>>> print(plan(Facts(euclidean, size=10**6, dimensions=3, queries=10**4, k=5)))
+tree: the cheapest, counting its set-up
+"""
+
+from collections.abc import Container
+from typing import Literal, NamedTuple
+
+from knear.metrics.base import Metric
+from knear.search import costs
+
+EngineName = Literal["numpy", "sparse", "brute", "tree", "scan", "gpu tree", "gpu scan"]
+
+
+class Probe(NamedTuple):
+    leaves_read: float  # by one query, for this k
+    is_estimate: bool  # from a tree over a sample of the points
+
+
+class Facts(NamedTuple):
+    metric: Metric  # for its declarations, and the algorithm and device in its settings
+    size: int
+    dimensions: int
+    queries: int | None = None  # None while the index is being built
+    k: int = 0  # 0 for a radius search
+    masked: int = 0  # how many points the request's mask leaves out, if that could matter
+    in_range: bool = True  # whether points and queries lie in the metric's safe range
+    is_sparse: bool = False
+    built: Container[str] = ()  # the engines whose set-up is paid for
+    probe: Probe | None = None
+    missed_savings: float = 0.0  # the sum of those of this index's plans since its last set-up
+    numpy_seconds: float = 0.0  # the sum of those of this process's plans
+    processor: costs.Processor | None = None  # None until the kernels' modules are loaded
+    lacks_kernels: bool = False  # this call has tried the cache in vain
+
+
+class SearchPlan(NamedTuple):
+    """An engine to run. Or "probe" the tree and ask again, or at the build, set up "nothing"."""
+
+    engine: EngineName | Literal["proxy", "rescaled", "subset", "probe", "nothing"]
+    reason: str
+    is_final: bool = True  # later calls like this one, with no more queries, need no new plan
+    may_compile: bool = True  # if not, it may only use kernels that are in the cache
+    missed_savings: float = 0.0  # had the quickest engine been set up already
+    numpy_seconds: float = 0.0  # spent in place of a kernel
+
+    def __str__(self) -> str:
+        return f"{self.engine}: {self.reason}"
+
+
+def plan(facts: Facts) -> SearchPlan:
+    """The first rule that applies decides."""
+    metric, size, queries = facts.metric, facts.size, facts.queries
+    algorithm, device = metric.settings.algorithm, metric.settings.device
+    if facts.is_sparse:
+        return SearchPlan("sparse", "the points are sparse")
+    if metric.embedding and algorithm != "pairwise":
+        return SearchPlan("proxy", "the metric embeds in Euclidean space")
+    if not metric.columnwise or algorithm in ("plain", "pairwise"):
+        return SearchPlan("numpy", "the metric or the algorithm rules out the kernels")
+    if not size or queries == 0:
+        return SearchPlan("numpy", "there is nothing to search", False)
+    if not facts.in_range:
+        return SearchPlan("rescaled", "a sum could leave float64's range")
+    if device == "cuda" and metric.runs_on_gpu and (facts.k or queries is None):
+        prunes = algorithm == "auto" and facts.dimensions <= costs.GPU_TREE_DIMENSIONS
+        return SearchPlan("gpu tree" if prunes or algorithm == "tree" else "gpu scan", "on cuda")
+    # A mask prunes no box, so at worst each query reads every masked point. The others get an
+    # index of their own once that costs a hundredth as much.
+    wasted = (queries or 0) * facts.masked
+    if wasted > costs.SUBSET_QUERIES * costs.subset_setup(size - facts.masked, size):
+        return SearchPlan("subset", "the mask leaves few points for many queries", False)
+    if algorithm == "scan" and metric.can_prefilter:
+        return SearchPlan("scan", "asked for")
+    if algorithm != "auto":
+        return SearchPlan("tree", "asked for, or the metric has no prefilter")
+    return _at_build(facts) if queries is None else _at_query(facts, queries)
+
+
+def _at_build(facts: Facts) -> SearchPlan:
+    is_large = facts.size > costs.POINTS_WORTH_COMPILING
+    is_due = facts.size > costs.TREE_FIRST_POINTS and (is_large or facts.processor)
+    if is_due and facts.dimensions <= costs.TREE_FIRST_DIMENSIONS:
+        return SearchPlan("tree", "many points in few dimensions", may_compile=is_large)
+    return SearchPlan("nothing", "the queries will show what pays")
+
+
+def _at_query(facts: Facts, queries: int) -> SearchPlan:
+    """NumPy answers until the process has spent on it what the kernels would have cost."""
+    seconds = costs.numpy_seconds(queries, facts.size, facts.dimensions, facts.metric.is_costly)
+    spent = facts.numpy_seconds + seconds
+    if seconds > costs.SECONDS_OF_A_LARGE_CALL or spent > costs.SECONDS_TO_COMPILE:
+        return _cheapest(facts, queries, may_compile=True)
+    if (facts.processor or spent > costs.SECONDS_TO_LOAD) and not facts.lacks_kernels:
+        return _cheapest(facts, queries, may_compile=False)
+    reason = f"too little work so far to {'compile' if facts.lacks_kernels else 'load'} the kernels"
+    return SearchPlan("numpy", reason, False, numpy_seconds=seconds)
+
+
+def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
+    """An engine is set up once it would have repaid that, over this call and earlier ones."""
+    metric, probe, shape = facts.metric, facts.probe, (facts.size, facts.dimensions)
+    k = facts.k or costs.RADIUS_AS_K
+    # Until a probe says otherwise, the tree is assumed to prune perfectly. Where a term is
+    # costly it is costly in a prefilter too, so any pruning pays.
+    may_not_prune = facts.dimensions > costs.ALWAYS_PRUNES and not metric.is_costly
+    runs: dict[EngineName, float] = {
+        "tree": queries * costs.tree_query(probe.leaves_read if probe else 1, k, *shape),
+        "brute": costs.brute(queries, k, *shape, metric.is_costly),
+    }
+    setups = {"tree": costs.tree_setup(*shape), "brute": 0.0, "scan": costs.scan_setup(*shape)}
+    if "tree" in facts.built:
+        runs["brute"] += costs.gathering_rows(*shape)
+    if may_not_prune and metric.can_prefilter:
+        processor = facts.processor or costs.Processor()
+        runs["scan"] = costs.scan(queries, k, *shape, metric.settings.p, processor)
+
+    def total(name: EngineName) -> float:
+        unpaid = 0 if name in facts.built else max(setups[name] - facts.missed_savings, 0)
+        return runs[name] + unpaid
+
+    best = min(runs, key=total)
+    if best == "tree" and may_not_prune and (not probe or probe.is_estimate):
+        at_stake = queries * costs.tree_query(facts.size / costs.LEAF, k, *shape)
+        if probe or at_stake > costs.PROBE or "scan" in facts.built:
+            return SearchPlan("probe", "the tree wins if it prunes well", False, may_compile)
+    missed = runs[best] - min(runs.values())
+    is_final = best == "tree" and not missed
+    return SearchPlan(best, "the cheapest, counting its set-up", is_final, may_compile, missed)

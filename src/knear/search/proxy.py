@@ -1,0 +1,116 @@
+"""Search by a proxy distance that a fast engine can prune, and measure what it finds."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from knear.arrays import Flags, Floats, Ids, Points
+from knear.metrics.base import Metric, Settings
+from knear.search.brute.numpy_engine import HitsEngine, Part
+from knear.search.ordering import Hits, rows_of, sort_rows
+from knear.search.protocol import Engine, Nearest, Request
+from knear.slicing import CELLS_IN_CACHE, batches, runs
+
+EngineOver = Callable[[Points, Settings], Engine]
+_PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
+
+
+class ProxyEngine(HitsEngine):
+    def __init__(self, points: Points, metric: Metric, over: EngineOver) -> None:
+        """Keeps `points` itself. `over` gives the engine for their embedded form."""
+        assert metric.embedding
+        self._points, self._metric, self._over = points, metric, over
+        self._prepared = metric.prepare(points)
+        self._columns = max(1, self._prepared.shape[1])
+        norm, weights, boxsize = metric.embedding
+        inner = Settings("minkowski", norm.p, weights, boxsize, {}, *metric.settings[5:])
+        self._inner = over(metric.embed(self._prepared), inner)
+
+    def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
+        """Widens each query's shortlist until its end lies beyond the k-th measured distance."""
+        size, shape = len(self._points), (len(request.queries), k)
+        answer = Nearest(np.full(shape, np.inf), np.full(shape, size, np.int64))
+        k = min(k, size)  # so that a far larger k takes no more memory than its answer
+        pending, width = np.arange(shape[0] if size else 0), k + 1
+        distances, ids = answer.distances[:, :k], answer.indices[:, :k]
+        while len(pending):
+            if may_thin and width >= 16 * (k + 1) and len(pending) * width > 4 * size:
+                distances[pending], ids[pending] = self._without_copies(request.take(pending), k)
+                break
+            unsettled = []
+            for run in batches(len(pending), _PAIRS_PER_SEARCH // width):
+                rows = run if len(pending) == shape[0] else pending[run]
+                (distances[rows], ids[rows]), is_done = self._attempt(request.take(rows), k, width)
+                unsettled.append(pending[run][~is_done])
+            pending, width = np.concatenate(unsettled), min(4 * width, size + 1)
+        return answer
+
+    def _attempt(self, request: Request, k: int, width: int) -> tuple[Nearest, Flags]:
+        size = len(self._points)
+        queries, embedded = self._embedded(request)
+        proxies, ids = self._inner.nearest(embedded, width)
+        # The last point is never measured: it only shows how far the shortlist reaches.
+        is_complete, ids = ids[:, -1] == size, ids[:, :-1]
+        distances = np.empty(ids.shape)
+        for rows in batches(len(ids), CELLS_IN_CACHE // (width * self._columns)):
+            points = self._prepared.take(ids[rows], axis=0, mode="clip")
+            distances[rows] = self._metric.measure(points, queries[rows, None])
+        found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
+        bound = self._metric.proxy_radius(found.distances[:, -1], queries)
+        return found, is_complete | (proxies[:, -1] > bound)
+
+    def _without_copies(self, request: Request, k: int) -> Nearest:
+        """Only a point's first k + 1 eligible copies can win, and equal queries share an answer."""
+        size = len(self._points)
+        ids = np.arange(size) if request.mask is None else np.flatnonzero(request.mask)
+        order, copy_numbers = _copies(self._prepared[ids])
+        ids = np.sort(ids[order[copy_numbers <= k]])
+        order, copy_numbers = _copies(request.queries)
+        distinct, group = order[copy_numbers == 0], np.empty_like(order)
+        group[order] = np.cumsum(copy_numbers == 0) - 1
+        thinned = ProxyEngine(self._points[ids], self._metric, self._over)
+        asked = Request(request.queries[distinct], workers=request.workers)
+        distances, found = thinned.nearest(asked, k + 1, False)
+        found = np.append(ids, size)[found[group]]
+        left_out = found == (size if request.exclude is None else request.exclude[:, None])
+        return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
+
+    def runs(
+        self, request: Request, finish: Callable[[Hits, int], Part], sort: bool
+    ) -> Iterator[Part]:
+        queries, embedded = self._embedded(request)
+        for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
+            offsets, ids, distances = self._inner.within(embedded.take(run), sort)
+            rows = rows_of(offsets)
+            for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
+                points = self._prepared.take(ids[pairs], axis=0)
+                distances[pairs] = self._metric.measure(points, queries[run].take(rows[pairs], 0))
+            hits = Hits(rows, ids, distances).inside(request.take(run).radius)
+            yield finish(hits, len(offsets) - 1)
+
+    def _embedded(self, request: Request) -> tuple[Points, Request]:
+        """The prepared queries, and the request for the inner engine."""
+        queries, radius = self._metric.prepare(request.queries), request.radius
+        if np.ndim(radius) or radius < np.inf:
+            radius = self._metric.proxy_radius(np.broadcast_to(radius, len(queries)), queries)
+        embedded = self._metric.embed(queries)
+        return queries, request._replace(queries=embedded, radius=radius, in_range=True)
+
+
+def _first(found: Nearest, left_out: Flags, radius: float | Floats, k: int, size: int) -> Nearest:
+    """The k best in each row of `found`, which is overwritten. Few rows need sorting."""
+    distances, ids = found
+    left_out |= distances > np.reshape(radius, (-1, 1))
+    distances[left_out], ids[left_out] = np.inf, size
+    sort_rows(distances, ids)
+    return Nearest(distances[:, :k], ids[:, :k])
+
+
+def _copies(rows: Points) -> tuple[Ids, Ids]:
+    """An order that groups equal rows by id, and how many copies precede each row in that order."""
+    cells = np.ascontiguousarray(rows + 0.0)  # adding zero turns -0.0 into 0.0
+    keys = cells.view(f"V{cells.shape[1] * cells.itemsize}").ravel()
+    order = np.argsort(keys, kind="stable")
+    places = np.arange(len(order))
+    is_first = np.append(True, keys[order[1:]] != keys[order[:-1]])[: len(order)]
+    return order, places - np.maximum.accumulate(places * is_first)

@@ -1,0 +1,145 @@
+"""The points coded for one prefilter, and the shortlists that it leaves for a block of queries."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from knear import threads
+from knear.arrays import Floats, Ids, Points
+from knear.kernels.scan import shortlists
+from knear.kernels.scan.prefilters import (
+    HUGE,
+    ROUNDING,
+    TINY,
+    Codes,
+    DotPrefilter,
+    FloatPrefilter,
+    Prefilter,
+)
+from knear.kernels.simd import dots
+from knear.kernels.simd.jit import Fixed, variant_of
+from knear.kernels.simd.vector import LANES
+from knear.kernels.tree.arrays import LEAF, SPARE_ID
+from knear.kernels.tree.traversal import Batch
+from knear.metrics.lp import Euclidean, Lp, Power
+from knear.search import costs
+from knear.search.tree.building import aligned
+from knear.slicing import slices
+
+TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
+WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
+JOB_COST = 1.5 * costs.WAKING_A_THREAD
+FRAME_SAMPLE = 63
+
+
+class CodedPoints:
+    def __init__(
+        self, points: Points, metric: Lp, prefilter: Prefilter, workers: int | None
+    ) -> None:
+        """`points` is C-contiguous, and `workers` code it."""
+        self.prefilter, self._size = prefilter, len(points)
+        self._kind = variant_of(prefilter)
+        self._centre, self._scales, self._unit = frame_for(points, metric)
+        slots = _scattered_slots(self._size)
+        self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
+        self._ids[slots] = np.arange(self._size)
+        self._codes = _empty_codes(prefilter, slots, LEAF)
+        jobs = slices(self._size, int(costs.coding(*points.shape) / JOB_COST))
+        threads.run(
+            lambda rows: self._encode(points[rows], slots[rows], self._codes, True),
+            jobs,
+            threads.useful(workers, len(jobs)),
+        )
+        if isinstance(prefilter, DotPrefilter):
+            self.prefilter = prefilter._replace(longest=_longest_but_outliers(self._codes))
+
+    def fill(self, batch: Batch, buffer: shortlists.Shortlists) -> Iterator[object]:
+        """Write each query's shortlist, yielding now and then."""
+        queries = len(batch.queries)
+        codes = _empty_codes(self.prefilter, slots := np.arange(queries), Fixed(TILE))
+        self._encode(batch.queries, slots, codes._replace(lanes=TILE), False)
+        lists = buffer._replace(held=buffer.held[: len(codes.steps)])
+        lists.held[:queries], lists.held[queries:] = 0, shortlists.OVERFLOWED
+        lists.radii[queries:] = -np.inf
+        with np.errstate(over="ignore"):
+            lists.radii[:queries] = batch.radii / self._unit * (1 + ROUNDING)
+        lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
+        words = len(lists.held) * self._size * self.prefilter.words
+        for some in slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
+            arguments = self.prefilter, self._codes, self._ids, codes, batch, lists
+            yield shortlists.filter_leaves.run(self._kind, *arguments, some.start, some.stop)
+        shortlists.thin_all.run(None, lists)
+
+    def _encode(self, rows: Points, slots: Ids, codes: Codes, is_point: bool) -> None:
+        row = np.zeros(-(-rows.shape[1] // LANES) * LANES)
+        frame = shortlists.Frame(self._centre, self._scales, row)
+        shortlists.encode.run(
+            (self._kind, rows.dtype), self.prefilter, frame, rows, slots, codes, is_point
+        )
+
+
+def empty_shortlists(queries: int, k: int, capacity: int) -> shortlists.Shortlists:
+    tiled = -(-queries // TILE) * TILE
+    radii, (held, limits) = np.empty(tiled, np.float32), np.empty((2, tiled), np.int64)
+    ids = np.empty((queries, capacity + 2 * LEAF), np.int32)
+    lower, upper = np.empty((2, *ids.shape), np.float32)
+    spare = np.empty(ids.shape[1], np.float32)
+    return shortlists.Shortlists(k, capacity, radii, held, limits, ids, lower, upper, spare)
+
+
+def prefilters_for(metric: Lp, dimensions: int) -> list[Prefilter]:
+    """Those that can serve, fastest first."""
+    if type(metric.norm) is Euclidean:
+        widths = (8, 16) if dots.HAS_BYTE_DOTS else (16,)
+        return [DotPrefilter(Fixed(bits), -(-dimensions * bits // 32)) for bits in widths]
+    norm = metric.norm
+    zero = np.float64(0) if type(norm) is Power else np.float32(0)
+    least, most = np.finfo(zero).tiny * dimensions, np.finfo(zero).max / 2
+    underflow, overflow = float(norm.finish(least)), min(float(norm.finish(most)), HUGE)
+    rounding = ROUNDING + dimensions * 2.0**-23
+    return [FloatPrefilter(norm, dimensions, zero, rounding, underflow, overflow)]
+
+
+def frame_for(points: Points, metric: Lp) -> tuple[Floats, Floats, float]:
+    """A centre, column scales, and the distance that is 1 under them. Outliers move none."""
+    sample = points[:: -(-len(points) // FRAME_SAMPLE)].astype(np.float64)
+    centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    scales = metric.scales(points.shape[1])
+    with np.errstate(over="ignore"):
+        typical = np.sort((abs(sample - centre) * scales).max(axis=1))[len(sample) // 2]
+    unit = float(np.clip(typical or 1, max(1e-100, scales.max() * 1e-300), 1e100))
+    return centre, scales / unit, unit
+
+
+def _longest_but_outliers(codes: Codes) -> float:
+    """For `DotPrefilter.longest`. Adds half its length to the error of any longer point."""
+    lengths = np.sqrt(codes.squares, dtype=np.float64) * (1 + ROUNDING) + TINY
+    rank = len(lengths) - 1 - len(lengths) // 256
+    longest = lengths.max(initial=0, where=lengths <= 2 * np.partition(lengths, rank)[rank])
+    outliers = lengths > longest
+    codes.errors[outliers] = (codes.errors[outliers] + lengths[outliers] / 2) * (1 + ROUNDING)
+    return float(longest)
+
+
+def _scattered_slots(size: int) -> Ids:
+    """Leaves in a scrambled order: in sorted data each would beat all those before it."""
+    leaves = -(-size // LEAF)
+    stride = int(leaves * 0.618) + 1
+    while math.gcd(stride, leaves) > 1:
+        stride += 1
+    firsts = np.arange(leaves) * stride % leaves * LEAF
+    return (firsts[:, None] + np.arange(LEAF)).ravel()[:size]
+
+
+def _empty_codes(prefilter: Prefilter, slots: Ids, lanes: int) -> Codes:
+    """For rows in these slots. Only the last one's group can have lanes to spare."""
+    groups = -(-len(slots) // lanes)
+    words, facts = (
+        aligned((groups, prefilter.words, lanes), np.int32),
+        aligned((3, groups * lanes), np.float32),
+    )
+    words[slots[-1] // lanes] = 0
+    facts.fill(0)
+    steps, squares, errors = facts
+    return Codes(words, lanes, steps, squares, errors, np.zeros(groups * lanes, np.int32))

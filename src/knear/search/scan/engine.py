@@ -1,0 +1,117 @@
+"""The compiled scan, for data on which a tree prunes too little.
+
+Each query gets a shortlist from the quickest prefilter that suits the points. If ties or a loose
+prefilter overflow that list, it gets a long one from the finest prefilter, and failing that every
+point is measured.
+"""
+
+from collections.abc import Generator, Iterator
+from functools import cache, partial
+
+import numpy as np
+
+from knear import threads
+from knear.arrays import Ids, Points
+from knear.kernels.collectors import Collector
+from knear.kernels.scan.shortlists import OVERFLOWED, Shortlists, measure
+from knear.metrics.lp import Lp
+from knear.search import costs
+from knear.search.brute.engine import BruteEngine
+from knear.search.compiled import PROCESSOR, CollectorFor, CompiledEngine, batch_of
+from knear.search.protocol import Request
+from knear.search.scan import coding
+from knear.search.scan.coding import TILE, WORDS_PER_STEP, CodedPoints, empty_shortlists
+from knear.slicing import batches, slabs, slices
+
+QUERIES_PER_BLOCK = 256
+ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
+THREAD_COST = 2.5 * costs.WAKING_A_THREAD  # each one fetches all the codes to its own cache
+LISTED_POINT_COST = 6  # in points that are measured in order
+
+
+class ScanEngine(CompiledEngine):
+    def __init__(self, points: Points, metric: Lp, workers: int | None) -> None:
+        """Keeps `points` itself, which must be C-contiguous. `workers` code them."""
+        super().__init__(len(points), points.shape[1], points.dtype, metric)
+        self._points, self._brute = points, BruteEngine(points, metric)
+        prefilters = coding.prefilters_for(metric, self.dimensions)
+        coded = cache(lambda number: CodedPoints(points, metric, prefilters[number], workers))
+        self._usual, self._finest = coded(0), partial(coded, len(prefilters) - 1)
+        if len(prefilters) > 1 and self.survivors(10) > 60 + self.size / 400:
+            coded.cache_clear()
+            self._usual = self._finest()
+
+    def survivors(self, k: int) -> float:
+        """How many points are left to measure for a query like the stored points."""
+        probes = self._points[:: -(-self.size // 8)].astype(np.float64)
+        lists = empty_shortlists(len(probes), k, self._capacity(k))
+        for _ in self._usual.fill(batch_of(Request(probes)), lists):
+            pass
+        held = lists.held[: len(probes)]
+        return float(np.where(held == OVERFLOWED, self.size, held).mean())
+
+    def keeps_order(self, request: Request) -> bool:
+        return False
+
+    def lister_for(self, request: Request, hits: int, sort: bool) -> CompiledEngine:
+        return self._brute if LISTED_POINT_COST * hits > len(request.queries) * self.size else self
+
+    def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
+        queries, capacity = len(request.queries), self._capacity(k)
+        p, shape = self.metric.norm.p, (self.size, self.dimensions)
+        cost = costs.scan(queries, k or costs.RADIUS_AS_K, *shape, p, PROCESSOR)
+        thread_count = threads.useful(request.workers, min(cost / THREAD_COST, queries / TILE))
+        block = _block_for(capacity)
+        buffers = [empty_shortlists(min(block, queries), k, capacity) for _ in range(thread_count)]
+        unfiltered: list[int] = []
+
+        def work(rows: slice) -> Iterator[object]:
+            part, collector = request.take(rows), collector_for(rows)
+            buffer = buffers.pop()  # used again, since fresh memory is slow to fault in
+            left = yield from self._attempt(self._usual, buffer, part, collector, slice(None))
+            buffers.append(buffer)
+            if len(left):
+                left = yield from self._second_attempt(part, collector, left, k)
+                unfiltered.extend((left + rows.start).tolist())
+
+        threads.run(work, slabs(queries, block, thread_count), thread_count)
+        if unfiltered:
+            self._brute.answer(request, collector_for, np.array(unfiltered))
+
+    def _attempt(
+        self,
+        coded: CodedPoints,
+        lists: Shortlists,
+        request: Request,
+        collector: Collector,
+        rows: slice | Ids,
+    ) -> Generator[object, None, Ids]:
+        """Answer these rows of the request. Returns those whose shortlists overflowed."""
+        part, numbers = request.take(rows), np.arange(len(request.queries))[rows]
+        batch = batch_of(part, None if part.exclude is None else part.exclude.clip(-1, self.size))
+        yield from coded.fill(batch, lists)
+        held = lists.held[: len(numbers)]
+        cells = int(held.clip(0).sum()) * self.dimensions
+        for some in slices(len(held), 16 * cells // WORDS_PER_STEP):
+            arguments = self._points, self.size, self.metric, batch, lists, collector, numbers
+            yield measure.run((self.kind, type(collector)), *arguments, some.start, some.stop)
+        return numbers.compress(held == OVERFLOWED)
+
+    def _second_attempt(
+        self, request: Request, collector: Collector, rows: Ids, k: int
+    ) -> Generator[object, None, Ids]:
+        # A list any longer would take as long to measure as all the points do in order.
+        longest = self.size * min(self.dimensions, 64) // (64 * LISTED_POINT_COST)
+        capacity = self._capacity(k) + min(longest, ENTRIES_PER_BLOCK // TILE)
+        block = min(_block_for(capacity), len(rows))
+        coded, lists, left = self._finest(), empty_shortlists(block, k, capacity), []
+        for some in batches(len(rows), block):
+            left += [(yield from self._attempt(coded, lists, request, collector, rows[some]))]
+        return np.concatenate(left)
+
+    def _capacity(self, k: int) -> int:
+        return min(4 * k + 160 + min(self.size // (64 if k else 8), 1 << 15), 2 * self.size)
+
+
+def _block_for(capacity: int) -> int:
+    return max(TILE, min(QUERIES_PER_BLOCK, ENTRIES_PER_BLOCK // capacity))

@@ -1,0 +1,210 @@
+"""Gather the facts of each search, ask the planner, and run the engine that it names."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from knear import checks
+from knear.arrays import Ids, Points
+from knear.kernels.simd.policy import NotCompiledError, compiling
+from knear.magnitudes import Extent
+from knear.metrics.base import Metric
+from knear.metrics.minkowski import OutOfRange
+from knear.search import compile_policy, costs
+from knear.search.brute.numpy_engine import numpy_engine
+from knear.search.planner import Facts, Probe, SearchPlan, plan
+from knear.search.protocol import Engine, Nearest, Request, Within
+from knear.search.proxy import ProxyEngine
+from knear.search.store import PointStore
+from knear.search.subset import SubsetEngine
+from knear.settings import Settings, metric_class
+
+WITHIN, COUNT, PAIRS = 0, -1, -2  # kinds of search, beside each k
+Answer = TypeVar("Answer", Nearest, Within, Ids)
+
+
+class Searcher(Engine):
+    """The points of an index under one metric, and the engines set up on them so far."""
+
+    def __init__(self, store: PointStore, metric: Metric, extent: Extent) -> None:
+        self.store, self.metric, self.extent = store, metric, extent
+        self.in_range = self._is_in_range(extent, "points")
+        self._engines: dict[str, Engine] = {}
+        self._probes: dict[int, Probe] = {}
+        self._missed_savings = 0.0
+        self._final: dict[int, tuple[int, Engine]] = {}  # by kind: up to how many queries
+
+    @staticmethod
+    def table(points: object) -> Points:
+        """A caller's points, checked for their type and shape."""
+        return checks.table(points, "points")
+
+    @classmethod
+    def build(cls, points: Points, settings: Settings, copy: bool = True) -> Self:
+        """`points` come from `table`. Without `copy`, they must never change."""
+        metric = metric_class(settings)(settings, points)
+        points, extent = metric.checked(points, "points")
+        return cls(PointStore(points), metric, extent).set_up(copy)
+
+    def set_up(self, copy: bool = False) -> Self:
+        """Build what the planner wants before any query. A tree takes the place of the copy."""
+        chosen, workers = plan(self.facts()), self.metric.settings.workers
+        if chosen.engine == "tree" and self.metric.columnwise:
+            with suppress(NotCompiledError), compiling(chosen.may_compile):
+                self.store.tree(self.metric.columnwise, workers)
+        self.store.keep_rows(copy)
+        if chosen.engine not in ("tree", "nothing"):
+            self._engine(chosen, Request(np.empty(0), workers=workers))
+        return self
+
+    def with_settings(self, settings: Settings) -> Self:
+        """Another p over the same store."""
+        metric = metric_class(settings)(settings, np.empty((0, self.store.dimensions)))
+        return type(self)(self.store, metric, self.extent).set_up()
+
+    @classmethod
+    def over(cls, beside: PointStore, points: Points, settings: Settings) -> Self:
+        """One on the same device as `beside`, over points of our own that need no check."""
+        metric = metric_class(settings)(settings, points)
+        return cls(beside.like(points), metric, (np.inf, 0.0)).set_up()
+
+    def points(self, ids: Ids | None = None) -> Points:
+        """The points with these ids, or all, where the caller had them. Not to be written to."""
+        return self.store.points(ids)
+
+    def read_only_points(self) -> Points:
+        return self.store.read_only if self.store.is_sparse else self.store.read_only.view()
+
+    def checked(self, queries: object) -> tuple[Any, bool, object]:
+        """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
+        rows = checks.query_table(queries, self.store.dimensions)
+        checked, extent = self.metric.checked(rows, "queries")
+        return checked, self._is_in_range(extent, "queries") and self.in_range, None
+
+    def nearest(self, request: Request, k: int) -> Nearest:
+        return self._answer(request, k, lambda engine, asked: engine.nearest(asked, k))
+
+    def within(self, request: Request, sort: bool) -> Within:
+        return self._answer(request, WITHIN, lambda engine, asked: engine.within(asked, sort))
+
+    def count(self, request: Request) -> Ids:
+        return self._answer(request, COUNT, lambda engine, asked: engine.count(asked))
+
+    def pairs(self, request: Request) -> Ids:
+        return self._answer(request, PAIRS, lambda engine, asked: engine.pairs(asked))
+
+    def facts(
+        self, request: Request | None = None, k: int = 0, lacks_kernels: bool = False
+    ) -> Facts:
+        """For this request, or without one for the build."""
+        store, queries = self.store, request.queries.shape[0] if request else None
+        mask = request.mask if request and (queries or 0) > costs.SUBSET_QUERIES else None
+        return Facts(
+            self.metric,
+            store.size,
+            store.dimensions,
+            queries=queries,
+            k=k,
+            masked=0 if mask is None else store.size - int(np.count_nonzero(mask)),
+            in_range=request.in_range if request else self.in_range,
+            is_sparse=store.is_sparse,
+            built={*self._engines, "tree"} if store.has_tree else self._engines,
+            probe=self._probes.get(k),
+            missed_savings=self._missed_savings,
+            numpy_seconds=compile_policy.numpy_seconds,
+            processor=compile_policy.processor,
+            lacks_kernels=lacks_kernels,
+        )
+
+    def _answer(
+        self,
+        request: Request,
+        kind: int,
+        ask: Callable[[Engine, Request], Answer],
+        lacks_kernels: bool = False,
+    ) -> Answer:
+        queries, is_usual = request.queries.shape[0], request.mask is None and request.in_range
+        if is_usual and (final := self._final.get(kind)) and 0 < queries <= final[0]:
+            return ask(final[1], request)
+        chosen = plan(self.facts(request, k := max(kind, 0), lacks_kernels))
+        try:
+            with compiling(chosen.may_compile):
+                if chosen.engine == "probe":
+                    self._probe(k, request.workers)
+                    return self._answer(request, kind, ask)
+                self._missed_savings += chosen.missed_savings
+                answer = ask(engine := self._engine(chosen, request), request)
+        except NotCompiledError:
+            if chosen.may_compile:
+                raise
+            return self._answer(request, kind, ask, lacks_kernels=True)
+        compile_policy.numpy_seconds += chosen.numpy_seconds
+        if chosen.is_final and is_usual:
+            self._final[kind] = queries, engine
+        return answer
+
+    def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
+        """One for a single call is not kept, since it may hold a copy of the points."""
+        if (name := chosen.engine) not in ("tree", "scan") and not chosen.is_final:
+            return self._new_engine(name, request)
+        with self.store.lock():
+            if name not in self._engines:
+                self._engines[name], self._missed_savings = self._new_engine(name, request), 0.0
+        return self._engines[name]
+
+    def _new_engine(self, name: str, request: Request) -> Engine:
+        store, metric, workers = self.store, self.metric, request.workers
+        if name == "numpy":
+            return numpy_engine(store.points(), metric)
+        if name in ("proxy", "rescaled"):
+            metric = OutOfRange(metric.settings, store.points()) if name == "rescaled" else metric
+            return ProxyEngine(store.points(), metric, partial(self.over, store))
+        if name == "subset" and request.mask is not None:
+            ids = np.flatnonzero(request.mask)
+            settings = metric.settings._replace(device="cpu", workers=workers)
+            return SubsetEngine(self.over(store, store.points(ids), settings), ids, store.size)
+        # These import Numba, which small work never needs.
+        from knear.search.brute.engine import BruteEngine
+        from knear.search.scan.engine import ScanEngine
+        from knear.search.tree.engine import TreeEngine
+
+        assert metric.columnwise
+        if name == "tree":
+            return TreeEngine(store, metric.columnwise, workers)
+        if name == "scan":
+            return ScanEngine(store.points(), metric.columnwise, workers)
+        return BruteEngine(store.points(), metric.columnwise)
+
+    def _probe(self, k: int, workers: int | None) -> None:
+        """First in a tree over a sample. That estimate is hopeful, so the real tree comes next."""
+        from knear.search.tree.engine import probe
+
+        assert self.metric.columnwise
+        is_estimate = not self.store.has_tree and k not in self._probes
+        arguments = self.metric.columnwise, k or costs.RADIUS_AS_K, is_estimate, workers
+        self._probes[k] = Probe(probe(self.store, *arguments), is_estimate)
+
+    def _is_in_range(self, extent: Extent, name: str) -> bool:
+        floor, ceiling = self.metric.safe_range
+        if extent[1] > self.metric.largest_coordinate:
+            raise ValueError(
+                f"{name} reach {extent[1]:g} in size, so with these feature_weights "
+                "distances could overflow float64"
+            )
+        return floor <= extent[0] and extent[1] <= ceiling
+
+
+def searcher_class(points: object, device: str) -> type[Searcher]:
+    """SciPy and PyTorch are imported only for the points that need them."""
+    if checks.is_sparse(points):
+        from knear.search.brute.sparse_searcher import SparseSearcher
+
+        return SparseSearcher
+    if device == "cuda":
+        from knear.search.gpu.searcher import GpuSearcher
+
+        return GpuSearcher
+    return Searcher

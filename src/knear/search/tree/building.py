@@ -1,0 +1,124 @@
+"""Allocate a tree's arrays and fill them: by building, or from a saved index."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from knear import checks, threads
+from knear.arrays import Points
+from knear.kernels.magnitudes import use_for_checks
+from knear.kernels.tree import build
+from knear.kernels.tree.arrays import FAN, LEAF, SPARE_ID, TreeArrays
+from knear.magnitudes import Extent
+from knear.metrics.lp import Lp
+from knear.slicing import slices
+
+CACHE_LINE = 64
+FEWEST_CELLS_ALIGNED = 1024  # aligning takes longer than a smaller array can repay
+WORK_PER_THREAD = 300_000  # about a millisecond; waking threads costs a smaller build more
+CELLS_PER_JOB = 1 << 21  # some tens of milliseconds, so Ctrl-C gets through
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Uninitialised, and starting on a cache line so that no vector load straddles two."""
+    cells = math.prod(shape)
+    if cells < FEWEST_CELLS_ALIGNED:
+        return np.empty(shape, dtype)
+    buffer = np.empty(cells * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % CACHE_LINE)
+
+
+def unboxed_tree(
+    size: int, dimensions: int, leaves: Any, ids: Any, splits: Any, axes: Any
+) -> TreeArrays:
+    nodes, starts = len(leaves), [0]
+    while len(starts) == 1 or nodes > 1:
+        nodes = -(-nodes // FAN)
+        starts.append(starts[-1] + nodes)
+    total = starts.pop()
+    boxes = aligned((total, dimensions, 2, FAN), leaves.dtype)
+    first_ids = aligned((total, FAN), np.int32)
+    boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
+    arrays = leaves, ids, splits, axes, boxes, first_ids, np.array(starts)
+    return TreeArrays(size, dimensions, leaves.size // len(leaves), *arrays)
+
+
+def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> TreeArrays:
+    count, stride = -(-size // LEAF), dimensions * LEAF
+    if stride * dtype.itemsize % 2048 == 0:
+        stride += CACHE_LINE // dtype.itemsize  # or a column would crowd into a few cache sets
+    leaves, ids = aligned((count, stride), dtype), aligned((count, LEAF), np.int32)
+    width = 1 << (count - 1).bit_length()
+    splits, axes = np.empty(width, dtype), np.zeros(width, np.int32)
+    splits.fill(np.inf)
+    return unboxed_tree(size, dimensions, leaves, ids, splits, axes)
+
+
+def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
+    """`points` has at least one row. `metric` weighs each column's width."""
+    points = np.ascontiguousarray(points)
+    tree = empty_tree(len(points), points.shape[1], points.dtype)
+    count, scales = len(tree.leaves), metric.scales(points.shape[1])
+    thread_count = threads.useful(workers, (points.size + 3 * len(points)) // WORK_PER_THREAD)
+    parts = max(thread_count, points.size // CELLS_PER_JOB)
+    spaces: list[build.Workspace] = []  # used again, since fresh memory is slow to fault in
+
+    def divide(job: tuple[int, int, int]) -> None:
+        leaves, space = job[1] - job[0], None
+        with suppress(IndexError):
+            space = spaces.pop()
+        if space is None or len(space.goes_left) < leaves:
+            space = _workspace(leaves, points.dtype)
+        build.split.run(points.dtype, tree, scales, space, *job)
+        spaces.append(space)
+
+    def fill(part: slice) -> None:
+        build.fill_leaves.run(points.dtype, tree, points, part.start, part.stop)
+
+    threads.run(fill, slices(count, parts), thread_count)
+    # Large nodes are split one level at a time, until there are subtrees enough to share out.
+    small = max(2, count // (2 * parts)) if parts > 1 else count
+    subtrees, level = [], [(0, count)]
+    while level:
+        subtrees += [(first, last, 2) for first, last in level if last - first <= small]
+        large = [(first, last, last - first) for first, last in level if last - first > small]
+        threads.run(divide, large, thread_count)
+        cuts = [(first, build.middle(first, last), last) for first, last, _ in large]
+        level = [child for a, cut, b in cuts for child in ((a, cut), (cut, b))]
+    threads.run(divide, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
+    spaces.clear()  # a thread that woke too late to help still refers to them
+    return wrapped(tree)
+
+
+def restored_tree(*saved: NDArray[Any]) -> tuple[TreeArrays, Extent]:
+    """From a file's leaves, ids, splits and axes. Raises ValueError unless it is safe to search."""
+    leaves, ids, splits, axes = map(np.ascontiguousarray, saved)
+    count, dimensions, lanes = leaves.shape
+    real = ids.ravel()[: (size := int(np.count_nonzero(ids != SPARE_ID)))]
+    if not (
+        leaves.dtype == splits.dtype in (np.float32, np.float64)
+        and ids.dtype == axes.dtype == np.int32
+        and ids.shape == (count, lanes) == (-(-size // LEAF), LEAF)
+        and splits.shape == axes.shape == (1 << (count - 1).bit_length(),)
+        and 0 <= axes.min() <= axes.max() < dimensions
+        and 0 <= real.min() <= real.max() < size
+        and np.bincount(real, minlength=size).all()
+    ):
+        raise ValueError("its arrays do not form an index")
+    extent = checks.finite(leaves.reshape(count, -1), "leaves")
+    return wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), extent
+
+
+def wrapped(tree: TreeArrays) -> TreeArrays:
+    use_for_checks()
+    build.wrap.run(tree.leaves.dtype, tree)
+    return tree
+
+
+def _workspace(leaves: int, dtype: np.dtype[Any]) -> build.Workspace:
+    values = aligned(((leaves + 3) * LEAF,), dtype)
+    goes_left, tied = np.empty(leaves, np.uint32), np.empty(leaves, np.uint32)
+    return build.Workspace(values, values.view(np.int32), goes_left, tied)
