@@ -43,11 +43,14 @@ def test_row_weights_multiply_votes_and_a_zero_takes_no_place(ties, weights):
 
 
 @each_rule
-@pytest.mark.parametrize("large", [2, 64])
+@pytest.mark.parametrize(("large", "reads"), [(2, 0), (2, 200), (64, 200)])
 @pytest.mark.parametrize("row_weights", [None, ROW_WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("k", [5, Radius(1.0)], ids=str)
-def test_leaving_out_groups_of_any_size_equals_refitting(ties, large, row_weights, k, monkeypatch):
+def test_leaving_out_groups_of_any_size_equals_refitting(
+    ties, large, reads, row_weights, k, monkeypatch
+):
     monkeypatch.setattr(leave_out, "_LARGE_GROUP", large)
+    monkeypatch.setattr(leave_out, "_READS_PER_BUILT_POINT", reads)
     groups = np.minimum(np.arange(90), 10 + POINTS[:, 0] + np.arange(90) % 2)
     model = Regressor(POINTS, VALUES, ties=ties, row_weights=row_weights)
     predicted = model.predict(LeftOut(groups=groups), k, "distance")

@@ -1,18 +1,21 @@
 """Query a model's own rows as if each one, or its whole group, had not been stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from knear.arrays import Flags, Floats, Ids
+from knear.arrays import Flags, Floats, Ids, Points
+from knear.index import Index
 from knear.learn.neighbors import Entries, changes, totals
 from knear.learn.samples import Samples, as_rows
 from knear.learn.unique import pooled
 
 _LARGE_GROUP = 64  # points. Beyond this, a search with a mask beats asking for as many more
+_READS_PER_BUILT_POINT = 200  # what building an index costs, for each of its points
 _MIXED = -1  # in place of a group, for a point with rows of several
 
 
@@ -71,8 +74,10 @@ class Omission:
         # A query must look past the points that its group has to itself.
         self._hidden = np.bincount(self._group_of + 1, None, samples.size + 1)[self._groups + 1]
         self.order = np.lexsort((self._groups, self._hidden))
+        self._last = _MIXED, self._search_without(_MIXED)  # kept, as a group may span blocks
 
-        is_asked = np.bincount(self._groups, minlength=samples.size) > 0
+        self._asked = np.bincount(self._groups, minlength=samples.size)
+        is_asked = self._asked > 0
         asked = voting[is_asked.take(own) & (self._group_of.take(points) == _MIXED)]
         keys = groups.take(asked) * samples.size + of_row.take(asked)
         self._keys, firsts, parts = np.unique(keys, return_index=True, return_inverse=True)
@@ -81,17 +86,35 @@ class Omission:
 
     def nearest(self, queries: Ids, k: int) -> tuple[Floats, Ids]:
         """A search that holds k points of other groups, for a stretch of the queries' `order`."""
-        index, is_large = self._samples.index, self._hidden[queries] > _LARGE_GROUP
+        is_large = self._hidden[queries] > _LARGE_GROUP
         k += int(self._hidden[queries].max(initial=0, where=~is_large))
         masked, found = np.where(is_large, self._groups[queries], _MIXED), []
         for start, stop in pairwise([*np.flatnonzero(changes(masked)), len(queries)]):
-            mask = self._samples.mask
-            if is_large[start]:
-                others = self._group_of[:-1] != masked[start]
-                mask = others if mask is None else others & mask
-            found.append(index.nearest(self.points[queries[start:stop]], k, mask=mask))
+            if (group := int(masked[start])) != self._last[0]:
+                self._last = group, self._search_without(group)
+            found.append(self._last[1](self.points[queries[start:stop]], k))
         distances, ids = zip(*found, strict=True)
         return np.concatenate(distances), np.concatenate(ids)
+
+    def _search_without(self, group: int) -> Callable[[Points, int], tuple[Floats, Ids]]:
+        """A search that passes over the points which this group has to itself."""
+        samples, index = self._samples, self._samples.index
+        if group == _MIXED:
+            return partial(index.nearest, mask=samples.mask)
+        others = self._group_of[:-1] != group
+        others &= True if samples.mask is None else samples.mask
+        # At worst, each of the group's queries reads all of the points that a mask hides.
+        reads = self._asked[group] * (index.size - np.count_nonzero(others))
+        if reads < _READS_PER_BUILT_POINT * index.size or samples.settings.metric == "precomputed":
+            return partial(index.nearest, mask=others)
+        ids = np.append(np.flatnonzero(others), index.size)  # the last is for padding
+        smaller = Index(index.take(ids[:-1]), **samples.options)
+
+        def search(points: Points, k: int) -> tuple[Floats, Ids]:
+            distances, places = smaller.nearest(points, k)
+            return distances, ids.take(places)
+
+        return search
 
     def seen(self, queries: Ids, ids: Ids) -> tuple[Ids, Flags]:
         """The entry of each point that `queries` found, and whether it has rows of other groups."""
