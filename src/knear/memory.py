@@ -1,6 +1,5 @@
 """Refuse a result that this process cannot hold, before any of it is allocated."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 
@@ -8,16 +7,14 @@ import numpy as np
 
 from knear.arrays import Ids
 
-BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if os.name == "posix" else 2**40
 NEIGHBOUR_BYTES = 16  # an id and a distance
-NEIGHBOURS = BYTES // NEIGHBOUR_BYTES
 _ALWAYS_AVAILABLE = 256 << 20
 _PROBES = 64
 
 
 def limit(wanted: float) -> float:
     """The bytes that a result may take. Only one that wants many waits to learn the real limit."""
-    return min(NEIGHBOURS * 16, _ALWAYS_AVAILABLE if wanted <= _ALWAYS_AVAILABLE else _real_limit())
+    return _ALWAYS_AVAILABLE if wanted <= _ALWAYS_AVAILABLE else _real_limit()
 
 
 @cache
@@ -31,12 +28,7 @@ def _real_limit() -> float:
     return float(number) * (1 << 10 * "bKMGTP".index(unit[0])) / 0.8
 
 
-def fits(neighbours: float, bytes_each: int = NEIGHBOUR_BYTES) -> bool:
-    wanted = neighbours * bytes_each
-    return wanted <= limit(wanted)
-
-
-def too_large(argument: str, neighbours: float) -> ValueError:
+def _too_large(argument: str, neighbours: float) -> ValueError:
     return ValueError(
         f"{argument} is too large: about {int(neighbours):,} neighbours would not fit in "
         f"{_real_limit() / 2**30:.1f} GiB of memory; lower it, or query in batches"
@@ -44,8 +36,8 @@ def too_large(argument: str, neighbours: float) -> ValueError:
 
 
 def check_room(argument: str, neighbours: float, bytes_each: int = NEIGHBOUR_BYTES) -> None:
-    if not fits(neighbours, bytes_each):
-        raise too_large(argument, neighbours)
+    if (wanted := neighbours * bytes_each) > limit(wanted):
+        raise _too_large(argument, neighbours)
 
 
 def check_balls(queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
@@ -59,7 +51,7 @@ def check_balls(queries: int, size: int, count: Callable[[Ids], Ids]) -> None:
     random = np.random.default_rng(0)
     sample = count(random.integers(queries, size=_PROBES))
     if np.median(sample) * queries >= 5 * most:
-        raise too_large("radius", sample.mean() * queries)
+        raise _too_large("radius", sample.mean() * queries)
     # It takes most / size full balls to fill memory: this sample expects to meet eight.
     if (probes := int(8 * queries * size / most)) > _PROBES:
         sample = count(random.integers(queries, size=min(probes, queries)))

@@ -347,7 +347,7 @@ class cKDTree:
     @property
     def _points(self) -> Points:
         """The points as built, whatever has happened to `data` since."""
-        return np.asarray(self._base.points)
+        return self._base.points
 
     @cached_property
     def _nodes(self) -> Any:
