@@ -137,7 +137,7 @@ def test_two_digit_years_are_not_in_the_future(fit, knear, save, form):
         born=[form.format(year % 100) for year in years], y=np.array(years) + 0.5, noise=0
     )
     assert "two-digit years are read as 1955 to 2004" in summary["notes"]
-    save("new.csv", born=[form.format(56), "1956-01-01"])
+    save("new.csv", born=[form.format(56), form.format(40)])
     assert knear("predict m new.csv").column("prediction") == ["1955.5", "1955.5"]
 
 
@@ -156,7 +156,7 @@ def test_a_marker_among_numbers_stops_until_it_is_named(fit, save, refusal, name
     message = refusal("fit t.csv --target y")
     assert f"row 6, column {name!r}" in message
     as_gap, as_real = advised(message)
-    assert as_gap == ["--missing", str(marker)]
+    assert as_gap == ["--missing", "-999" if marker == -999 else f"{name}={marker}"]
     summary = fit(*as_gap)
     assert (summary["rows"], summary["missing"]) == ((97, {}) if name == "y" else (100, {name: 3}))
     assert load_model("m").data.targets.max() < 30
@@ -174,6 +174,29 @@ def test_a_model_remembers_markers_and_stops_at_others(fit, knear, save, refusal
     save("new.csv", x=[-999, 7], noise=0, y=[1, 2])
     for option in advised(refusal(f"{command} m new.csv")):
         knear(f"{command} m new.csv", *option)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["20,5", "21,25", "19,5", "-99,9"], ["2024-01-05", "2023-03-01", "2024-07-09", "9999-12-31"]],
+)
+def test_markers_are_found_among_decimal_commas_and_dates(fit, save, refusal, cells):
+    save(x=cells, y=[*"abab"])
+    as_gap, as_real = advised(refusal("fit t.csv --target y"))
+    assert (fit(*as_gap)["missing"], fit(*as_real)["missing"]) == ({"x": 1}, {})
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "unit"),
+    [
+        (["3 kg", "4 kg"], "number", "kg"),
+        (["[1, 2]", "[3, 4]"], "vector", ""),
+        (["13:05", "7:10"], "number", ":"),
+    ],
+)
+def test_a_few_cells_in_a_long_empty_column_are_read(fit, cells, kind, unit):
+    fit(x=cells + [""] * 598)
+    assert (feature("x").kind, feature("x").unit) == (kind, unit)
 
 
 def test_a_marker_for_no_column_is_refused(refusal):
@@ -256,6 +279,18 @@ def test_classes_that_are_all_new_are_refused(fit, save, refusal):
     fit(y=[*"ab"] * 5)
     save("new.csv", noise=0, y=[0, 1])
     assert "as is every class here" in refusal("evaluate m new.csv")
+
+
+def test_features_keeps_columns_that_would_all_be_dropped(fit, save, refusal):
+    save(row=range(30), c=5, y=NOISE[0, :30])
+    assert "see --features" in refusal("fit t.csv --target y")
+    assert fit("--features", "row")["features"] == ["row"]
+
+
+def test_columns_too_large_to_scale_can_go_unscaled(knear, save, refusal):
+    save(x=NOISE[0, :30] * 1e20, y=NOISE[1, :30])
+    assert "add --scaling none" in refusal("fit t.csv --target y -k 1 -p 20")
+    knear("fit t.csv --target y -k 1 -p 20 --scaling none")
 
 
 def test_a_report_must_be_named_as_a_page(knear, refusal):

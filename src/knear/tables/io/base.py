@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -27,8 +28,9 @@ class Texts(NamedTuple):
 
     @classmethod
     def of(cls, cells: Sequence[str]) -> "Texts":
-        places = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
-        return cls(list(places), np.fromiter(map(places.get, cells), np.int64, len(cells)))
+        places: dict[str, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(places.__getitem__, cells), np.int64, len(cells))
+        return cls(list(places), codes)
 
     def counts(self) -> dict[str, int]:
         return dict(zip(self.distinct, np.bincount(self.codes).tolist(), strict=True))
@@ -117,8 +119,9 @@ class BaseTable(ABC):
         if name.strip().isdecimal() and 1 <= int(name) <= len(self.names):
             return int(name) - 1
         if not self.has_header:
-            hint = f"it has no header, so give a position from 1 to {len(self.names)}, or --header"
-        elif len(self.names) == 1:
+            hint = f"it has no header, so give a position from 1 to {len(self.names)}"
+            hint += self.advice(", or --header", "")
+        elif len(self.names) == 1 and not self.in_python:
             hint = f"it has the one column {self.names[0]!r}, unless --sep splits that"
         elif close := difflib.get_close_matches(name, self.names, 1):
             hint = f"did you mean {close[0]!r}?"

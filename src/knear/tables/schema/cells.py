@@ -1,6 +1,7 @@
 """Cells as values. The table reads the plain ones, and the rest are read once for each spelling."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 
 from knear.arrays import Floats
 from knear.tables import spelling
-from knear.tables.io.base import BaseTable, Form, Plain, Texts
+from knear.tables.io.base import Form, Plain
 
 Codes = NDArray[np.int64]
+
+_TELLING_CELLS = 20  # if none of so many is of some kind, then most cells are not
 
 OTHER = -1  # the value of a category that is rare or was never seen
 
@@ -45,9 +48,15 @@ class Cast(NamedTuple):
             other = ~np.isfinite(values)
             values[other], odd[other] = own[codes], is_odd[codes]
         for marker in markers:
-            values[values == self.value_of(marker)] = np.nan
+            value = self.value_of(marker)
+            if np.isnan(value) and self.form != "date":  # it may have the other decimal mark
+                value = spelling.number(marker.replace(",", "."), ".")
+            values[values == value] = np.nan
         return Parsed(values, odd, cells)
 
 
-def read_texts(table: BaseTable, columns: Sequence[int], rows: range) -> Iterator[Texts]:
-    return table.texts(columns, rows)
+def is_telling(glance: Sequence[str], markers: Sequence[str] = ()) -> bool:
+    """Whether some cells have enough values among them to rule a reading out."""
+    unmarked = (cell for cell in glance if cell.strip() not in markers)
+    values = (cell for cell in unmarked if not spelling.is_missing(cell))
+    return len(list(islice(values, _TELLING_CELLS))) == _TELLING_CELLS

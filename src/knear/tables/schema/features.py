@@ -31,7 +31,7 @@ class Feature(NamedTuple):
     fill: float = 0.0  # stands in for a missing number or date
     scale: float = 1.0  # a difference of this much counts as 1
     missing: Sequence[str] = ()  # the user's markers of a missing cell
-    span: Sequence[float] = ()  # the least and the most of the training numbers
+    span: Sequence[float] = ()  # the least and the most of the training numbers or dates
     last_year: int = 0  # of the hundred in which a date's two-digit year falls
     centre: Sequence[float] = ()  # stands in for a missing vector
 

@@ -12,7 +12,7 @@ from knear.tables import limits, spelling
 from knear.tables.io.base import BaseTable, Texts
 from knear.tables.schema import drop_reasons, missing
 from knear.tables.schema.categories import Lookup, find_categories
-from knear.tables.schema.cells import OTHER, Codes, Parsed
+from knear.tables.schema.cells import OTHER, Codes, Parsed, is_telling
 from knear.tables.schema.dates import last_year_for_new_rows
 from knear.tables.schema.features import Feature
 from knear.tables.schema.numbers import find_unit
@@ -21,7 +21,6 @@ from knear.tables.schema.vectors import holds_vectors
 
 Bearing = Callable[[Floats], float]  # an F ratio: about 1 for numbers unrelated to the target
 
-_TELLING_CELLS = 20  # if none of so many is a number, then most cells are not
 _MANY_SPELLINGS = 10_000
 _MANY_NUMBERS = 10  # more different ones than this are measurements, not the names of categories
 _SOME_BEARING, _CLEAR_BEARING = 3, 8  # chance gives these once in 30 and in 10,000 times
@@ -92,19 +91,22 @@ def measured(
     for i in columns:
         unit = find_unit(table, i) if kind == "number" else ""
         feature = Feature(table.names[i], kind, unit=unit)
-        if is_target or _may_be(table, i, feature):
+        # Most of a target's cells may be remarks, and its numbers still must not become classes.
+        if _may_be(table, i, feature) or (is_target and table.matches(i, r"\s*[-+.]?\d")):
             candidates[i] = feature
     reader = Reader(table, candidates)
     for column, parsed in reader.parse(range(table.size)).items():
         if not parsed.odd.any():
             if not np.isnan(parsed.values).all():
-                yield column, reader.features[column], parsed
+                feature = reader.features[column]
+                is_percent = not feature.unit and any("%" in cell for cell in parsed.spelled)
+                yield column, feature._replace(unit="%") if is_percent else feature, parsed
         elif _holds_but_for_some(table, column, parsed, is_target):
             table.refuse(parsed.odd, range(table.size), column, f"is not a {kind}: {advice}")
 
 
 def with_span(table: BaseTable, column: int, feature: Feature, values: Floats) -> Feature:
-    """A feature of numbers with their least and most, which must not be markers of a gap."""
+    """A feature with its least and most values, which must not be markers of a gap."""
     missing.refuse_unnamed_markers(table, column, range(table.size), feature, values)
     if feature.unit == spelling.CLOCK:
         table.note(f"in {feature.name!r}, times are read as hours: 13:30 is 13.5")
@@ -132,8 +134,7 @@ def _may_be(table: BaseTable, column: int, feature: Feature) -> bool:
         values = (spelling.day(cell, order) for cell in cells for order in ("dmy", "mdy"))
     if any(map(math.isfinite, values)) or any(map(_BOUND.fullmatch, cells)):
         return True
-    marked = missing.markers(table, column)
-    return sum(cell not in marked for cell in spelling.present(sample)) < _TELLING_CELLS
+    return not is_telling(sample, missing.markers(table, column))
 
 
 def _holds_but_for_some(table: BaseTable, column: int, parsed: Parsed, is_target: bool) -> bool:
@@ -166,6 +167,7 @@ def _judged(
     """A column of numbers or dates with its drop reason, or None if they are only names."""
     name, reason = feature.name, drop_reasons.unvarying(values)
     if feature.kind == "date":
+        feature = with_span(table, column, feature, values)
         return Column(feature._replace(last_year=last_year_for_new_rows(values)), values, reason)
     whole = drop_reasons.whole_numbers(values)
     is_tick = reason and np.isnan(values).any()

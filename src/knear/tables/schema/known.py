@@ -24,7 +24,7 @@ from knear.tables.io.frame import FrameTable, is_cell
 from knear.tables.schema.categories import Lookup
 from knear.tables.schema.cells import OTHER, Codes
 from knear.tables.schema.features import Feature, count_by_column, count_missing, slices
-from knear.tables.schema.missing import USUAL_MARKERS, check_markers
+from knear.tables.schema.missing import USUAL_DATES, USUAL_MARKERS, check_markers
 from knear.tables.schema.reader import MOST_BARE, Reader
 from knear.tables.spelling import distinct_names, name_key
 from knear.tables.wording import counted, listing
@@ -185,7 +185,7 @@ def _plain_cell(feature: Feature, lookup: Lookup, cell: Any) -> float | None:
     if feature.kind == "date":
         is_iso = isinstance(cell, date) or (isinstance(cell, str) and cell[4:5] == "-")
         days = spelling.day(str(cell), "") if is_iso else math.nan
-        return None if math.isnan(days) else days
+        return None if math.isnan(days) or days in USUAL_DATES else days
     is_number = isinstance(cell, float | int | np.integer) and not isinstance(cell, bool)
     return cell if is_number and abs(cell) <= limits.NUMBER and cell not in USUAL_MARKERS else None
 

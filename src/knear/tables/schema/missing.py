@@ -2,11 +2,11 @@
 
 import re
 import shlex
-from collections.abc import Sequence
 
 import numpy as np
 
 from knear.arrays import Floats
+from knear.tables import spelling
 from knear.tables.io.base import BaseTable
 from knear.tables.schema.features import Feature
 
@@ -16,6 +16,9 @@ AS_THEY_ARE = ""  # as a marker, this says that all of a column's numbers are re
 _NINES = [float(f"{'9' * n}.{'9' * d}") for n in range(2, 11) for d in range(4)]
 _ENDS = [-9, -32768, -32767, 32767, 65535, -(2**31), 2**31 - 1]
 USUAL_MARKERS = frozenset([*_NINES, *(-each for each in _NINES), *_ENDS])
+# The dates that databases and spreadsheets write for none.
+_NO_DATES = "0001-01-01", "1753-01-01", "1899-12-30", "1900-01-01", "2999-12-31", "9999-12-31"
+USUAL_DATES = frozenset(spelling.day(each, "") for each in _NO_DATES)
 _FAR = 3  # times the range of the other numbers
 
 
@@ -37,20 +40,21 @@ def refuse_unnamed_markers(
 ) -> None:
     """Stops at a number such as -999 that stands apart from the others and from those learnt."""
     ends = [float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax)]
-    if AS_THEY_ARE in feature.missing or USUAL_MARKERS.isdisjoint(ends):
+    usual = USUAL_DATES if (is_date := feature.kind == "date") else USUAL_MARKERS
+    if AS_THEY_ARE in feature.missing or usual.isdisjoint(ends):
         return
-    others = values[~(np.isnan(values) | np.isin(values, list(USUAL_MARKERS)))]
-    others = np.append(others, feature.span)
-    for value in filter(USUAL_MARKERS.__contains__, ends):
+    others = np.append(values[~(np.isnan(values) | np.isin(values, list(usual)))], feature.span)
+    for value in filter(usual.__contains__, ends):
         is_value = values == value
-        if (value <= -99 or is_value.sum() > 1) and _stands_apart(value, others):
-            text, name = f"{value:.15g}", table.names[column]
+        if (is_date or value <= -99 or is_value.sum() > 1) and _stands_apart(value, others):
+            text, name = feature.text(value) if is_date else f"{value:.15g}", table.names[column]
+            marker = text if is_date or value <= -999 else f"{name}={text}"  # 99 may be an age
             advice = table.advice(
-                f"if so add --missing {text}, and if it is real add --missing "
+                f"if so add --missing {shlex.quote(marker)}, and if it is real add --missing "
                 + shlex.quote(f"{name}="),
                 f"if so make it NaN, and if it is real pass missing={[f'{name}=']}",
             )
-            complaint = f"stands apart from the other numbers, and may mark a gap: {advice}"
+            complaint = f"stands apart from the other values, and may mark a gap: {advice}"
             table.refuse(is_value, rows, column, complaint)
 
 
@@ -73,5 +77,5 @@ def _split(table: BaseTable, text: str) -> tuple[int | None, str]:
 
 def with_markers(table: BaseTable, column: int, feature: Feature) -> Feature:
     """With this table's markers beside those that it remembers."""
-    given: Sequence[str] = markers(table, column)
+    given = markers(table, column)
     return feature._replace(missing=sorted({*feature.missing, *given})) if given else feature

@@ -20,6 +20,7 @@ from knear.tables.schema.target import are_codes, bearing, class_order, infer_ta
 from knear.tables.wording import counted, listing
 
 _FEWEST_ROWS = 3  # one to hold out, and two to tune on
+_GLIMPSE = 1000  # rows: enough to show quickly that most columns have more values than classes
 _CONVINCING = 20  # rows in which a column must follow the target, for that not to be chance
 
 
@@ -127,7 +128,8 @@ def read_groups(table: BaseTable, name: str, rows: Codes) -> Codes:
     labels = Lookup(names, markers).places(cells)[rows]
     distinct, codes = np.unique(labels, return_inverse=True, equal_nan=False)
     if len(distinct) < _FEWEST_ROWS:
-        raise ValueError(f"--group needs at least {_FEWEST_ROWS} groups, not {len(distinct)}")
+        what = table.advice("--group", f"grouping by {name!r}")
+        raise ValueError(f"{what} needs at least {_FEWEST_ROWS} groups, not {len(distinct)}")
     return codes
 
 
@@ -156,10 +158,12 @@ def _ruled_out(table: BaseTable, roles: Roles, others: Sequence[int]) -> dict[in
     chosen = set(table.columns(roles.features))
     for column in chosen.difference(others):
         raise ValueError(f"{table.names[column]!r} cannot be both the target and a feature")
-    reasons = {i: "not among --features" for i in others if chosen and i not in chosen}
+    unchosen = table.advice("not among --features", "not among the chosen features")
+    reasons = {i: unchosen for i in others if chosen and i not in chosen}
     if roles.group and (column := table.column(roles.group)) not in chosen:
         reasons[column] = "names the groups"
-    return reasons | dict.fromkeys(table.columns(roles.ignore), "given to --ignore")
+    ignored = table.advice("given to --ignore", "ignored on request")
+    return reasons | dict.fromkeys(table.columns(roles.ignore), ignored)
 
 
 def _drop_reasons(
@@ -207,6 +211,8 @@ def _as_numbers(target: Column) -> Floats:
 def _recodes(values: Floats, codes: Codes) -> bool:
     """Whether each class has one value, and each value one class."""
     own = np.full(codes.max() + 1, np.nan)
+    if len(codes) > _GLIMPSE and len(np.unique(values[:_GLIMPSE])) > len(own):
+        return False
     own[codes] = values
     is_repeated = len(codes) >= max(_CONVINCING, 2 * len(own))
     return bool(is_repeated and (own[codes] == values).all() and len(np.unique(own)) == len(own))

@@ -31,7 +31,7 @@ def infer_target(table: BaseTable, column: int, task: str | None) -> Column:
         [(values, odd, _)] = reader.parse(rows).values()
         table.refuse(odd, rows, column, f"is not a number: {advice}")
         return _numbers(table, column, reader.features[column], values)
-    if not task and _has_numbers(table, column):
+    if not task:
         for _, target, (values, _, _) in measured(table, [column], "number", advice, True):
             found = _numbers(table, column, target, values)
             if not _are_labels(table, column, values):
@@ -88,21 +88,14 @@ def _numbers(table: BaseTable, column: int, target: Feature, values: Floats) -> 
     return Column(with_span(table, column, target, values), values, drop_reasons.unvarying(values))
 
 
-def _has_numbers(table: BaseTable, column: int) -> bool:
-    return table.stored_type(column) == "number" or bool(
-        table.matches(column, r"\D{0,4}[0-9０-９]")
-    )
-
-
 def _are_labels(table: BaseTable, column: int, values: Floats) -> bool:
     """Whether numbers name classes: two values, a few whole ones, or codes such as 007."""
     distinct = np.unique(present := values[~np.isnan(values)])
-    if len(distinct) == 2:
-        return True
-    if (distinct % 1 == 0).all() and len(table.matches(column, r"\s*0\d+\s*$")) > 1:
-        return True
     is_named = not _CLASS_WORDS.isdisjoint(spelling.words(table.names[column])[-1:])
-    return _repeat(distinct, len(present)) and (len(distinct) <= _FEW_CLASSES or is_named)
+    are_few = _repeat(distinct, len(present)) and (len(distinct) <= _FEW_CLASSES or is_named)
+    if len(distinct) == 2 or are_few:
+        return True
+    return bool((distinct % 1 == 0).all()) and len(table.matches(column, r"\s*0\d+\s*$")) > 1
 
 
 def _repeat(distinct: Floats, rows: int) -> bool:
