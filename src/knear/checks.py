@@ -70,8 +70,9 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def query_table(values: Any, columns: int) -> Floats:
     """C-contiguous float64 rows, not yet checked for NaN. A lone query becomes one row."""
-    rows = floats(values.toarray() if is_sparse(values) else values, "queries")
-    array = np.ascontiguousarray(rows, np.float64)
+    if type(values) is not np.ndarray or values.dtype is not _FLOAT64:
+        values = floats(values.toarray() if is_sparse(values) else values, "queries")
+    array = np.ascontiguousarray(values, _FLOAT64)
     shape = array.shape
     if len(shape) == 2 and shape[1] == columns:
         return array
@@ -119,7 +120,7 @@ def choice(value: Any, name: str, choices: Collection[str]) -> None:
 
 
 def positive_integer(value: Any, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+    if type(value) is bool or not isinstance(value, (int, np.integer)) or value < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
     return operator.index(value)
 
@@ -134,7 +135,7 @@ def workers(value: Any) -> int | None:
 
 def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
     """One number, or `count` of them."""
-    if value is math.inf or (type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE):
+    if type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE:
         return float(value) + 0.0  # which turns -0.0 into 0.0
     if value is None:
         raise ValueError(f"{name} is required")

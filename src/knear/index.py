@@ -91,7 +91,7 @@ class Index:
     @property
     def points(self) -> Points:
         """The stored points in id order: read-only, or a copy if they came as a tensor."""
-        return self._searcher.read_only_points()
+        return self._searcher.store.read_only()
 
     def nearest(
         self,
@@ -127,9 +127,8 @@ class Index:
         >>> Index([[0], [1], [3]]).nearest(k=2).indices.tolist()
         [[1, 2], [0, 2], [1, 0]]
         """
-        k = checks.positive_integer(k, "k")
+        k = k if type(k) is int and k > 0 else checks.positive_integer(k, "k")
         request = self._request(queries, max_distance, "max_distance", mask, exclude)
-        memory.check_room("k", (request.queries.shape[0] or 1) * k)
         return self._searcher.nearest(request, k)
 
     def within(
@@ -270,7 +269,7 @@ class Index:
         [[3.0], [0.0]]
         """
         rows = np.arange(*ids.indices(self.size)) if isinstance(ids, slice) else np.atleast_1d(ids)
-        return self._searcher.points(rows if rows.size else rows.astype(np.int64))
+        return self._searcher.store.as_given(rows if rows.size else rows.astype(np.int64))
 
     def with_p(self, p: float) -> Self:
         """Search the same points under another Minkowski p, with no rebuild.
@@ -429,14 +428,14 @@ class Index:
         if queries is None:
             if exclude is not None:
                 raise ValueError("exclude needs queries: without them each point excludes itself")
-            queries, exclude = self._searcher.points(), np.arange(self.size)
+            queries, exclude = self._searcher.store.as_given(), np.arange(self.size)
         try:
-            ordered = frames.by_name(queries, self._names, "queries")
+            ordered = frames.by_name(queries, self._names, "queries") if self._names else queries
             rows, in_range, device = self._searcher.checked(ordered)
         except ValueError as error:
             raise frames.with_name(error, self._names or frames.names_of(queries)) from None
         count = rows.shape[0]
-        radii = checks.nonnegative(radius, name, count, "query")
+        radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query")
         eligible = None if mask is None else checks.mask(mask, self.size)
         left_out = None if exclude is None else checks.exclude(exclude, count, self.size)
         return Request(rows, radii, eligible, left_out, self._workers, in_range, device)

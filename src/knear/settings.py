@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from knear import checks
 from knear.arrays import Points
 from knear.frames import Names, by_name
-from knear.metrics.base import METRICS, Metric
+from knear.metrics.base import METRICS as METRICS
+from knear.metrics.base import Metric
 from knear.metrics.base import Settings as Settings
 from knear.metrics.library import Function
 

@@ -190,11 +190,11 @@ def test_points_too_large_for_the_device(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("cuda", "message"), [(None, "needs a CUDA build of PyTorch"), ("13.0", "found no GPU")]
+    ("version", "message"), [(None, "needs a CUDA build of PyTorch"), ("13.0", "found no GPU")]
 )
-def test_no_gpu(cuda, message, monkeypatch):
+def test_no_gpu(version, message, monkeypatch):
     monkeypatch.setattr(cuda, "INTERPRETED", False)
-    monkeypatch.setattr(torch.version, "cuda", cuda)
+    monkeypatch.setattr(torch.version, "cuda", version)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(ValueError, match=message):
         Index(POINTS, device="cuda")

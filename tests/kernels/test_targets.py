@@ -40,9 +40,9 @@ except IndexError:
     print("caught")
 
 from knear.kernels.simd.jit import Kernel
-from knear.kernels.simd.vector import splat, store_first
+from knear.kernels.simd.vector import splat, store
 try:
-    Kernel(lambda span: store_first(span, 0, splat(1.0, 16), 3))(np.zeros(2))
+    Kernel(lambda span: store(span, 0, splat(1.0, 16)))(np.zeros(2))
 except IndexError:
     print("again")
 """

@@ -40,7 +40,7 @@ def test_an_answer_is_not_overwritten_by_the_next():
 def test_a_lone_ball_that_outgrows_its_room(sort):
     points = uniform(FEW_PAIRS + 9, 3)
     index, matrix = Index(points, algorithm="tree"), oracle.minkowski(points, points[:1])
-    for radius in np.sort(matrix[0])[[5, FEW_PAIRS - 1, FEW_PAIRS, -1, 5]].tolist():
+    for radius in np.sort(matrix[0])[[5, 510, 511, 512, FEW_PAIRS - 1, FEW_PAIRS, -1, 5]].tolist():
         assert_same(index.within(points[0], radius, sort=sort), oracle.within(matrix, radius, sort))
         assert index.ids_within(points[0], radius) == np.flatnonzero(matrix <= radius).tolist()
 

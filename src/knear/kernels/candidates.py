@@ -27,7 +27,7 @@ from knear.metrics.lp import Norm
 _LAST_KEY = np.iinfo(np.int64).max
 
 
-class Candidates(NamedTuple):
+class CandidateBuffer(NamedTuple):
     reduced: Span
     ids: Span
     distances: Span  # set by `rank`
@@ -35,28 +35,30 @@ class Candidates(NamedTuple):
     id_bits: int
 
 
-def candidate_buffer(candidates: int, size: int) -> Candidates:
+def candidate_buffer(candidates: int, size: int) -> CandidateBuffer:
     slots = candidates + 2 * LEAF  # whole vectors are written
     ids, order = np.empty(slots, np.int32), np.empty(slots, np.int64)
-    return Candidates(np.empty(slots), ids, np.empty(slots), order, size.bit_length())
+    return CandidateBuffer(np.empty(slots), ids, np.empty(slots), order, size.bit_length())
 
 
 @inline
-def append(candidates: Candidates, held: int, reduced: Vector, ids: Vector, chosen: int) -> int:
+def append(
+    candidates: CandidateBuffer, held: int, reduced: Vector, ids: Vector, chosen: int
+) -> int:
     pack(candidates.reduced, held, reduced, chosen)
     pack(candidates.ids, held, ids, chosen)
     return held + popcount(chosen)
 
 
 @inline
-def cutoff_for(candidates: Candidates, held: int, k: int) -> float:
+def cutoff_for(candidates: CandidateBuffer, held: int, k: int) -> float:
     """What at least k candidates do not exceed: the least such in a sample, or infinity."""
     pivots = sample(candidates.reduced, held)
     return smallest(where(tally(candidates.reduced, held, pivots) >= k, pivots, np.inf))
 
 
 @inline
-def keep_up_to(candidates: Candidates, held: int, cutoff: float) -> int:
+def keep_up_to(candidates: CandidateBuffer, held: int, cutoff: float) -> int:
     kept = 0
     for at in range(0, held, LANES):
         reduced, ids = load(candidates.reduced, at, LANES), load(candidates.ids, at, LANES)
@@ -66,7 +68,7 @@ def keep_up_to(candidates: Candidates, held: int, cutoff: float) -> int:
 
 
 @subroutine
-def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> None:
+def rank(candidates: CandidateBuffer, norm: Norm, held: int, by_distance: bool) -> None:
     """Order the slots by (distance, id), or by id alone.
 
     One integer key holds a distance's leading bits, the id and the slot, so the sorting network
@@ -94,7 +96,7 @@ def rank(candidates: Candidates, norm: Norm, held: int, by_distance: bool) -> No
 
 
 @subroutine
-def _shell_sort(candidates: Candidates, held: int) -> None:
+def _shell_sort(candidates: CandidateBuffer, held: int) -> None:
     distances, ids, order = candidates.distances, candidates.ids, candidates.order
     gap = held
     while gap > 1:
@@ -112,7 +114,7 @@ def _shell_sort(candidates: Candidates, held: int) -> None:
 
 
 @subroutine
-def keep_best(candidates: Candidates, norm: Norm, held: int, k: int) -> None:
+def keep_best(candidates: CandidateBuffer, norm: Norm, held: int, k: int) -> None:
     """Move the k best to the front, in order."""
     rank(candidates, norm, held, True)
     order = candidates.order

@@ -12,22 +12,24 @@ from collections import namedtuple
 import numpy as np
 
 from knear.kernels.bound import FARTHEST, Bound, admitted
-from knear.kernels.candidates import Candidates, append, cutoff_for, keep_best, keep_up_to, rank
+from knear.kernels.candidates import (
+    CandidateBuffer,
+    append,
+    cutoff_for,
+    keep_best,
+    keep_up_to,
+    rank,
+)
 from knear.kernels.simd.jit import inline, subroutine
 from knear.kernels.simd.lowering import lowest_bit, popcount
-from knear.kernels.simd.sorting import ascend, just_above_kth
+from knear.kernels.simd.sorting import just_above_kth
 from knear.kernels.simd.span import Span, after, prefetch
 from knear.kernels.simd.vector import (
     LANES,
     Vector,
     bits,
-    convert,
-    lane_numbers,
-    load,
     only,
     smallest,
-    store_first,
-    where,
 )
 from knear.kernels.tree.arrays import SPARE_ID
 from knear.metrics.lp import Norm
@@ -143,7 +145,7 @@ def _tightened(top: TopK, norm: Norm, bound: Bound) -> Bound:
 
 
 @inline
-def _write(candidates: Candidates, count: int, distances: Span, indices: Span) -> None:
+def _write(candidates: CandidateBuffer, count: int, distances: Span, indices: Span) -> None:
     for at in range(count):
         slot = candidates.order[at]
         distances[at], indices[at] = candidates.distances[slot], candidates.ids[slot]
@@ -156,9 +158,6 @@ class Ball(Collector, namedtuple("Ball", "offsets by_distance indices distances 
     The candidates' buffer holds `most`, and a ball of more is cut short.
     """
 
-    def expect(self, row: int) -> None:
-        prefetch(self.offsets, row)
-
     def take(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         held = append(self.candidates, bound.held, reduced, ids, bits(reduced <= bound.cutoff))
         return Bound(bound.cutoff, bound.tie, bound.last_id, min(held, self.most), 0)
@@ -168,16 +167,8 @@ class Ball(Collector, namedtuple("Ball", "offsets by_distance indices distances 
         distances, indices = after(self.distances, start), after(self.indices, start)
         found = min(bound.held, len(indices))
         self.offsets[row + 1] = start + found
-        if self.by_distance or not ascend(candidates.ids, found):
-            rank(candidates, norm, bound.held, self.by_distance)
-            _write(candidates, found, distances, indices)
-            return
-        for at in range(0, found, LANES):
-            reduced = where(
-                lane_numbers(LANES) < found - at, load(candidates.reduced, at, LANES), 1.0
-            )
-            store_first(distances, at, norm.finish(reduced), found - at)
-            store_first(indices, at, convert(load(candidates.ids, at, LANES), np.int64), found - at)
+        rank(candidates, norm, bound.held, self.by_distance)
+        _write(candidates, found, distances, indices)
 
 
 class Count(Collector, namedtuple("Count", "counts")):
@@ -185,9 +176,6 @@ class Count(Collector, namedtuple("Count", "counts")):
 
     def counts_boxes(self) -> bool:
         return True
-
-    def expect(self, row: int) -> None:
-        prefetch(self.counts, row)
 
     def take(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         held = bound.held + popcount(bits(reduced <= bound.cutoff))

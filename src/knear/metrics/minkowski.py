@@ -9,7 +9,7 @@ from knear import checks
 from knear.arrays import Floats, Points
 from knear.magnitudes import Extent, clipped, magnitudes
 from knear.metrics.base import Metric, Settings, ToAll, sample_for
-from knear.metrics.lp import Lp
+from knear.metrics.lp import Lp, norm_for
 from knear.metrics.rescaled import Rescaled
 from knear.slicing import CELLS_IN_CACHE
 
@@ -98,7 +98,9 @@ class OutOfRange(Minkowski):
 
     def __init__(self, settings: Settings, points: Points) -> None:
         super().__init__(settings, points)
-        self.embedding, self._blur, self._limit = self._exact.chebyshev(), 0.0, np.inf
+        scales = self.columnwise.scales(points.shape[1])
+        self.embedding = Lp(norm_for(np.inf), scales, settings.boxsize)
+        self._blur, self._limit = sys.float_info.min, np.inf
         blur, ceiling = self._exact.blur(), self.safe_range[1]
         sample = points[np.random.default_rng(0).choice(len(points), min(len(points), 128), False)]
         distances = self.measure(sample, sample[:, None])
@@ -110,7 +112,7 @@ class OutOfRange(Minkowski):
         return clipped(rows, self._limit)
 
     def proxy_radius(self, distances: Floats, queries: Points) -> Floats:
-        return np.maximum(distances, max(self._blur, sys.float_info.min)) * _MARGIN
+        return np.maximum(distances, self._blur) * _MARGIN
 
 
 def _variances(given: object, points: Points) -> Floats:

@@ -2,24 +2,27 @@
 
 import math
 import sys
-from typing import NamedTuple
 
 import numpy as np
 
 from knear.arrays import Flags, Floats, Points
-from knear.metrics.lp import Chebyshev, Lp, shorter_way
+from knear.metrics.lp import Lp, shorter_way
 
 _LOG_HUGE = math.log(sys.float_info.max)
 
 
-class Rescaled(NamedTuple):
+class Rescaled:
     """The plain sum wherever it is in range, else one over differences divided by the largest.
 
     The choice is made pair by pair, so a distance never depends on the rest of the batch.
     """
 
-    lp: Lp
-    dimensions: int
+    def __init__(self, lp: Lp, dimensions: int) -> None:
+        self.lp, self.dimensions = lp, dimensions
+        self.takes_powers = lp.norm.p not in (1, np.inf)
+        self.heaviest = 1.0 if lp.weights is None else float(lp.weights.max(initial=1))
+        # Below this, underflow matters. Inexact powers flush subnormal terms to zero.
+        self.least_sum = sys.float_info.min * self.heaviest * (2**60 if lp.norm.term_error() else 1)
 
     def measure(self, points: Points, queries: Points) -> Floats:
         """Distances between rows that broadcast against each other."""
@@ -30,10 +33,6 @@ class Rescaled(NamedTuple):
                 pairs = np.broadcast_arrays(points, queries)
                 distances[lost] = self._divided(pairs[0][lost], pairs[1][lost])
         return distances
-
-    @property
-    def takes_powers(self) -> bool:
-        return self.lp.norm.p not in (1, np.inf)
 
     def is_in_range(self, reduced: Floats) -> Flags:
         return (reduced >= self.least_sum) & (reduced < np.inf)
@@ -61,21 +60,6 @@ class Rescaled(NamedTuple):
     def blur(self) -> float:
         """The distance below which plain sums underflow, and cannot tell points apart."""
         return float(self.lp.norm.finish(self.least_sum))
-
-    def chebyshev(self) -> Lp:
-        """A distance that is never larger, and takes no powers."""
-        scales = None if self.lp.weights is None else self.lp.scales(self.dimensions)
-        return Lp(Chebyshev(np.inf), scales, self.lp.boxsize)
-
-    @property
-    def least_sum(self) -> float:
-        """Below this, underflow matters. Inexact powers flush subnormal terms to zero."""
-        return sys.float_info.min * self.heaviest * (2.0**60 if self.lp.norm.term_error() else 1)
-
-    @property
-    def heaviest(self) -> float:
-        """The largest weight, or 1 if that is larger."""
-        return 1.0 if self.lp.weights is None else float(self.lp.weights.max(initial=1))
 
     def _divided(self, points: Points, queries: Points) -> Floats:
         sizes = abs(np.subtract(points, queries, dtype=np.float64))

@@ -20,7 +20,8 @@ from knear.search.protocol import Engine, Nearest, Request, Within
 # The collector for some rows. Each call gives it its own buffers.
 CollectorFor = Callable[[slice], Collector]
 FEW_PAIRS = 1 << 14  # of a query and a point
-UNLIMITED, NO_MASK, NO_EXCLUSIONS = np.array([inf]), np.empty(0, np.bool_), np.empty(0, np.int64)
+NO_FILTERS = np.array([inf]), np.empty(0, np.bool_), np.empty(0, np.int64)
+UNLIMITED, NO_MASK, NO_EXCLUSIONS = NO_FILTERS
 PROCESSOR = costs.Processor(8 if dots.HAS_BYTE_DOTS else 16, dots.HAS_MANY_REGISTERS)
 compile_policy.processor = PROCESSOR
 
@@ -30,7 +31,7 @@ def batch_of(request: Request, excluded: Ids | None = None) -> Batch:
     queries, radius, mask = request[:3]
     return Batch(
         queries,
-        UNLIMITED if radius is inf else np.array(radius, np.float64, ndmin=1),
+        UNLIMITED if radius is inf else np.array(radius, np.float64).ravel(),
         NO_MASK if mask is None else mask,
         NO_EXCLUSIONS if excluded is None else excluded,
     )
@@ -70,6 +71,11 @@ class CompiledEngine(Engine):
         buffer = candidate_buffer(min(k + 2 * slack, self.size), self.size)
         return TopK(distances, indices, spread, k, slack, buffer)
 
+    def ball(self, offsets: Ids, sort: bool, ids: Ids, distances: Floats, most: int = 0) -> Ball:
+        """The collector that fills these flat arrays, with at `most` so many for one query."""
+        most = min(most or len(ids), self.size)
+        return Ball(offsets, sort, ids, distances, most, candidate_buffer(most, self.size))
+
     def count(self, request: Request) -> Ids:
         counts = np.empty(len(request.queries), np.int64)
         self.search(request, lambda rows: Count(counts[rows]), 0)
@@ -82,7 +88,7 @@ class CompiledEngine(Engine):
         """
         if self.keeps_order(request):
             offsets = np.zeros(len(request.queries) + 1, np.int64)
-            found = self._listed(request, sort, offsets, FEW_PAIRS + 1, FEW_PAIRS + 1)
+            found = self._listed(request, sort, offsets, FEW_PAIRS + 1)
             if (held := offsets.item(-1)) <= FEW_PAIRS:
                 return Within(offsets, found.indices[:held].copy(), found.distances[:held].copy())
         offsets = offsets_of(counts := self.count(request))
@@ -93,13 +99,11 @@ class CompiledEngine(Engine):
         """The engine to list balls that hold so many points in all."""
         return self
 
-    def _listed(self, request: Request, sort: bool, offsets: Ids, hits: int, most: int) -> Within:
-        """Fill arrays of `hits` entries, with at `most` so many for one query."""
-        found, most = (np.empty(hits, np.int64), np.empty(hits)), min(most, self.size)
-
-        def ball(rows: slice) -> Ball:
-            buffer = candidate_buffer(most, self.size)
-            return Ball(offsets[rows.start : rows.stop + 1], sort, *found, most, buffer)
-
-        self.search(request, ball, 0)
+    def _listed(
+        self, request: Request, sort: bool, offsets: Ids, hits: int, most: int = 0
+    ) -> Within:
+        found = np.empty(hits, np.int64), np.empty(hits)
+        self.search(
+            request, lambda at: self.ball(offsets[at.start : at.stop + 1], sort, *found, most), 0
+        )
         return Within(offsets, *found)

@@ -55,9 +55,9 @@ def tree_query(leaves_read: float, k: int, size: int, dimensions: int) -> float:
     return leaves_read * (35 + 1.8 * dimensions + beyond_cache * (170 + 0.8 * dimensions)) + 15 * k
 
 
-def tree_query_unprobed(k: int, size: int, dimensions: int) -> float:
+def tree_per_neighbour(size: int, dimensions: int) -> float:
     """A guess, from uniform points."""
-    return 20 * (3 + k) * min(1.7 ** min(dimensions - 3, 40), 1 + size / LEAF / 8)
+    return 20 * min(1.7 ** min(dimensions - 3, 40), 1 + size / LEAF / 8)
 
 
 def coding(size: int, dimensions: int) -> float:

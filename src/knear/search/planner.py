@@ -87,9 +87,10 @@ def plan(facts: Facts) -> SearchPlan:
 
 def _at_build(facts: Facts) -> SearchPlan:
     is_large = facts.size > costs.POINTS_WORTH_COMPILING
-    is_due = facts.size > costs.TREE_FIRST_POINTS and (is_large or facts.processor)
+    may_compile = is_large or facts.numpy_seconds > costs.SECONDS_TO_COMPILE
+    is_due = facts.size > costs.TREE_FIRST_POINTS and (may_compile or facts.processor)
     if is_due and facts.dimensions <= costs.TREE_FIRST_DIMENSIONS:
-        return SearchPlan("tree", "many points in few dimensions", may_compile=is_large)
+        return SearchPlan("tree", "many points in few dimensions", may_compile=may_compile)
     return SearchPlan("nothing", "the queries will show what pays")
 
 

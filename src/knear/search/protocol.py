@@ -20,7 +20,7 @@ class Request(NamedTuple):
     exclude: Ids | None = None  # (m,); an id that no point has leaves nothing out
     workers: int | None = None  # as `threads.thread_count` reads it
     in_range: bool = True  # whether points and queries lie in the metric's safe range
-    device: object = None  # the GPU that is to get the answer, if any
+    device: Any = None  # the GPU that is to get the answer, if any
 
     def take(self, rows: slice | Ids) -> "Request":
         queries, radius, mask, exclude, *rest = self

@@ -6,7 +6,7 @@ import numpy as np
 
 from knear.arrays import Flags, Floats, Ids, Points
 from knear.metrics.base import Metric, Settings
-from knear.search.brute.numpy_engine import HitsEngine, Part
+from knear.search.brute.numpy_engine import HitsEngine
 from knear.search.ordering import Hits, rows_of, sort_rows
 from knear.search.protocol import Engine, Nearest, Request
 from knear.slicing import CELLS_IN_CACHE, batches, runs
@@ -75,9 +75,7 @@ class ProxyEngine(HitsEngine):
         left_out = found == (size if request.exclude is None else request.exclude[:, None])
         return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
 
-    def runs(
-        self, request: Request, finish: Callable[[Hits, int], Part], sort: bool
-    ) -> Iterator[Part]:
+    def runs(self, request: Request, sort: bool) -> Iterator[tuple[Hits, int]]:
         queries, embedded = self._embedded(request)
         for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
             offsets, ids, distances = self._inner.within(embedded.take(run), sort)
@@ -85,8 +83,7 @@ class ProxyEngine(HitsEngine):
             for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
                 points = self._prepared.take(ids[pairs], axis=0)
                 distances[pairs] = self._metric.measure(points, queries[run].take(rows[pairs], 0))
-            hits = Hits(rows, ids, distances).inside(request.take(run).radius)
-            yield finish(hits, len(offsets) - 1)
+            yield Hits(rows, ids, distances).inside(request.take(run).radius), len(offsets) - 1
 
     def _embedded(self, request: Request) -> tuple[Points, Request]:
         """The prepared queries, and the request for the inner engine."""

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from knear import checks
+from knear import checks, memory
 from knear.arrays import Ids, Points
 from knear.kernels.simd.policy import NotCompiledError, compiling
 from knear.magnitudes import Extent
@@ -71,13 +71,6 @@ class Searcher(Engine):
         metric = metric_class(settings)(settings, points)
         return cls(beside.like(points), metric, (np.inf, 0.0)).set_up()
 
-    def points(self, ids: Ids | None = None) -> Points:
-        """The points with these ids, or all, where the caller had them. Not to be written to."""
-        return self.store.points(ids)
-
-    def read_only_points(self) -> Points:
-        return self.store.read_only if self.store.is_sparse else self.store.read_only.view()
-
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
         rows = checks.query_table(queries, self.store.dimensions)
@@ -85,6 +78,9 @@ class Searcher(Engine):
         return checked, self._is_in_range(extent, "queries") and self.in_range, None
 
     def nearest(self, request: Request, k: int) -> Nearest:
+        if engine := self._final_engine(request, k):
+            return engine.nearest(request, k)
+        memory.check_room("k", (request.queries.shape[0] or 1) * k)
         return self._answer(request, k, lambda engine, asked: engine.nearest(asked, k))
 
     def within(self, request: Request, sort: bool) -> Within:
@@ -126,9 +122,8 @@ class Searcher(Engine):
         ask: Callable[[Engine, Request], Answer],
         lacks_kernels: bool = False,
     ) -> Answer:
-        queries, is_usual = request.queries.shape[0], request.mask is None and request.in_range
-        if is_usual and (final := self._final.get(kind)) and 0 < queries <= final[0]:
-            return ask(final[1], request)
+        if engine := self._final_engine(request, kind):
+            return ask(engine, request)
         chosen = plan(self.facts(request, k := max(kind, 0), lacks_kernels))
         try:
             with compiling(chosen.may_compile):
@@ -142,9 +137,14 @@ class Searcher(Engine):
                 raise
             return self._answer(request, kind, ask, lacks_kernels=True)
         compile_policy.numpy_seconds += chosen.numpy_seconds
-        if chosen.is_final and is_usual:
-            self._final[kind] = queries, engine
+        if chosen.is_final and request.mask is None and request.in_range:
+            self._final[kind] = request.queries.shape[0], engine
         return answer
+
+    def _final_engine(self, request: Request, kind: int) -> Engine | None:
+        most, engine = self._final.get(kind, (0, None))
+        is_usual = request.mask is None and request.in_range
+        return engine if is_usual and 0 < request.queries.shape[0] <= most else None
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
         """One for a single call is not kept, since it may hold a copy of the points."""

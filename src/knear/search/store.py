@@ -3,13 +3,13 @@
 import os
 from functools import cached_property
 from threading import RLock
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear import checks
-from knear.arrays import Csr, Ids, Points
+from knear.arrays import Ids, Points
 from knear.metrics.lp import Lp
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ class PointStore:
     """Holds rows until a tree is first needed, and from then on the tree in their place."""
 
     _tree: "TreeArrays"  # set before the rows are let go, so readers need no lock
+    _shown: Any = None
 
     def __init__(self, rows: Points) -> None:
         self._rows: Points | None = rows
@@ -68,12 +69,16 @@ class PointStore:
         leaf, lane = np.divmod(self.positions[ids], leaves.shape[2])
         return leaves[leaf, :, lane]
 
-    @cached_property
+    def as_given(self, ids: Ids | None = None) -> Points:
+        """`points`, on the device where the caller had them."""
+        return self.points(ids)
+
     def read_only(self) -> Points:
         """All the points for a caller, who may fetch them once for each row of a loop."""
-        points: Csr = self.points().copy() if self.is_sparse else self.points().view()
-        (points.data if self.is_sparse else points).flags.writeable = False
-        return cast(Points, points)
+        if self._shown is None:
+            self._shown = self.points().copy() if self.is_sparse else self.points().view()
+            (self._shown.data if self.is_sparse else self._shown).flags.writeable = False
+        return cast(Points, self._shown if self.is_sparse else self._shown.view())
 
     def arrays(self) -> dict[str, NDArray[np.generic]]:
         """What a file holds. Boxes are made anew, so that they cannot disagree with the leaves."""

@@ -26,4 +26,4 @@ class SubsetEngine(Engine):
         if (exclude := request.exclude) is not None:
             places = np.searchsorted(self._ids[:-1], exclude)
             exclude = np.where(self._ids[places] == exclude, places, -1)
-        return request._replace(mask=None, exclude=exclude, device=None)
+        return request._replace(mask=None, exclude=exclude)

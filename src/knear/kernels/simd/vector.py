@@ -196,18 +196,6 @@ def store(emit: Emitter, span: Any, at: Any, vector: Any) -> None:
     emit.ir.store(vector, emit.ir.bitcast(address, vector.type.as_pointer()), align=1)
 
 
-@primitive(nothing, SpanType, types.Integer, VectorType, types.Integer)
-def store_first(emit: Emitter, span: Any, at: Any, vector: Any, count: Any) -> None:
-    """`store`, of at most `count` lanes. Memory past them is not touched."""
-    whole = I64(vector.type.count)
-    stored = emit.ir.select(emit.ir.icmp_signed("<", count, whole), count, whole)
-    pointer(emit, span, emit.ir.add(at, stored), width=0)  # only to check the bounds
-    lanes = splat_to(emit, count, emit.types[3], VectorType(types.int64, vector.type.count))
-    chosen = emit.ir.icmp_signed("<", lanes.type(list(range(vector.type.count))), lanes)
-    arguments = vector, pointer(emit, span, at), I32(1), chosen
-    emit.intrinsic(f"llvm.masked.store.{suffix(vector.type)}.p0", ir.VoidType(), arguments)
-
-
 @primitive(lambda x, dtype: VectorType(dtype.instance_type, x.lanes), VectorType, types.Type)
 def convert(emit: Emitter, vector: Any, _dtype: Any) -> Any:
     """Between floats, between integers, or from integers to floats."""

@@ -7,6 +7,7 @@ import numpy as np
 from knear import threads
 from knear.arrays import Ids, Points
 from knear.kernels.brute import collect_all, reduce_all
+from knear.kernels.collectors import Collector
 from knear.kernels.simd.vector import LANES
 from knear.metrics.lp import Lp
 from knear.search import costs
@@ -28,29 +29,33 @@ class BruteEngine(CompiledEngine):
         self._points, self._width = points, -(-len(points) // LANES) * LANES
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
-        self.answer(request, collector_for, np.arange(len(request.queries)))
+        rows = np.arange(len(request.queries))
+        if not self.keeps_order(request):
+            self.answer(request, collector_for, rows)
+        else:
+            list(self._steps(request, collector_for(slice(0, len(rows))), rows))
 
     def answer(self, request: Request, collector_for: CollectorFor, rows: Ids) -> None:
         """Search for these rows of the request, a block of them against every point at once."""
         at_once = max(self.dimensions // 2, MOST_DISTANCES // self.size, 1)
-        cost = 0 if self.keeps_order(request) else costs.brute(len(rows), 0, *self._points.shape)
+        cost = costs.brute(len(rows), 0, *self._points.shape)
         thread_count = threads.useful(request.workers, min(cost / costs.WAKING_A_THREAD, at_once))
         block = max(DISTANCES_IN_CACHE // self.size, min(self.dimensions // 4, SHARING_A_STRIP), 1)
 
         def work(some: slice) -> Iterator[None]:
-            part = request.take(rows[some])
-            reduced = aligned((len(part.queries), self._width), np.float64)
-            step = LANES * (1 + CELLS_PER_STEP // (LANES * part.queries.size))
-            for points in batches(self._width, step):
-                arguments = self._points, self.size, self.metric, part.queries, reduced
-                reduce_all.run(self.kind, *arguments, points.start, points.stop)
-                yield
             collector = collector_for(slice(0, len(request.queries)))
-            for few in batches(len(reduced), DISTANCES_IN_CACHE // self.size):
-                batch = batch_of(asked := part.take(few), asked.exclude)
-                given = reduced[few], self.size, self.metric, batch, collector, rows[some][few]
-                collect_all.run((self.kind, type(collector)), *given)
-                yield
+            return self._steps(request.take(rows[some]), collector, rows[some])
 
         jobs = slabs(len(rows), min(block, at_once // thread_count), thread_count)
         threads.run(work, jobs, thread_count)
+
+    def _steps(self, block: Request, collector: Collector, rows: Ids) -> Iterator[None]:
+        reduced = aligned((len(rows), self._width), np.float64)
+        arguments = self._points, self.size, self.metric, block.queries, reduced
+        step = LANES * (1 + CELLS_PER_STEP // (LANES * block.queries.size))
+        for points in batches(self._width, step):
+            yield reduce_all.run(self.kind, *arguments, points.start, points.stop)
+        for few in batches(len(rows), DISTANCES_IN_CACHE // self.size):
+            batch = batch_of(part := block.take(few), part.exclude)
+            given = reduced[few], self.size, self.metric, batch, collector, rows[few]
+            yield collect_all.run((self.kind, type(collector)), *given)

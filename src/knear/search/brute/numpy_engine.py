@@ -1,7 +1,6 @@
 """Brute force in NumPy, a chunk of queries at a time. It takes any metric, with no compiler."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,24 +11,19 @@ from knear.search.ordering import Hits, joined
 from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.slicing import batches
 
-Part = TypeVar("Part")
-
 
 class HitsEngine(Engine):
     """Answers radius searches from the hits that a subclass finds for runs of queries."""
 
-    def runs(
-        self, request: Request, finish: Callable[[Hits, int], Part], sort: bool
-    ) -> Iterator[Part]:
-        """What `finish` makes of each run's hits and its number of queries. They come in id order,
-        or with `sort` in any order that leaves little to sort."""
+    def runs(self, request: Request, sort: bool) -> Iterator[tuple[Hits, int]]:
+        """Each run's hits and its number of queries. Hits come in id order, unless `sort`."""
         raise NotImplementedError
 
     def within(self, request: Request, sort: bool) -> Within:
-        return joined(self.runs(request, lambda hits, queries: hits.grouped(queries, sort), sort))
+        return joined(hits.grouped(queries, sort) for hits, queries in self.runs(request, sort))
 
     def count(self, request: Request) -> Ids:
-        parts = self.runs(request, lambda hits, m: np.bincount(hits.rows, minlength=m), False)
+        parts = (np.bincount(hits.rows, minlength=m) for hits, m in self.runs(request, False))
         return np.concatenate([np.empty(0, np.int64), *parts])
 
 
@@ -42,16 +36,14 @@ class NumpyEngine(HitsEngine):
     def nearest(self, request: Request, k: int) -> Nearest:
         shape, start = (request.queries.shape[0], k), 0
         distances, ids = np.empty(shape), np.empty(shape, np.int64)
-        for part in self.runs(request, lambda hits, m: hits.first(m, k, self.size), True, k):
-            rows = slice(start, start := start + len(part.indices))
-            distances[rows], ids[rows] = part
+        for hits, m in self.runs(request, True, k):
+            rows = slice(start, start := start + m)
+            distances[rows], ids[rows] = hits.first(m, k, self.size)
         return Nearest(distances, ids)
 
-    def runs(
-        self, request: Request, finish: Callable[[Hits, int], Part], sort: bool, k: int = 0
-    ) -> Iterator[Part]:
-        def work(rows: slice) -> Part:
-            return finish(self.hits(request.take(rows), k), rows.stop - rows.start)
+    def runs(self, request: Request, sort: bool, k: int = 0) -> Iterator[tuple[Hits, int]]:
+        def work(rows: slice) -> tuple[Hits, int]:
+            return self.hits(request.take(rows), k), rows.stop - rows.start
 
         queries = request.queries
         cells = self.size + (queries.shape[1] if isinstance(queries, np.ndarray) else 0)

@@ -3,7 +3,7 @@
 searcher.py    tensors in, tensors out      engine.py      the points on the device, and batches
 tree.py        the kd-tree                  traversal.py   its kernels
 scan.py        the scan                     prefilters.py  its kernels, and codes.py their codes
-distances.py   the norms, for Triton        protocol.py    what the engine asks of tree and scan
+distances.py   queries and norms, for Triton
 cuda.py        the device, its memory, and launching on it
 
 Within a launch no place is written twice, or both written and read, so lanes cannot race.

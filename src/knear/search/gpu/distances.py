@@ -14,6 +14,15 @@ NORMS = (Norm, Euclidean, Chebyshev)
 _EUCLIDEAN, _CHEBYSHEV = (tl.constexpr(NORMS.index(norm)) for norm in (Euclidean, Chebyshev))
 
 
+class DeviceBatch(NamedTuple):
+    """Queries on the device, each with a radius and an exclusion of its own."""
+
+    queries: Tensor  # (m, d) float64, row-major
+    radii: Tensor  # (m,) float64
+    excluded: Tensor  # (m,) int32
+    mask: Tensor | None  # (n,)
+
+
 class DeviceMetric(NamedTuple):
     """A kernel is compiled for each norm and number of columns, with and without weights."""
 

@@ -10,8 +10,7 @@ from torch import Tensor
 from knear.arrays import Ids, Points
 from knear.metrics.lp import Lp
 from knear.search.gpu import cuda
-from knear.search.gpu.distances import DeviceMetric
-from knear.search.gpu.protocol import DeviceBatch, DeviceSearch
+from knear.search.gpu.distances import DeviceBatch, DeviceMetric
 from knear.search.gpu.scan import ScanSearch
 from knear.search.gpu.tree import DeviceTree, TreeSearch, built_tree
 from knear.search.protocol import Engine, Nearest, Request
@@ -41,6 +40,14 @@ class DeviceStore(PointStore):
             self._rows = cuda.downloaded(self.tensor)
         return super().points(ids)
 
+    def as_given(self, ids: Ids | None = None) -> Any:
+        if not self.came_as_tensor:
+            return self.points(ids)
+        return self.tensor.clone() if ids is None else self.tensor[ids]
+
+    def read_only(self) -> Any:
+        return self.as_given() if self.came_as_tensor else super().read_only()
+
     @cached_property
     def tensor(self) -> Tensor:
         return cuda.uploaded(self.points(), self.device)
@@ -49,7 +56,7 @@ class DeviceStore(PointStore):
 class GpuEngine(Engine):
     """A request's queries may be a tensor, for which it answers in tensors."""
 
-    _search: DeviceSearch
+    _search: TreeSearch | ScanSearch
 
     def __init__(self, store: DeviceStore, metric: Lp, by_tree: bool) -> None:
         """Sets up to the end, so that a search on any stream finds it ready."""

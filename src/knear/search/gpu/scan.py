@@ -13,8 +13,7 @@ from torch import Tensor
 from knear.metrics.lp import Euclidean, Lp
 from knear.search.gpu import cuda, prefilters
 from knear.search.gpu.codes import MOST_COLUMNS, Coder, DeviceCodes
-from knear.search.gpu.distances import DeviceMetric
-from knear.search.gpu.protocol import DeviceBatch
+from knear.search.gpu.distances import DeviceBatch, DeviceMetric
 from knear.slicing import batches
 
 WORD = prefilters.WORD.value
@@ -39,6 +38,7 @@ class ScanSearch:
             self._codes = self._coder.encode(points, self._order)
 
     def bytes_per_query(self, k: int) -> int:
+        """The working memory of `nearest`, its answer included."""
         pairs = min(self._size, _WORDS_PER_QUERY * WORD) + 2 * GROWTH * k
         return int(self._size // 2 + 64 * pairs + 48 * self._points.shape[1])
 

@@ -5,20 +5,20 @@ go through the host's checks, so each error and each rare path exists once.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from torch import Tensor
 
 from knear import checks
-from knear.arrays import Ids, Points
+from knear.arrays import Ids
 from knear.magnitudes import Extent
 from knear.search.gpu import cuda
 from knear.search.gpu.engine import DeviceStore, GpuEngine
-from knear.search.planner import plan
-from knear.search.protocol import Engine, Request
-from knear.search.searcher import Answer, Searcher
+from knear.search.planner import SearchPlan
+from knear.search.protocol import Engine, Nearest, Request, Within
+from knear.search.searcher import Searcher
 from knear.settings import Settings, metric_class
 
 
@@ -45,15 +45,6 @@ class GpuSearcher(Searcher):
         store = DeviceStore(found[0], home or cuda.current(), came_as_tensor=bool(home))
         return cls(store, metric, found[1]).set_up(copy)
 
-    def points(self, ids: Ids | None = None) -> Points:
-        if not self.store.came_as_tensor:
-            return self.store.points(ids)
-        rows: Points = self.store.tensor.clone() if ids is None else self.store.tensor[ids]
-        return rows
-
-    def read_only_points(self) -> Points:
-        return self.points() if self.store.came_as_tensor else super().read_only_points()
-
     def checked(self, queries: Any) -> tuple[Any, bool, object]:
         if not cuda.holds(queries):
             return super().checked(queries)
@@ -63,30 +54,43 @@ class GpuSearcher(Searcher):
             return found[0], self._is_in_range(found[1], "queries") and self.in_range, rows.device
         return *super().checked(cuda.downloaded(rows))[:2], rows.device
 
-    def _answer(
-        self,
-        request: Request,
-        kind: int,
-        ask: Callable[[Engine, Request], Answer],
-        lacks_kernels: bool = False,
-    ) -> Answer:
-        device, request = request.device, request._replace(device=None)
-        if not plan(self.facts(request, max(kind, 0))).engine.startswith("gpu"):
-            rows = checks.query_table(cuda.downloaded(request.queries), self.store.dimensions)
-            request = request._replace(queries=rows)
-        answer: Any = super()._answer(request, kind, ask, lacks_kernels)
-        if device is not None:
-            with cuda.memory_for("the answer", "query in batches, pass NumPy arrays"):
-                if isinstance(answer, tuple):
-                    answer = type(answer)(*(cuda.uploaded(part, device) for part in answer))
-                else:
-                    answer = cuda.uploaded(answer, device)
-        return answer  # type: ignore[no-any-return]
+    def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
+        return TensorEngine(super()._engine(chosen, request), chosen.engine.startswith("gpu"))
 
     def _new_engine(self, name: str, request: Request) -> Engine:
         if name.startswith("gpu"):
             return GpuEngine(self.store, self.metric.settings.lp, name == "gpu tree")
         return super()._new_engine(name, request)
+
+
+class TensorEngine(Engine):
+    """Answers on the request's device, wherever `inner` works the answer out."""
+
+    def __init__(self, inner: Engine, takes_tensors: bool) -> None:
+        self._inner, self._takes_tensors = inner, takes_tensors
+
+    def nearest(self, request: Request, k: int) -> Nearest:
+        return Nearest(*_moved(self._inner.nearest(self._readable(request), k), request))
+
+    def within(self, request: Request, sort: bool) -> Within:
+        return Within(*_moved(self._inner.within(self._readable(request), sort), request))
+
+    def count(self, request: Request) -> Any:
+        return _moved([self._inner.count(self._readable(request))], request)[0]
+
+    def pairs(self, request: Request) -> Ids:
+        return self._inner.pairs(request)
+
+    def _readable(self, request: Request) -> Request:
+        rows = request.queries
+        if not self._takes_tensors:
+            rows = np.ascontiguousarray(cuda.downloaded(rows), np.float64)
+        return request._replace(queries=rows, device=None)
+
+
+def _moved(arrays: Iterable[Any], request: Request) -> list[Any]:
+    with cuda.memory_for("the answer", "query in batches, pass NumPy arrays"):
+        return [cuda.uploaded(part, request.device) if request.device else part for part in arrays]
 
 
 def _sound(rows: Tensor) -> tuple[Tensor, Extent] | None:

@@ -127,7 +127,7 @@ def _next_leaf(
     # Waiting for the slowest lane would take half as many steps again.
     while tl.sum(tl.where(walking, 2, tl.where(leaf < 0, 0, -1)), 0) > 0:
         first_id = tl.load(nodes.first_ids + node)
-        bound = finished(metric, _box_folds(metric, nodes, node, query, stride))
+        bound = finished(metric, _to_box(metric, nodes, node, query, stride))
         enters = walking & (first_id < size) & precedes(bound, first_id, last, last_id)
         descends = enters & (node < leaves)
         leaf = tl.where(enters & (node >= leaves), node - leaves, leaf)
@@ -142,7 +142,7 @@ def _next_leaf(
 
 
 @triton.jit
-def _box_folds(
+def _to_box(
     metric: tl.tuple, nodes: tl.tuple, node: tl.tensor, query: tl.tensor, stride: tl.tensor
 ) -> tl.tensor:
     """Rounding is monotone, so gaps combined just as differences are give an exact lower bound."""

@@ -13,8 +13,7 @@ from torch import Tensor
 
 from knear.arrays import Floats
 from knear.search.gpu import cuda, traversal
-from knear.search.gpu.distances import DeviceMetric
-from knear.search.gpu.protocol import DeviceBatch
+from knear.search.gpu.distances import DeviceBatch, DeviceMetric
 
 LANES, LEAF = traversal.LANES.value, traversal.LEAF.value
 MOST_SLOTS = 32  # neighbours that a lane's registers hold; a larger k takes further walks
@@ -69,6 +68,7 @@ class TreeSearch(NamedTuple):
     metric: DeviceMetric
 
     def bytes_per_query(self, k: int) -> int:
+        """The working memory of `nearest`, its answer included."""
         return 64 + 24 * len(self.tree.points) + 16 * k
 
     def nearest(self, batch: DeviceBatch, k: int) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,16 @@ from knear.kernels.tree.arrays import LEAF, TreeArrays
 from knear.kernels.tree.pairs import join, pairs_of, partners_for
 from knear.kernels.tree.routing import Route, route_for
 from knear.metrics.lp import Lp
-from knear.search import compiled, costs
+from knear.search import costs
 from knear.search.brute.engine import BruteEngine
-from knear.search.compiled import FEW_PAIRS, CollectorFor, CompiledEngine, batch_of
-from knear.search.protocol import Nearest, Request
+from knear.search.compiled import FEW_PAIRS, NO_FILTERS, CollectorFor, CompiledEngine, batch_of
+from knear.search.protocol import Nearest, Request, Within
 from knear.search.store import PointStore
 from knear.slicing import slabs, slices
 
 SMALLEST_SLAB = 16_384  # queries
 FEW_QUERIES = 256  # more gain from being sorted by leaf
-LARGEST_KEPT_K = 256
+LONE_NEIGHBOURS = 512  # up to so many, a lone query keeps its buffers
 KEYS_PER_STEP = 1 << 15
 PROBES, SAMPLE_STEP = 16, 8
 
@@ -39,28 +40,48 @@ class TreeEngine(CompiledEngine):
             self.kind += (self.dimensions,)
         self._store, self.tree = store, tree
         self._kept: defaultdict[int, list[Any]] = defaultdict(list)
+        # How many threads one query is worth waking, for each neighbour that it keeps.
+        self._share = costs.tree_per_neighbour(self.size, self.dimensions) / costs.WAKING_A_THREAD
+        few = max(FEW_QUERIES, FEW_PAIRS // self.size)
+        self._most_in_order = min(few, 1.9 / self._shares(1, 0))
 
     def nearest(self, request: Request, k: int) -> Nearest:
-        """A lone query uses its buffers again, since making them takes longer than the search."""
-        queries, radius, mask, exclude = request[:4]
-        if len(queries) > 1 or k > LARGEST_KEPT_K or mask is not None or exclude is not None:
+        if len(request.queries) > 1 or k > LONE_NEIGHBOURS:
             return super().nearest(request, k)
         found = np.empty((1, k)), np.empty((1, k), np.int64)
-        try:  # a list pops atomically, so concurrent calls never share buffers
-            search, rest, route, radii = kept = self._kept[k].pop()
-        except IndexError:
-            collector, route, radii = self.best(*found), route_for(1), np.empty(1)
-            search, rest = self._entry(batch_of(request), collector, route), collector[2:]
-            kept = search, rest, route, radii
-        radii[:] = radius
-        batch = queries, radii, compiled.NO_MASK, compiled.NO_EXCLUSIONS
-        search(self.tree, self.metric, batch, found + rest, route, 0)
-        self._kept[k].append(kept)
+        self._search_lone(request, k, found, self.best)
         return Nearest(*found)
 
+    def within(self, request: Request, sort: bool) -> Within:
+        if len(request.queries) == 1:
+            offsets, most = np.zeros(2, np.int64), LONE_NEIGHBOURS
+            ids, distances = np.empty(most, np.int64), np.empty(most)
+            self._search_lone(request, 0, (offsets, sort, ids, distances), self.ball)
+            if (held := offsets.item(1)) < most:
+                return Within(offsets, ids[:held].copy(), distances[:held].copy())
+        return super().within(request, sort)
+
+    def _search_lone(
+        self, request: Request, k: int, output: tuple[Any, ...], collect: Callable[..., Any]
+    ) -> None:
+        """Uses a collector's buffers again, since making them takes longer than one search.
+
+        `output` is its first fields, from which `collect` makes the whole.
+        """
+        is_plain = request.radius is inf and request.mask is None and request.exclude is None
+        batch = (request.queries, *NO_FILTERS) if is_plain else self._batch(request)
+        try:  # a list pops atomically, so concurrent calls never share buffers
+            kept = self._kept[k].pop()
+        except IndexError:
+            collector, route = collect(*output), route_for(1)
+            search = self._entry(self._batch(request), collector, route)
+            kept = search, collector[len(output) :], route
+        search, buffers, route = kept
+        search(self.tree, self.metric, batch, output + buffers, route, 0)
+        self._kept[k].append(kept)
+
     def keeps_order(self, request: Request) -> bool:
-        queries = len(request.queries)
-        return queries <= max(FEW_QUERIES, FEW_PAIRS // self.size) and self._shares(queries, 0) < 2
+        return len(request.queries) <= self._most_in_order
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries = len(request.queries)
@@ -118,8 +139,7 @@ class TreeEngine(CompiledEngine):
 
     def _shares(self, queries: int, k: int) -> float:
         """How many threads the work is worth waking. `k` is 0 for a radius search."""
-        each = costs.tree_query_unprobed(k or 10, self.size, self.dimensions)
-        return queries * each / costs.WAKING_A_THREAD
+        return queries * (3 + (k or 10)) * self._share
 
     def _batch(self, request: Request) -> traversal.Batch:
         ids = request.exclude
