@@ -22,9 +22,10 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from knear import checks
 from knear.metrics.lp import Lp, norm_for
@@ -33,6 +34,7 @@ from knear.metrics.rescaled import Rescaled
 LARGEST_K = 1000  # every step records all the points that are held
 
 Point = tuple[float, ...]
+Move = Literal["descend", "keep", "discard", "cross", "prune"]
 Key = tuple[float, int]  # (coordinate, row): equal coordinates rank by row
 
 
@@ -45,7 +47,7 @@ def spell(point: Sequence[float]) -> str:
     return f"({','.join(map(numeral, point))})"
 
 
-def column_names(points: Any, names: Sequence[str] | None, count: int) -> list[str]:
+def column_names(points: object, names: Sequence[str] | None, count: int) -> list[str]:
     """`names`, or else a data frame's own, or else x, y, z or x1, x2, x3, x4..."""
     if names is None:
         letters = "xyz"[:count] if count <= 3 else [f"x{i + 1}" for i in range(count)]
@@ -88,9 +90,31 @@ def select(keys: list[Key], rank: int, dice: random.Random) -> tuple[list[Key], 
 
 
 class Tree:
-    """A balanced kd-tree over the rows of `points`, whose columns are called `names`."""
+    """A balanced kd-tree with one point in each node.
 
-    def __init__(self, points: Any, names: Sequence[str] | None = None) -> None:
+    Parameters
+    ----------
+    points : array-like or data frame of shape (n, d)
+        At least one point.
+    names : sequence of str, default=None
+        What to call the columns. By default a frame's own names, or x, y, z, or x1, x2...
+
+    Attributes
+    ----------
+    root : Node
+        With its `point`, `row`, `axis`, `size`, `left` and `right`.
+    points : list of tuples
+        The points, in their given order.
+    names : list of str
+        The columns' names.
+
+    Examples
+    --------
+    >>> Tree([(2, 3), (5, 4), (9, 6)]).root.point
+    (5.0, 4.0)
+    """
+
+    def __init__(self, points: ArrayLike, names: Sequence[str] | None = None) -> None:
         array = checks.coordinates(points, "points")
         if not array.size:
             raise ValueError("a tree needs at least one point")
@@ -106,12 +130,48 @@ class Tree:
         right = self._build([row for _, row in higher], depth + 1, dice) if higher else None
         return Node(self.points[median], median, axis, len(rows), left, right)
 
-    def search(self, query: Any, k: int = 1, p: float = 2) -> "Search":
-        """Find the k points nearest to `query` under the Lp distance."""
+    def search(self, query: ArrayLike, k: int = 1, p: float = 2) -> "Search":
+        """Find the nearest points, and record each step.
+
+        Parameters
+        ----------
+        query : array-like of shape (d,)
+            One point.
+        k : int, default=1
+            How many neighbours to find, up to 1,000.
+        p : float, default=2
+            The order of the Minkowski distance, from 1 to infinity.
+
+        Returns
+        -------
+        Search
+            The neighbours, and the steps that found them.
+
+        Examples
+        --------
+        >>> Tree([(2, 3), (5, 4), (9, 6)]).search((8, 6), k=2).rows
+        [2, 1]
+        """
         return Search(self, query, k, p)
 
     def outline(self, levels: float = math.inf) -> list[str]:
-        """A line for each node in the top `levels`. Left comes first, and an only child is left."""
+        """Write the tree as indented text.
+
+        Parameters
+        ----------
+        levels : int, default=inf
+            How many levels to show, from the root.
+
+        Returns
+        -------
+        list of str
+            A line for each node. Left comes first, and an only child is left.
+
+        Examples
+        --------
+        >>> Tree([(2, 3), (5, 4), (9, 6)]).outline()
+        ['(5,4)    splits x', '  (2,3)', '  (9,6)']
+        """
         shown = [("  " * d + spell(n.point), n) for d, n in self.root.walk() if d < levels]
         width = max(len(text) for text, _ in shown)
         return [f"{t:{width}}  splits {self.names[n.axis]}" if n.left else t for t, n in shown]
@@ -128,7 +188,7 @@ class Neighbour(NamedTuple):
 class Step(NamedTuple):
     """One move of a search. `str(step)` tells it in words."""
 
-    kind: Literal["descend", "keep", "discard", "cross", "prune"]
+    kind: Move
     node: Node
     child: Node | None  # the subtree that is entered or pruned
     distance: float  # from the query to the node's point (keep, discard) or else to its plane
@@ -141,11 +201,38 @@ class Step(NamedTuple):
 
 
 class Search:
-    """A finished search: `points`, `rows` and `distances`, nearest first, and its `steps`."""
+    """A finished search, as `Tree.search` returns it.
+
+    Parameters
+    ----------
+    tree : Tree
+        The tree to search.
+    query : array-like of shape (d,)
+        One point.
+    k : int
+        How many neighbours to find, up to 1,000.
+    p : float
+        The order of the Minkowski distance, from 1 to infinity.
+
+    Attributes
+    ----------
+    points, rows, distances : lists
+        The neighbours, their row numbers and their distances, nearest first.
+    steps : list of Step
+        Every move. `str(step)` tells it in words.
+    examined : int
+        How many points were measured.
+
+    Examples
+    --------
+    >>> search = Tree([(2, 3), (5, 4), (9, 6)]).search((8, 6))
+    >>> search.points, search.distances, search.examined
+    ([(9.0, 6.0)], [1.0], 2)
+    """
 
     _best: tuple[Neighbour, ...] = ()
 
-    def __init__(self, tree: Tree, query: Any, k: int, p: float) -> None:
+    def __init__(self, tree: Tree, query: ArrayLike, k: int, p: float) -> None:
         dimensions = len(tree.names)
         if np.shape(query) != (dimensions,):
             raise ValueError(f"query must have {dimensions} coordinates, as the points do")
@@ -190,14 +277,31 @@ class Search:
         return self._best[-1].distance if len(self._best) == self.k else math.inf
 
     def foot(self, node: Node) -> Point:
-        """The place on the node's plane that is nearest to the query."""
+        """Find the place on a node's plane that is nearest to the query.
+
+        Parameters
+        ----------
+        node : Node
+            A node of the searched tree.
+
+        Returns
+        -------
+        tuple of float
+            The query, moved along the node's axis onto its plane.
+
+        Examples
+        --------
+        >>> tree = Tree([(2, 3), (5, 4), (9, 6)])
+        >>> tree.search((8, 6)).foot(tree.root)
+        (5.0, 6.0)
+        """
         return (*self.query[: node.axis], node.point[node.axis], *self.query[node.axis + 1 :])
 
     def _distance_to(self, point: Sequence[float]) -> float:
         metric = Rescaled(self.metric, len(point))  # right even where a power would overflow
         return float(metric.measure(np.array([point]), np.array([self.query]))[0])
 
-    def _record(self, kind: Any, node: Node, child: Node | None, distance: float) -> None:
+    def _record(self, kind: Move, node: Node, child: Node | None, distance: float) -> None:
         story = self._tell(kind, node, child, distance)
         self.steps.append(Step(kind, node, child, distance, self.radius, self._best, story))
 
@@ -234,6 +338,18 @@ class Search:
         return f"{away}, beyond the radius {radius}: prune {pruned} behind it."
 
     def conclusion(self) -> str:
+        """Sum the search up.
+
+        Returns
+        -------
+        str
+            What it found, and how many points it examined.
+
+        Examples
+        --------
+        >>> Tree([(2, 3), (5, 4), (9, 6)]).search((8, 6)).conclusion()
+        'Nearest: (9,6) at 1. Examined 2 of 3 points.'
+        """
         found = [
             f"{spell(point)} at {d:.4g}"
             for point, d in zip(self.points, self.distances, strict=True)
@@ -242,7 +358,18 @@ class Search:
         return f"Nearest: {', '.join(found)}. Examined {self.examined:,} of {total:,} points."
 
     def lines(self) -> list[str]:
-        """The numbered steps, then the conclusion."""
+        """Tell the whole search in words.
+
+        Returns
+        -------
+        list of str
+            The numbered steps, then the conclusion.
+
+        Examples
+        --------
+        >>> Tree([(2, 3), (5, 4), (9, 6)]).search((8, 6)).lines()[1]
+        '  2. Reach the leaf (9,6).'
+        """
         return [*(f"{n:3}. {step}" for n, step in enumerate(self.steps, 1)), self.conclusion()]
 
     def __str__(self) -> str:
