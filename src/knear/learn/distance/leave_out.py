@@ -1,0 +1,97 @@
+"""The neighbours of rows that are left out, and the k and scale at which they predict best."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from knear.arrays import Floats, Ids, Points
+from knear.learn.distance.coordinates import Coordinates, Sample
+from knear.learn.leave_out import LeftOut
+from knear.learn.neighbors import are_values
+from knear.learn.predictors import Regressor
+
+_SHARPNESS = 2 ** np.arange(-1, 1.6, 0.5)  # factors on the distance
+_NO_BETTER = 1.002  # a smaller k is quicker and easier to read, so it wins within this factor
+
+
+class Table(NamedTuple):
+    """Some queries' neighbours, as (queries, k) arrays."""
+
+    asked: Ids  # places among the sample's queries
+    distances: Floats
+    rows: Ids
+
+
+class Kernel(NamedTuple):
+    """The k nearest weigh exp(-sharpness × distance)."""
+
+    k: int
+    sharpness: float
+    losses: Floats  # of each query, times its mass
+
+
+def neighbors(
+    sample: Sample, space: Coordinates, weights: Floats, asked: Ids, k: int, **options: object
+) -> Table:
+    """Under these `weights` of the blocks. `options` go to `Index`."""
+    scales = np.sqrt(weights[space.blocks]).astype(np.float32)
+    (used,) = scales.nonzero()
+    points, queries = (each.take(used, axis=1) for each in (space.points, space.queries[asked]))
+    points *= scales[used]
+    left_out = LeftOut(sample.queries[asked], sample.groups, queries * scales[used])
+    k = min(k, left_out.fewest_kept(len(points)))
+    table = Table(asked, np.empty((len(asked), k)), np.empty((len(asked), k), np.int64))
+    for at, found in Regressor(points, sample.mass, **options).search(left_out, k).blocks:
+        table.distances[at], table.rows[at] = (
+            found.distances.reshape(-1, k),
+            found.ids.reshape(-1, k),
+        )
+    return table
+
+
+def outcomes(sample: Sample, table: Table) -> tuple[Points, Floats]:
+    """What each neighbour says, and what their mean should be.
+
+    For classes that is whether it has the query's class, and 1.
+    """
+    said, truth = sample.targets[table.rows], sample.targets[sample.queries[table.asked]]
+    if are_values(truth):
+        return said.astype(np.float32), np.asarray(truth, np.float64)
+    return (said == truth[:, None]).astype(np.float32), np.ones(len(truth))
+
+
+def best_kernel(
+    sample: Sample,
+    space: Coordinates,
+    table: Table,
+    slopes: Floats,
+    ks: Sequence[int],
+    objective: str,
+) -> Kernel:
+    """`slopes` adjust a neighbour's value by its difference from the query in each coordinate."""
+    said, truth = outcomes(sample, table)
+    if slopes.any():
+        said -= (space.points @ slopes.astype(np.float32))[table.rows]
+        truth = truth - space.queries[table.asked] @ slopes
+    width = table.rows.shape[1]
+    ks = sorted({min(k, width) for k in ks})
+    within = (np.arange(width)[:, None] < ks).astype(np.float32)
+    closeness = (table.distances[:, :1] - table.distances).astype(np.float32)
+    mass, own = sample.mass[table.rows].astype(np.float32), sample.mass[sample.queries[table.asked]]
+    trials = []
+    for sharpness in _SHARPNESS.tolist():
+        weights = np.exp(sharpness * closeness.clip(-20)) * mass
+        misses = truth - ((weights * said) @ within / (weights @ within)).T
+        losses = own * _LOSSES.get(objective, np.square)(misses)
+        trials += [Kernel(int(k), sharpness, each) for k, each in zip(ks, losses, strict=True)]
+    least = min(trial.losses.sum() for trial in trials)
+    good = [trial for trial in trials if trial.losses.sum() <= least * _NO_BETTER + 1e-3]
+    return min(good, key=lambda trial: (trial.k, trial.losses.sum()))
+
+
+def _log_loss(misses: Floats) -> Floats:
+    return -np.log1p(-0.98 * misses)  # as if smoothed, since a class may have no vote
+
+
+_LOSSES: dict[str, Callable[[Floats], Floats]] = {"mae": np.abs, "log-loss": _log_loss}
