@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from knear.index import Index as Index
     from knear.kdtree import KDTree as KDTree
     from knear.kdtree import cKDTree as cKDTree
+    from knear.tables import load_model as load_model
+    from knear.tables.estimators import TableClassifier as TableClassifier
+    from knear.tables.estimators import TableRegressor as TableRegressor
 
 _HOMES = {
     "Index": "index",
@@ -43,6 +46,7 @@ _HOMES = {
         ],
         "estimators",
     ),
+    **dict.fromkeys(["TableClassifier", "TableRegressor"], "tables.estimators"),
     "load_model": "tables",
 }
 _SUBMODULES = ("distributed", "plot", "textbook")

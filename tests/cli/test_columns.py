@@ -108,7 +108,8 @@ def test_none_among_categories_is_one_of_them(fit):
 def test_times_of_day_are_hours(fit, form):
     times = pd.date_range("2024-01-01", periods=90, freq="15min")
     assert fit(at=times.strftime(form))["kinds"]["at"] == "number"
-    assert load_model("m").data.values[:, 1].tolist() == [i / 4 for i in range(90)]
+    data = load_model("m").data
+    assert data.values[data.rows.argsort(), 1].tolist() == [i / 4 for i in range(90)]
 
 
 def test_minutes_and_hours_in_one_column_are_refused(save, refusal):

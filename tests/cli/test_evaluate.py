@@ -23,7 +23,7 @@ def test_classes_get_precision_recall_and_confusion(knear, write, fruit):
 def test_values_get_r2_rmse_and_mae(knear, write):
     write("train.csv", "x,y", [(0, 1.5), (10, 2.5), (20, 7.5), (30, 9.5)])
     write("t.csv", "y,x", [(0.5, 1), (5.5, 11), (7.5, 19)])
-    knear("fit train.csv --target y -k 1 -o m")
+    knear("fit train.csv --target y -k 1 -p 2 -o m")
     result = knear("evaluate m t.csv --json").json
     expected = [1 - 10 / 26, np.sqrt(10 / 3), 4 / 3]
     assert [result["r2"], result["rmse"], result["mae"]] == pytest.approx(expected)

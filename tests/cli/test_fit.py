@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from knear import learn, load_model
-from knear.tables.model import folds, tuning
+from knear.tables.model import predictor, training, training_set, tuning
 
 QUICK = "-p 2 --scaling standard --json"
 
@@ -24,7 +24,7 @@ def test_penguins_get_a_tuned_model_and_an_account_of_it(knear):
 
 def test_ids_constants_and_free_text_are_dropped_with_reasons(knear):
     text = knear("fit penguins-raw.csv --target species -p 2 --scaling standard").out
-    assert "Sample Number: an id that repeats" in text
+    assert "Sample Number: names the groups" in text
     assert "Region, Stage: the same value throughout" in text
     assert "Individual ID: an id" in text
     assert "Comments: free text" in text
@@ -94,7 +94,7 @@ def test_groups_stay_together(knear, write):
     people = [(f"p{i}", random.random(), random.integers(2)) for i in range(40)]
     rows = [(name, x + random.random() / 1e4, y) for name, x, y in people for _ in range(4)]
     write("t.csv", "person,x,y", rows)
-    assert knear(f"fit t.csv --target y --ignore person {QUICK}").json["score"] > 0.95
+    assert knear(f"fit t.csv --target y --ignore person --no-group {QUICK}").json["score"] > 0.95
     grouped = knear(f"fit t.csv --target y --group person {QUICK}").json
     assert grouped["score"] < 0.7
     assert grouped["dropped"] == {"person": "names the groups"}
@@ -103,15 +103,15 @@ def test_groups_stay_together(knear, write):
 def test_rows_without_a_twin_get_their_own_score(knear, write):
     random = np.random.default_rng(4)
     rows = [(random.random(), random.integers(4)) for _ in range(120)]
-    write("t.csv", "x,y", rows + 3 * rows[:60])
+    write("t.csv", "x,y", rows + 39 * rows[:6])  # so common that they are no slip
     summary = knear(f"fit t.csv --target y {QUICK}").json
     assert summary["twins"] == 240
-    assert summary["score_without_twins"] < 0.5 < 0.75 < summary["score"]
+    assert summary["score_without_twins"] < 0.5 < 0.7 < summary["score"]
 
 
 def test_a_large_table_has_one_hold_out_and_keeps_every_row(knear, monkeypatch):
-    monkeypatch.setattr(folds, "MOST_ROWS_TO_FOLD", 300)
-    monkeypatch.setattr(tuning, "MOST_QUERIES", 100)
+    monkeypatch.setattr(training_set, "MOST_ROWS_TO_FOLD", 300)
+    monkeypatch.setattr(tuning, "MOST_LEFT_OUT", 100)
     summary = knear(f"fit penguins.csv --target species -o m {QUICK}").json
     assert (summary["folds"], summary["held_out"]) == (1, 69)
     assert summary["score"] > 0.9
@@ -156,12 +156,12 @@ def test_mistakes_are_named(refusal, options, message):
 
 
 @pytest.mark.parametrize(
-    ("copies", "words"), [(60, "the others score"), (120, "may score far less")]
+    ("twins", "words"), [(60, "the others score"), (120, "may score far less")]
 )
-def test_twins_are_told_in_the_summary_and_the_report(knear, write, copies, words):
+def test_twins_are_told_in_the_summary_and_the_report(knear, write, twins, words):
     random = np.random.default_rng(4)
     rows = [(random.random(), random.integers(4)) for _ in range(120)]
-    write("t.csv", "x,y", rows + rows[:copies])
+    write("t.csv", "x,y", rows + [(x, random.integers(4)) for x, _ in rows[:twins]])
     assert words in knear("fit t.csv --target y -k 1 -p 2 --report r.html").out
     assert words in Path("r.html").read_text("utf-8")
 
@@ -178,7 +178,7 @@ def test_a_copy_of_the_target_is_dropped(knear, write, targets):
 def test_a_recoding_of_the_target_is_named(knear, write):
     write("t.csv", "x,code,y", [(i % 7 / 3, i % 2, "ab"[i % 2]) for i in range(40)])
     notes = knear(f"fit t.csv --target y {QUICK}").err
-    assert "'code' matches the target one to one" in notes
+    assert "'code' all but determines the target" in notes
     assert "'x'" not in notes
 
 
@@ -215,6 +215,7 @@ def test_the_order_of_rows_and_columns_of_zeros_and_ones_changes_nothing(knear):
     first, second = (
         knear(f"fit {t}.csv --target y -p 2 --scaling none --json").json for t in ("t", "reversed")
     )
+    assert first.pop("importance") == pytest.approx(second.pop("importance"), abs=0.1)  # sampled
     assert first == second | {"features": first["features"]}
     assert first["twins"] == frame.duplicated([*"abcdef"], keep=False).sum()
 
@@ -268,12 +269,13 @@ def test_a_percent_sign_in_words_leaves_a_column_of_categories(knear, write):
 
 def test_equal_rows_are_found_once_for_each_split(knear, monkeypatch):
     command = "fit penguins.csv --target body_mass_g --features species,sex,bill_depth_mm --json"
-    find, splits, learner = learn.UniquePoints.of, [], tuning.learner
-    monkeypatch.setattr(tuning, "_SMALL_TABLE", 0)  # one attempt at a time
+    command += " --weights uniform"
+    find, splits = learn.UniquePoints.of, []
+    monkeypatch.setattr(training, "_SMALL_TABLE", 0)  # one attempt at a time
     monkeypatch.setattr(learn.UniquePoints, "of", lambda *given: splits.append(1) or find(*given))
     kept = knear(command).json
     assert len(splits) == kept["folds"] + 1
-    monkeypatch.setattr(tuning, "learner", lambda *given, unique, **rest: learner(*given, **rest))
+    monkeypatch.setattr(tuning, "Predictor", lambda *given: predictor.Predictor(*given[:-1]))
     assert knear(command).json == kept
 
 

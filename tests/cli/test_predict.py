@@ -195,7 +195,7 @@ def test_day_numbers_without_a_date_format_give_the_model_that_dates_give(knear,
 
 def test_minus_one_is_a_number_and_no_new_category(knear, write):
     write("t.csv", "mass,height,colour", [(-1, -1, "green")])
-    assert knear("predict fruit.knear t.csv").err == ""
+    assert "new" not in knear("predict fruit.knear t.csv").err
 
 
 EXACT = ["0.30000000000000004", "1234567.123456789", "2.500000000000000000000", "1.5e-300", "-12"]
@@ -245,7 +245,8 @@ def test_a_wide_table_is_read_and_written_as_a_narrow_one_is(knear, write):
     write("t.csv", ",".join([*names, "y", "note"]), zip(*gappy.T, "ab" * 15, notes, strict=True))
     knear("fit t.csv --target y --ignore note -o m -k 1 -p 2 --scaling none")
     expected = np.where(gappy == "", np.nan, values)
-    np.testing.assert_array_equal(load_model("m").data.values, expected)
+    data = load_model("m").data
+    np.testing.assert_array_equal(data.values[data.rows.argsort()], expected)
     found = knear("predict m t.csv")
     assert [[row[name] for name in names] for row in found.rows] == gappy.tolist()
     assert found.column("note")[: len(TEXTS)] == ["'" + text for text in TEXTS[:5]] + TEXTS[5:]

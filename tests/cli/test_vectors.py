@@ -26,7 +26,7 @@ def test_a_column_of_vectors_is_one_feature_with_one_scale(knear, path, cells):
     assert summary["kinds"] == {"side": "category", "v": "vector", "z": "number"}
     assert summary["missing"] == {"v": 1}
     model = load_model("m")
-    np.testing.assert_allclose(model.data.values[:-1, 1:5], VECTORS[:-1])
+    np.testing.assert_allclose(model.data.values[model.data.rows.argsort()[:-1], 1:5], VECTORS[:-1])
     scale = VECTORS[:-1].var(axis=0).sum() ** 0.5
     assert model.data.features[1].scale == pytest.approx(scale)
     assert knear(f"predict m {path}").column("prediction") == Y.tolist()

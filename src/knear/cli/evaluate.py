@@ -20,17 +20,18 @@ _WIDEST_CONFUSION = 30
 def evaluate(read: Read, model: str, table: str, as_json: bool, device: str) -> None:
     """Score a model on a table that has the true answers.
 
-    Gives accuracy, precision, recall and a confusion table for classes, or R², RMSE and MAE.
+    For classes it gives accuracy, balanced accuracy, ROC AUC, log loss, precision, recall and a
+    confusion table. For values it gives R², RMSE and MAE.
 
     \b
     Example:
       knear evaluate penguins.knear held-back.csv
     """
     from knear.tables import load_model
-    from knear.tables.model import scores
+    from knear.tables.model import evaluation
 
     watch = partial(track, doing="Predicting")
-    result = scores.evaluate(load_model(model, device), read(table), watch)
+    result = evaluation.evaluate(load_model(model, device), read(table), watch)
     if as_json:
         say_json(result)
         return
@@ -38,7 +39,8 @@ def evaluate(read: Read, model: str, table: str, as_json: bool, device: str) -> 
     if "classes" not in result:
         say(f"RMSE {result['rmse']:.4g}, MAE {result['mae']:.4g}")
         return
-    say("")
+    names = {"balanced_accuracy": "balanced accuracy", "roc_auc": "ROC AUC", "log_loss": "log loss"}
+    say(", ".join(f"{name} {_share(result[key])}" for key, name in names.items()), "")
     say_table(
         [["class", "precision", "recall", "rows"]]
         + [

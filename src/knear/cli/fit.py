@@ -9,10 +9,13 @@ from click import Choice, argument, command, option
 from knear.cli import options
 from knear.cli.destination import check_destination
 from knear.cli.options import Read, columns_option, reads_tables
-from knear.cli.scores import score_text, twins_text
+from knear.cli.scores import account
 from knear.cli.terminal import say_json, say_table, track
 
 _MOST_NAMES = 20
+_OBJECTIVES = "accuracy", "balanced-accuracy", "f1", "log-loss", "r2", "mae"
+_WEIGHTS = "uniform", "distance", "gaussian", "triangular", "epanechnikov"
+_SCALINGS = "learned", "standard", "range", "none"
 _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vector": "Vectors"}
 
 
@@ -27,10 +30,14 @@ _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vecto
 @columns_option("--ignore", help="Leave these columns out.")
 @columns_option("--categorical", help="Take these columns as categories.")
 @option("--group", metavar="COLUMN", help="Hold out together the rows that share this.")
+@option("--no-group", is_flag=True, help="Hold rows out singly, even if an id repeats.")
+@option("--time", metavar="COLUMN", help="Tune and score on later rows only.")
+@option("--weight", metavar="COLUMN", help="How much each row counts.")
+@option("--optimize", type=Choice(_OBJECTIVES), help="What to tune for. [default: accuracy or r2]")
 @options.k_option(help="Pin k.")
 @options.p_option(help="Pin p: 1, 2, inf or between.")
-@option("--weights", type=Choice(["uniform", "distance"]), help="Pin the vote.")
-@option("--scaling", type=Choice(["standard", "range", "none"]), help="Pin the scaling.")
+@option("--weights", type=Choice(_WEIGHTS), help="Pin the vote.")
+@option("--scaling", type=Choice(_SCALINGS), help="Pin the scaling. [default: learned]")
 @options.device_option
 @reads_tables
 def fit(
@@ -45,16 +52,19 @@ def fit(
     """Tune a model on a table, and score it on held-out rows.
 
     Infers the task and each column's type, fills missing values, drops ids, constants and free
-    text, and chooses k, p, weights and scaling.
+    text, and learns the distance and k. Pinning -p, --weights or --scaling gives the textbook
+    method instead, with the rest of them tuned.
 
     \b
     Examples:
       knear fit penguins.csv --target species -o penguins.knear
       knear fit visits.xlsx --target cost --group patient --ignore notes
+      knear fit claims.csv --target fraud --optimize f1 --time date
       knear fit iris.data --target 5 -k 7 --json
     """
     from knear.tables.model import training
-    from knear.tables.model.tuning import Candidates
+    from knear.tables.model.roles import Design
+    from knear.tables.model.tuning import Pins
     from knear.tables.schema.selection import Roles
 
     for path in output, report:
@@ -63,9 +73,12 @@ def fit(
         raise ValueError("-o and --report must name different files")
     check_destination(report, [], [".html", ".htm"])
     roles = Roles._make(map(asked.pop, Roles._fields))
-    pins = zip(map(asked.pop, ("k", "p", "weights", "scaling")), Candidates(), strict=True)
-    candidates = Candidates._make(usual if pin is None else [pin] for pin, usual in pins)
-    result = training.fit(read(table), roles, candidates, partial(track, doing="Tuning"), device)
+    if roles.group and asked["no_group"]:
+        raise ValueError("give --group or --no-group, not both")
+    design = Design(asked["weight"], asked["time"], not asked["no_group"])
+    pins = Pins._make(map(asked.pop, ("k", "p", "weights", "scaling", "optimize")))
+    watch = partial(track, doing="Tuning")
+    result = training.fit(read(table), roles, design, pins, watch, device, bool(report))
     if output:
         result.model.save(output)
     if report:
@@ -89,15 +102,9 @@ def _describe(summary: dict[str, Any], output: Path | None) -> None:
     for reason in dict.fromkeys(summary["dropped"].values()):
         names = [name for name, its in summary["dropped"].items() if its == reason]
         rows.append(("Dropped", f"{_some(names)}: {reason}"))
-    setting = "k = {k}, p = {p:g}, weights = {weights}, scaling = {scaling}".format_map(
-        summary | {"p": float(summary["p"])}
-    )
-    folds = f"in {summary['folds']} folds" if summary["folds"] > 1 else "once"
     rows += [
-        ("Chosen", setting),
-        ("Score", f"{score_text(summary)}, on {summary['held_out']:,} rows held out {folds}"),
-        ("Twins", twins_text(summary)),
-        ("Saved", str(output) if output else "no: add -o MODEL to keep the model"),
+        *account(summary).items(),
+        ("Saved", str(output or "no: add -o MODEL to keep the model")),
     ]
     say_table([row for row in rows if row[1]], left=2)
 

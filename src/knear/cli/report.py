@@ -7,15 +7,16 @@ import numpy as np
 
 from knear import plot
 from knear.archive import replacing
-from knear.cli.scores import score_text, twins_text
+from knear.cli.scores import account
 from knear.learn import Scores
 from knear.plot.scores import Curve
+from knear.tables.model.objectives import OBJECTIVES
 from knear.tables.model.training import Fit
 from knear.tables.schema.features import by_feature
 
 
 def write_report(fit: Fit, path: Path) -> None:
-    data, setting = fit.model.data, fit.model.setting
+    data, setting = fit.model.data, fit.model.predictor.setting
     regression = data.task == "regression"
 
     def labelled(targets: Any) -> Any:
@@ -24,20 +25,15 @@ def write_report(fit: Fit, path: Path) -> None:
     page = plot.report(
         title=f"{data.task.capitalize()} of {data.target.name}",
         facts={
-            "Held-out score": score_text(fit.summary),
-            **({"Twins": twins} if (twins := twins_text(fit.summary)) else {}),
-            "Rows": f"{len(data.rows):,}",
-            "k": setting.k,
-            "p": f"{setting.p:g}",
-            "Weights": setting.weights,
-            "Scaling": setting.scaling,
+            "Rows": f"{fit.summary['rows']:,}",
+            **{heading: text for heading, text in account(fit.summary).items() if text},
         },
         used=fit.summary["kinds"],
         dropped=fit.summary["dropped"],
-        curves=_curves(fit.tuned.curve, setting.weights) if fit.tuned.curve else [],
-        score="R²" if regression else "accuracy",
-        actual=labelled(data.targets[fit.tuned.held_out]),
-        predicted=labelled(fit.tuned.predictions),
+        curves=_curves(fit.tuned.curve(), setting.weights) if fit.tuned.curve else [],
+        score=OBJECTIVES[fit.summary["metric"]].title,
+        actual=labelled(fit.held_out.outcomes.truth),
+        predicted=labelled(fit.held_out.outcomes.predictions),
         columns={
             feature.name: values
             for feature, values in by_feature(data.features, data.values)

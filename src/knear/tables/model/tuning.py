@@ -1,112 +1,142 @@
-"""Choosing a setting, and scoring that way of choosing on rows that had no say in it."""
+"""Choosing a predictor for some rows, each of which judges it while left out."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, lru_cache, partial
-from itertools import chain, islice, product
-from operator import attrgetter
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from knear import learn
-from knear.search.compile_policy import expect_work
-from knear.tables.model.fitted import Setting, Track, learner
-from knear.tables.model.folds import deal
-from knear.tables.schema.cells import Codes
-from knear.tables.schema.dataset import Dataset
-from knear.tables.schema.features import SCALINGS, Feature, encode, feature_weights
-from knear.threads import useful
+from knear.learn.distance import KS, learn_distance
+from knear.tables.model.calibration import Calibration, class_share
+from knear.tables.model.distances import Embedded, Scaled, value_columns
+from knear.tables.model.objectives import BY_THRESHOLD, OBJECTIVES, USUAL, Outcomes, Targets
+from knear.tables.model.predictor import MOST_LEFT_OUT, Predictor, Setting
+from knear.tables.model.training_set import TrainingSet
+from knear.tables.schema.features import SCALINGS
 
-MOST_QUERIES = 5_000  # left out in turn to compare settings
-_SMALL_TABLE = 200_000  # values
-_ROWS_A_THREAD = 10_000  # left out in all: fewer take less time than finding the number of cores
+LEARNED, EXPONENTIAL = "learned", "exponential"
+_USUAL_KS, _WIDER_KS = range(1, 31), (1, 2, *KS)
 
 
-class Candidates(NamedTuple):
-    """Of two that score the same, the earlier wins."""
+class Pins(NamedTuple):
+    """The choices that the user has made. The others are tuned."""
 
-    ks: Sequence[int] = range(1, 31)
-    ps: Sequence[float] = (2, 1)
-    weightings: Sequence[str] = ("uniform", "distance")
-    scalings: Sequence[str] = SCALINGS
+    k: int | None = None
+    p: float | None = None
+    weights: str | None = None
+    scaling: str | None = None
+    objective: str | None = None
+
+    @property
+    def learns(self) -> bool:
+        """Whether the distance is learned, as opposed to the textbook's."""
+        return self.scaling in (None, LEARNED) and self.p is None and self.weights is None
+
+    @property
+    def searches(self) -> list[tuple[str, float]]:
+        """The textbook's scalings and p. Of two that score the same, the earlier wins."""
+        scalings = [self.scaling] if self.scaling else SCALINGS
+        return list(product(scalings, (2, 1) if self.p is None else [self.p]))
 
 
 class Tuned(NamedTuple):
-    setting: Setting
-    features: Sequence[Feature]  # as that setting scales them
-    curve: learn.Scores | None  # of every k and weighting, unless the whole setting was pinned
-    folds: int  # how many were held out in turn
-    held_out: Codes  # their rows
-    predictions: NDArray[Any]  # for those rows, by models that were tuned without them
+    predictor: Predictor
+    curve: Callable[[], learn.Scores] | None  # by k and weighting, unless all was pinned
 
 
-class _Trial(NamedTuple):
-    score: float
-    setting: Setting
-    curve: learn.Scores | None
-    data: Dataset
-    model: Callable[[], learn.Model]
+def tune(rows: TrainingSet, pins: Pins, device: str, workers: int | None) -> Tuned:
+    most = rows.left_out().fewest_kept(rows.size)
+    if pins.k is not None and pins.k > most and not _is_whole(pins):
+        raise ValueError(f"k = {pins.k} is too large: there are only {most} rows to learn from")
+    if pins.learns:
+        return _learned(rows, pins, device, workers)
+    return max(_textbook(rows, pins, device, workers), key=lambda trial: trial[0])[1]
 
 
-def tune(
-    data: Dataset,
-    order: Codes,
-    groups: Codes | None,
-    candidates: Candidates,
-    track: Track = iter,
-    device: str = "cpu",
-) -> Tuned:
-    """`order` shuffles the rows."""
-    dealt = deal(order, groups)
-    folds = [order[held] for held in dealt]
-    # One split for each fold, and a last one that holds nothing out.
-    splits = [order[~held] for held in dealt] + [order]
-    has_choice = any(len(options) > 1 for options in candidates)
-    searches = list(product(range(len(splits)), candidates.scalings, candidates.ps))
-    expect_work(len(searches) * min(len(order), MOST_QUERIES), *data.values.shape)
-    # A small search spends half of its time on votes, so those run side by side, a thread each.
-    is_small = device == "cpu" and data.values.size <= _SMALL_TABLE
+def _is_whole(pins: Pins) -> bool:
+    return None not in pins[:4] and pins.objective is None
 
-    @lru_cache(maxsize=1)  # one split and scaling serves each p in turn
-    def calibrated(split: int, scaling: str) -> Dataset:
-        return data.take(splits[split]).calibrated(scaling)
 
-    unique: dict[
-        Any, learn.UniquePoints | None
-    ] = {}  # the last found, by all that settles the points
+def _learned(rows: TrainingSet, pins: Pins, device: str, workers: int | None) -> Tuned:
+    data, objective = rows.data.calibrated("standard"), pins.objective or USUAL[rows.data.task]
+    ks, columns = [pins.k] if pins.k else KS, value_columns(data.features)
+    found = learn_distance(
+        data.values,
+        columns,
+        data.targets,
+        rows.mass,
+        rows.left_out(),
+        ks,
+        objective,
+        device=device,
+        workers=workers,
+    )
+    setting = Setting(found.k, 2, EXPONENTIAL, "range" if found.is_plain else LEARNED)
+    distance = Embedded(data.features, found.embedding)
+    unseen = found.left_out, found.baselines
+    predictor = Predictor(
+        rows._replace(data=data), distance, setting, objective, unseen, device, workers
+    )
+    return Tuned(
+        predictor, partial(_curve, predictor, [pins.k] if pins.k else _WIDER_KS, [EXPONENTIAL])
+    )
 
-    def fitted(split: int, seen: Dataset, p: float) -> learn.Model:
-        nonlocal unique
-        key = split, *(feature.magnitude for feature in seen.features)
-        workers = 1 if is_small else None
-        model = learner(seen, p, device=device, workers=workers, unique=unique.get(key))
-        unique = {key: model.unique}
-        return model
 
-    def attempt(search: tuple[int, str, float]) -> _Trial:
-        split, scaling, p = search
-        seen = calibrated(split, scaling)
-        model = cache(partial(fitted, split, seen, p))
-        if not has_choice:
-            feature_weights(seen.features, p)  # refuses what could not be searched
-            return _Trial(0, Setting._make(chain(*candidates)), None, seen, model)
-        own_groups = None if groups is None else groups[splits[split]]
-        left_out, ks = learn.LeftOut(slice(MOST_QUERIES), own_groups), candidates.ks
-        curve = learn.validate(model(), left_out, ks=ks, weightings=candidates.weightings)
-        k, weights, score, _ = curve.best()
-        return _Trial(score, Setting(k, p, str(weights), scaling), curve, seen, model)
+def _textbook(
+    rows: TrainingSet, pins: Pins, device: str, workers: int | None
+) -> Iterator[tuple[float, Tuned]]:
+    """Each scaling and p, with the score of its best k and weighting. Each takes one search."""
+    objective = pins.objective or USUAL[rows.data.task]
+    is_usual, sign = objective in USUAL.values(), -1 if OBJECTIVES[objective].is_loss else 1
+    ks = [pins.k] if pins.k else _USUAL_KS if is_usual else _WIDER_KS
+    weightings = [pins.weights] if pins.weights else ["uniform", "distance"]
+    # The last of each is kept: a scaling serves each p, and equal rows stay equal.
+    scaled: dict[str, TrainingSet] = {}
+    unique: dict[tuple[float, ...], learn.UniquePoints | None] = {}
+    for scaling, p in pins.searches:
+        if scaling not in scaled:
+            scaled = {scaling: rows._replace(data=rows.data.calibrated(scaling))}
+        own, setting = scaled[scaling], Setting(ks[0], p, weightings[0], scaling)
+        magnitudes = tuple(feature.magnitude for feature in own.data.features)
+        distance, goal = Scaled(own.data.features, p), None if is_usual else objective
+        predictor = Predictor(
+            own, distance, setting, goal, None, device, workers, unique.get(magnitudes)
+        )
+        if _is_whole(pins):
+            yield 0, Tuned(predictor, None)
+            return
+        unique = {magnitudes: predictor.learner.unique}
+        if is_usual:
+            left_out = rows.left_out(MOST_LEFT_OUT)
+            curve = learn.validate(predictor.learner, left_out, ks=ks, weightings=weightings)
+        else:
+            curve = _curve(predictor, ks, weightings)
+        k, weights, score, _ = curve._replace(scores=sign * curve.scores).best()
+        predictor.setting = setting._replace(k=k, weights=str(weights))
+        yield score, Tuned(predictor, partial(learn.Scores, *curve))
 
-    predictions, by_score = [], attrgetter("score")
-    with ThreadPoolExecutor(useful(None, len(searches) * len(order) / _ROWS_A_THREAD)) as pool:
-        attempts = (pool.map if is_small else map)(attempt, searches)
-        trials = (trial for _, trial in zip(track(searches), attempts, strict=True))
-        for fold in folds:
-            best = max(islice(trials, len(searches) // len(splits)), key=by_score)
-            queries = encode(best.data.features, data.values[fold])
-            predictions.append(best.model().predict(queries, best.setting.k, best.setting.weights))
-            del best  # a model is as large as the table
-        final = max(trials, key=by_score)
-    held_out, predicted = np.concatenate(folds), np.concatenate(predictions)
-    return Tuned(final.setting, final.data.features, final.curve, len(folds), held_out, predicted)
+
+def _curve(predictor: Predictor, ks: Sequence[int], weightings: Sequence[str]) -> learn.Scores:
+    """The objective at each k and weighting, under the threshold or calibration that suits it."""
+    (left_out, baselines), rows = predictor.left_out(MOST_LEFT_OUT), predictor.rows
+    most, objective = left_out.fewest_kept(rows.size), str(predictor.objective)
+    ks, queried = sorted({min(k, most) for k in ks}), left_out.queried(rows.size)
+    found, classes = predictor.learner.search(left_out, ks[-1]).kept(), predictor.classes
+    truth: Targets = rows.data.targets[queried]
+    scores = np.empty((len(ks), len(weightings)))
+    for row, column in np.ndindex(scores.shape):
+        votes = list(predictor.learner.votes(found, ks[row], weightings[column])[1])
+        factors = predictor.factors_for(votes) if objective in BY_THRESHOLD else None
+        fitted = predictor.calibrated(votes) if objective == "log-loss" else Calibration()
+        predictions, chances = np.empty_like(truth), np.empty(len(truth))
+        for at, vote in votes:
+            if classes:
+                predictions[at] = (tally := vote.tally(classes, None, factors)).winners()
+                chances[at] = fitted.chances(class_share(vote, truth[at]), tally, classes)
+            else:
+                predictions[at] = vote.mean() + baselines[at]
+        outcomes = Outcomes(truth, predictions, rows.mass[queried], chances, predictor.rarer)
+        scores[row, column] = OBJECTIVES[objective].measure(outcomes)
+    return learn.Scores(ks, list(weightings), scores, np.zeros_like(scores))

@@ -20,7 +20,6 @@ from knear.tables.schema.target import are_codes, bearing, class_order, infer_ta
 from knear.tables.wording import counted, listing
 
 _FEWEST_ROWS = 3  # one to hold out, and two to tune on
-_GLIMPSE = 1000  # rows: enough to show quickly that most columns have more values than classes
 _CONVINCING = 20  # rows in which a column must follow the target, for that not to be chance
 
 
@@ -77,12 +76,6 @@ def gather(table: BaseTable, roles: Roles) -> tuple[Dataset, dict[str, str]]:
         return Dataset(features, target.feature, values, targets, rows, repeating_ids), dropped
 
     codes = targets.astype(np.int64)
-    for feature, own in columns:
-        if feature.kind != "vector" and _recodes(own, codes):
-            table.note(
-                f"{feature.name!r} matches the target one to one; "
-                "if new rows will not have it, give it to --ignore"
-            )
     order = class_order(values, codes, len(classes))
     ordered = target.feature._replace(categories=[classes[i] for i in order])
     return Dataset(features, ordered, values, order.argsort()[codes], rows, repeating_ids), dropped
@@ -206,13 +199,3 @@ def _as_numbers(target: Column) -> Floats:
         return target.values
     numbers = [spelling.number(name, ".") for name in target.feature.categories]
     return np.array([*numbers, np.nan]).take(np.nan_to_num(target.values, nan=-1).astype(np.int64))
-
-
-def _recodes(values: Floats, codes: Codes) -> bool:
-    """Whether each class has one value, and each value one class."""
-    own = np.full(codes.max() + 1, np.nan)
-    if len(codes) > _GLIMPSE and len(np.unique(values[:_GLIMPSE])) > len(own):
-        return False
-    own[codes] = values
-    is_repeated = len(codes) >= max(_CONVINCING, 2 * len(own))
-    return bool(is_repeated and (own[codes] == values).all() and len(np.unique(own)) == len(own))

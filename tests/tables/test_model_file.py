@@ -25,9 +25,9 @@ def test_a_model_of_format_1_reads_cells_as_it_learnt_them(read):
     """It merged AaBb with AABB, and took None for a gap, 55 for 2055 and -999 for a number."""
     model = load_model(SAVED.with_name("spellings-1.knear"))
     new = "genes,veneer,born,depth\nAaBb,None,06/15/55,12\naabb,,06/15/69,-999\n"
-    [(_, answers)] = model.answers(table := read(new + "ccdd,Brick,06/20/68,31\n"))
-    assert answers["prediction"].tolist() == [21.44, 10.24, 29.04]  # as 0.1.0 gave
-    assert table.notes == ["missing values (2) in 'veneer'"]
+    [(_, answers)] = model.answers(table := read(new + "ccdd,Brick,06/20/68,31\n"), "")
+    assert answers.predictions.tolist() == [21.44, 10.24, 29.04]  # as 0.1.0 gave
+    assert table.notes[0] == "missing values (2) in 'veneer'"
 
 
 def places(part, path=()):
@@ -60,8 +60,9 @@ def test_a_well_sealed_model_with_wrong_parts_is_refused_or_works(read, tmp_path
             continue
         if "x" in (feature.name for feature in model.data.features):
             with pytest.raises(ValueError, match="lacks 'x'"):
-                explain(model, table, 3)
+                model.schema.row(table, 2)
         elif model.data.features[0].unit == "g":
-            assert explain(model, table, 3)["prediction"] in model.data.target.categories
+            why = explain(model.predictor, model.schema.row(table, 2), 3)
+            assert why["prediction"] in model.data.target.categories
     assert len(refusals) > 300
     assert all("is damaged" in refusal for refusal in refusals)
