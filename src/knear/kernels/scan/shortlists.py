@@ -86,8 +86,6 @@ def filter_leaves(
     totals = vector_buffer(prefilter.start(queries, 0), tile)
     kept = vector_buffer(prefilter.start(queries, 0), tile)
     for leaf in range(first, last):
-        if leaf & 15 == 0 and _all_overflowed(lists):
-            return
         leaf_words = after(points.words, leaf * prefilter.words * LEAF)
         for base in range(0, len(lists.held), tile):
             tile_words = after(queries.words, base * prefilter.words)
@@ -116,14 +114,6 @@ def filter_leaves(
                 total, query = load(kept, lane * LEAF, LEAF), base + lane
                 lower, upper = prefilter.limits(total, points, leaf, queries, query)
                 _note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)
-
-
-@inline
-def _all_overflowed(lists: Shortlists) -> bool:
-    query = 0
-    while query < len(lists.held) and lists.held[query] == OVERFLOWED:
-        query += 1
-    return query == len(lists.held)
 
 
 @inline

@@ -1,6 +1,5 @@
 """The points coded for one prefilter, and the shortlists that it leaves for a block of queries."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,6 +30,7 @@ TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in regist
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
 JOB_COST = 1.5 * costs.WAKING_A_THREAD
 FRAME_SAMPLE = 63
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class CodedPoints:
@@ -124,11 +124,7 @@ def _longest_but_outliers(codes: Codes) -> float:
 
 def _scattered_slots(size: int) -> Ids:
     """Leaves in a scrambled order: in sorted data each would beat all those before it."""
-    leaves = -(-size // LEAF)
-    stride = int(leaves * 0.618) + 1
-    while math.gcd(stride, leaves) > 1:
-        stride += 1
-    firsts = np.arange(leaves) * stride % leaves * LEAF
+    firsts = np.argsort(np.arange(-(-size // LEAF)) * _GOLDEN_RATIO % 1) * LEAF
     return (firsts[:, None] + np.arange(LEAF)).ravel()[:size]
 
 

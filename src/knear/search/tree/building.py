@@ -1,7 +1,6 @@
 """Allocate a tree's arrays and fill them: by building, or from a saved index."""
 
 import math
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -64,16 +63,12 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
     count, scales = len(tree.leaves), metric.scales(points.shape[1])
     thread_count = threads.useful(workers, (points.size + 3 * len(points)) // WORK_PER_THREAD)
     parts = max(thread_count, points.size // CELLS_PER_JOB)
-    spaces: list[build.Workspace] = []  # used again, since fresh memory is slow to fault in
 
     def divide(job: tuple[int, int, int]) -> None:
-        leaves, space = job[1] - job[0], None
-        with suppress(IndexError):
-            space = spaces.pop()
-        if space is None or len(space.goes_left) < leaves:
-            space = _workspace(leaves, points.dtype)
-        build.split.run(points.dtype, tree, scales, space, *job)
-        spaces.append(space)
+        leaves = job[1] - job[0]
+        values, sides = aligned(((leaves + 3) * LEAF,), points.dtype), np.empty((2, leaves), "u4")
+        buffers = build.Workspace(values, values.view(np.int32), *sides)
+        build.split.run(points.dtype, tree, scales, buffers, *job)
 
     def fill(part: slice) -> None:
         build.fill_leaves.run(points.dtype, tree, points, part.start, part.stop)
@@ -89,7 +84,6 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
         cuts = [(first, build.middle(first, last), last) for first, last, _ in large]
         level = [child for a, cut, b in cuts for child in ((a, cut), (cut, b))]
     threads.run(divide, sorted(subtrees, key=lambda job: job[0] - job[1]), thread_count)
-    spaces.clear()  # a thread that woke too late to help still refers to them
     return wrapped(tree)
 
 
@@ -116,9 +110,3 @@ def wrapped(tree: TreeArrays) -> TreeArrays:
     use_for_checks()
     build.wrap.run(tree.leaves.dtype, tree)
     return tree
-
-
-def _workspace(leaves: int, dtype: np.dtype[Any]) -> build.Workspace:
-    values = aligned(((leaves + 3) * LEAF,), dtype)
-    goes_left, tied = np.empty(leaves, np.uint32), np.empty(leaves, np.uint32)
-    return build.Workspace(values, values.view(np.int32), goes_left, tied)
