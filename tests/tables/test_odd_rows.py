@@ -72,6 +72,10 @@ def test_skipping_takes_no_row_that_fits(read):
     assert read("colour,likes,kind\ngreen,yes,c\n" + ANSWERS, odd_rows="skip").size == 9
 
 
+def test_a_date_in_another_spelling_is_no_unit(read):
+    assert read("born\n15-Jun-56\n1956-01-01\n1957-01-01\n").size == 3
+
+
 def test_a_marker_of_missing_cells_is_no_unit(read):
     assert read("name,x\na,unk\nb,1\nc,2\n", missing=("x=unk",)).size == 3
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import click
 
 import knear
-from knear.cli import evaluate, explain, fit, join, predict, tree, warm_up
+from knear.cli import evaluate, explain, fit, join, predict, similar, tree, warm_up
 from knear.cli.terminal import note
 
 # From kill, a closed terminal, and a closed console on Windows.
@@ -43,7 +43,7 @@ def app() -> None:
     Examples:
       knear fit penguins.csv --target species -o penguins.knear
       knear predict penguins.knear new.csv -o answers.xlsx
-      knear join stops.csv towns.csv --geo --within 10km
+      knear join stops.csv towns.csv --within 10km
     """
 
 
@@ -52,6 +52,7 @@ app.add_command(predict.predict)
 app.add_command(evaluate.evaluate)
 app.add_command(explain.explain)
 app.add_command(join.join)
+app.add_command(similar.similar)
 app.add_command(tree.tree)
 app.add_command(warm_up.warm_up)
 

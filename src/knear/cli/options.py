@@ -34,6 +34,30 @@ device_option = option(
 )
 
 
+def chooses_matches(command: Callable[..., None]) -> Callable[..., None]:
+    return _with(
+        command,
+        k_option(help="Matches for each left row. [default: 1]"),
+        columns_option("--by", help="Match only rows that are equal in these columns."),
+        option(
+            "--once", is_flag=True, help="Use each right row at most once, closest pairs first."
+        ),
+    )
+
+
+def chooses_columns(command: Callable[..., None]) -> Callable[..., None]:
+    return _with(
+        command,
+        columns_option("--on", "--features", "features", help="Use only these columns."),
+        columns_option("--ignore", help="Leave these columns out."),
+        columns_option("--categorical", help="Take these columns' numbers as names."),
+    )
+
+
+def _with(command: Callable[..., None], *options: Any) -> Callable[..., None]:
+    return functools.reduce(lambda inner, each: each(inner), reversed(options), command)
+
+
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options on how files are written, and a `Read` as its first argument.
 

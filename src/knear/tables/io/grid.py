@@ -119,6 +119,12 @@ class Grid:
         """The first of some rows that are not empty, as many as a glance takes."""
         return list(islice((row for row in rows if row not in self.empty_rows), self.glance))
 
+    def ranks(self) -> NDArray[np.int64]:
+        """Each row's place if the rows were sorted by their cells, as text."""
+        cells = ", ".join(map(self.cell, range(len(self.columns))))
+        query = f"SELECT rowid {self.source()} ORDER BY {cells}, rowid"
+        return np.argsort(self.store.run(query).fetchnumpy()["rowid"])
+
     def narrow(self, rows: range) -> None:
         """Keep only a run of the rows."""
         self.empty_rows = {row - rows.start for row in self.empty_rows if row in rows}

@@ -91,5 +91,6 @@ def _is_unlike(cells: dict[int, str | None], rows: Sequence[Row], figures: set[i
         counts = Counter(row[column] for row in rows)
         if counts[cell] > 1 or (column in figures and header.is_figures(cell)):
             return False
-        chances.append(0 if column in figures else list(counts.values()).count(1) / len(rows))
+        is_word = column in figures and not any(map(str.isdecimal, cell or ""))
+        chances.append(0 if is_word else list(counts.values()).count(1) / len(rows))
     return math.prod(chances) < _UNLIKELY

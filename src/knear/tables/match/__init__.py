@@ -1,1 +1,7 @@
-"""Matching the rows of tables."""
+"""Matching the rows of tables.
+
+- `joining` matches on coordinates in real units, which `coordinates` and `geography` read.
+- `similar` matches on any columns, as `scaled` measures them; `balance` compares the two sides.
+- `pairs` is the search and the output that both share, with `groups` for keys and `once` for
+  matches that use a row up.
+"""

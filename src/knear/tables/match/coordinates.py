@@ -1,20 +1,23 @@
-"""Columns of numbers as the coordinates of points, unscaled."""
+"""Columns of numbers, times or vectors as the coordinates of points, unscaled."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from knear.arrays import Floats
+from knear.tables import spelling
 from knear.tables.io.table import Table
-from knear.tables.schema import drop_reasons
+from knear.tables.schema import drop_reasons, missing
 from knear.tables.schema.cells import Codes
-from knear.tables.schema.features import Feature, count_by_column
+from knear.tables.schema.features import Feature, by_feature
+from knear.tables.schema.numbers import find_unit
 from knear.tables.schema.reader import Reader
-from knear.tables.wording import counted
+from knear.tables.schema.vectors import holds_vectors
+from knear.tables.wording import counted, listing
 
+PER_SECOND = 1e6  # times are whole microseconds, whose differences are exact
 _SURVEYED_ROWS = 10_000
 _MOST_UNLIKE = 20  # times the spread of another column
 _AXIS_NAME = re.compile(r"[^\W\d]_?\d*")  # x, or x1
@@ -24,6 +27,50 @@ _TOO_LONG = "has more digits than a float64 keeps: subtract an origin, or use a 
 
 def reader(table: Table, columns: Iterable[int]) -> Reader:
     return Reader(table, {column: Feature(table.names[column], "number") for column in columns})
+
+
+def feature(table: Table, column: int) -> Feature:
+    """A column as vectors, dates or times of day if most of its cells are, and else as numbers."""
+    name, cells = table.names[column], spelling.present(table.glance(column))
+    if holds_vectors(table, column):
+        return Feature(name, "vector")
+    dates = (any(not np.isnan(spelling.day(x, order)) for order in ("dmy", "mdy")) for x in cells)
+    if not table.stored_type(column) and 2 * sum(dates) > len(cells):
+        return Feature(name, "date")
+    return Feature(
+        name, "number", unit=spelling.CLOCK * (find_unit(table, column) == spelling.CLOCK)
+    )
+
+
+def is_time(feature: Feature) -> bool:
+    return feature.kind == "date" or feature.unit == spelling.CLOCK
+
+
+def reader_of_any(table: Table, columns: Iterable[int]) -> Reader:
+    features = {column: feature(table, column) for column in columns}
+    times = [each.name for each in features.values() if is_time(each)]
+    if 0 < len(times) < len(features):
+        raise ValueError(
+            f"{table.title}: the times in {listing(times)} share no unit with the other "
+            "coordinates; `knear similar` scales such columns"
+        )
+    return Reader(table, features)
+
+
+def reader_like(table: Table, columns: Sequence[int], other: Reader) -> Reader:
+    """Of the same kinds and lengths as another table's, which has been read."""
+    features = (
+        Feature(table.names[i], each.kind, unit=each.unit, centre=each.centre)
+        for i, each in zip(columns, other.features.values(), strict=True)
+    )
+    return Reader(table, dict(zip(columns, features, strict=True)))
+
+
+def shared_columns(left: Table, right: Table, but: Sequence[str] = ()) -> dict[int, int]:
+    """The left column for each right one of the same name. v meets v, but not V as well."""
+    twins = (i for i in map(left.find, right.names) if i is not None)
+    found, keys = ((right.find(left.names[i]), i) for i in twins), right.columns(but)
+    return {theirs: ours for theirs, ours in found if theirs is not None and theirs not in keys}
 
 
 def candidates(table: Table, columns: Iterable[int]) -> tuple[list[int], list[int]]:
@@ -54,10 +101,18 @@ def refuse_unlike_spreads(columns: Mapping[Table, Sequence[int]]) -> None:
 def exact(reader: Reader, rows: range) -> Floats:
     """Refuses whole numbers that a float64 would round, such as nanoseconds since 1970."""
     points, table = reader.values(rows), reader.table
-    for column in compress(reader.features, count_by_column(abs(points) >= 2**53)):
-        [(cells, codes)] = table.texts([column], rows)
-        rounded = [bool(_WHOLE.fullmatch(cell)) and int(cell) != float(cell) for cell in cells]
-        table.refuse(np.take(rounded, codes), rows, column, _TOO_LONG)
+    parts = by_feature([*reader.features.values()], points)
+    for column, (feature, values) in zip(reader.features, parts, strict=True):
+        if is_time(feature):
+            step = PER_SECOND * (86_400 if feature.kind == "date" else 3600)
+            fraction, whole = np.modf(values)
+            values[:] = whole * step + np.rint(fraction * step)
+        elif feature.kind == "number":
+            missing.refuse_unnamed_markers(table, column, rows, feature, values)
+            if (abs(values) >= 2**53).any():
+                [(cells, codes)] = table.texts([column], rows)
+                rounded = [bool(_WHOLE.fullmatch(x)) and int(x) != float(x) for x in cells]
+                table.refuse(np.take(rounded, codes), rows, column, _TOO_LONG)
     return points
 
 

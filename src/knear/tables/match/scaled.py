@@ -1,0 +1,36 @@
+"""Columns of any kind as the coordinates of points, scaled as `fit` scales them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from knear.arrays import Flags, Floats
+from knear.tables.io.table import Table
+from knear.tables.schema.features import Feature, by_feature, count_missing
+from knear.tables.schema.selection import Roles, select_features
+from knear.tables.wording import listing
+
+
+def select(table: Table, roles: Roles) -> tuple[list[Feature], Floats]:
+    """The features, in standard deviations, and every row's values. The choice is noted."""
+    features, values, dropped, _ = select_features(table, roles)
+    table.note(f"compared rows by {listing([each.name for each in features])}", "--on")
+    asked = {table.names[i] for i in table.columns(roles.ignore)}
+    chosen = {table.names[i] for i in table.columns(roles.features)} or set(dropped)
+    for name, reason in dropped.items():
+        if name in chosen - asked:
+            table.note(f"left out {name!r} ({reason})")
+    return [each.calibrated(own, "standard") for each, own in by_feature(features, values)], values
+
+
+def is_empty(values: Floats) -> Flags:
+    """Which rows have no value at all."""
+    empty = np.isnan(values[:, 0])
+    empty[empty] = np.isnan(values[empty]).all(axis=1)
+    return empty
+
+
+def note_gaps(table: Table, features: Sequence[Feature], values: Floats) -> None:
+    for feature, count in zip(features, count_missing(features, values), strict=True):
+        if count:
+            table.note(f"{feature.name!r} has gaps, which count as typical values")
