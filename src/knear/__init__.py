@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from knear.estimators import KNeighborsRegressor as KNeighborsRegressor
     from knear.estimators import KNeighborsRegressorCV as KNeighborsRegressorCV
     from knear.estimators import KNeighborsTransformer as KNeighborsTransformer
+    from knear.estimators import KNNImputer as KNNImputer
+    from knear.estimators import LocalOutlierFactor as LocalOutlierFactor
     from knear.estimators import NearestNeighbors as NearestNeighbors
     from knear.estimators import RadiusNeighborsClassifier as RadiusNeighborsClassifier
     from knear.estimators import RadiusNeighborsRegressor as RadiusNeighborsRegressor
@@ -37,6 +39,8 @@ _HOMES = {
             "KNeighborsRegressor",
             "KNeighborsRegressorCV",
             "KNeighborsTransformer",
+            "KNNImputer",
+            "LocalOutlierFactor",
             "NearestNeighbors",
             "RadiusNeighborsClassifier",
             "RadiusNeighborsRegressor",
@@ -49,7 +53,7 @@ _HOMES = {
     **dict.fromkeys(["TableClassifier", "TableRegressor"], "tables.estimators"),
     "load_model": "tables",
 }
-_SUBMODULES = ("distributed", "plot", "textbook")
+_SUBMODULES = ("distributed", "neighbors", "plot", "textbook")
 
 __all__ = list(_HOMES)
 

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import config_context, get_config, neighbors
+from sklearn import config_context, get_config, impute, neighbors
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN
 from sklearn.datasets import load_iris, make_blobs
@@ -32,6 +32,7 @@ BLOBS = make_blobs(80, centers=3, random_state=0)[0]
         *(kind() for kind in CLASSES),
         knear.KNeighborsClassifier(ties="share", weights="distance"),
         knear.KNeighborsRegressor(metric="precomputed"),
+        knear.LocalOutlierFactor(novelty=True),
         knear.KNeighborsRegressorCV([1, 3], cv=2, ties="share"),
     ],
     ids=repr,
@@ -42,9 +43,10 @@ def test_check_estimator(estimator):
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
-@pytest.mark.parametrize("kind", [kind for kind in CLASSES if hasattr(neighbors, kind.__name__)])
+@pytest.mark.parametrize("kind", [kind for kind in CLASSES if "CV" not in kind.__name__])
 def test_the_defaults_are_scikit_learns(kind):
-    assert getattr(neighbors, kind.__name__)().get_params().items() <= kind().get_params().items()
+    theirs = getattr(impute if kind is knear.KNNImputer else neighbors, kind.__name__)
+    assert theirs().get_params().items() <= kind().get_params().items()
 
 
 def test_a_pipeline_survives_grid_search_cloning_and_pickling():

@@ -29,6 +29,7 @@ class Suite:
     excluded: Mapping[str, str]  # why each is left out; keys are test names, which may hold * and ?
     least_passed: int  # guards against a run that passes because little was collected
     prepare: Callable[[], None] = lambda: None  # runs before the swap
+    complaints: Callable[[], list[str]] = list  # about the run as a whole, once it is over
 
     def pytest_configure(self):
         self.prepare()
@@ -45,8 +46,11 @@ class Suite:
 
     def pytest_sessionfinish(self, session):
         reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        complaints = self.complaints()
         if len(reporter.stats.get("passed", [])) < self.least_passed:
-            reporter.write_line(f"\nFewer than {self.least_passed} tests passed.")
+            complaints.append(f"Fewer than {self.least_passed} tests passed.")
+        for complaint in complaints:
+            reporter.write_line(f"\n{complaint}")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
 

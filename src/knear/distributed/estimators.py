@@ -8,7 +8,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pandas
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,13 +19,14 @@ from knear.distributed.graph import at_hand, fetched
 from knear.distributed.index import Answers, Index
 from knear.distributed.shard import Found
 from knear.estimators import parameters
+from knear.estimators.docstrings import Documented
 from knear.estimators.labels import class_factors, encoded
 from knear.learn import Entries, Neighbors, Tally, Vote, Weights
 from knear.learn.search import refuse_padding, require_k
 from knear.learn.weights import as_weighting
 
 
-class _Estimator(BaseEstimator):
+class _Estimator(Documented, BaseEstimator):
     n_neighbors: int
     weights: Weights | None
     shards: int | None
@@ -34,8 +35,26 @@ class _Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_index" in vars(self)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Builds the index on the workers. `X` and `y` are Dask arrays, frames or series."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Build the index on the workers, with the targets beside their rows.
+
+        Parameters
+        ----------
+        X : Dask array, data frame or array-like of shape (n_samples, n_features)
+            The training rows.
+        y : Dask array, series or array-like
+            Each row's label, or its value or values.
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> model.n_samples_fit_
+        3
+        """
         parameters.check_all(self)
         self.__dict__.pop("_index", None)
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
@@ -50,9 +69,30 @@ class _Estimator(BaseEstimator):
         return self
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """Lazy (distances, row numbers) of each query's nearest rows, or just the latter."""
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> tuple[da.Array, da.Array] | da.Array:
+        """Find each query's nearest training rows, as lazy Dask arrays.
+
+        Parameters
+        ----------
+        X : Dask array, data frame or array-like of shape (n_queries, n_features), or None
+            The rows to ask about. None stands for the training rows, each with itself left out.
+        {k}
+        {return_distance}
+
+        Returns
+        -------
+        {nearest}
+
+        Examples
+        --------
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> model.kneighbors([[2]], return_distance=False).compute()
+        array([[1, 0]])
+        """
         k = self._checked_k(X, n_neighbors)
         answer = self._index.nearest(X, k)
         return tuple(answer) if return_distance else answer.indices
@@ -80,10 +120,20 @@ class _Estimator(BaseEstimator):
 
 
 class KNeighborsClassifier(ClassifierMixin, _Estimator):
-    """`knear.KNeighborsClassifier` for one column of labels, with lazy predictions.
+    """`knear.KNeighborsClassifier` on Dask, for one column of labels and with `ties="first"`.
 
-    `shards` is that of `Index`. Ties fall as under `ties="first"`.
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {p}
+    {metric}
+    {class_weight}
+    shards : int, optional
+        Into how many parts to cut the rows. By default it suits them and the workers.
 
+    Examples
+    --------
     >>> model = KNeighborsClassifier(1).fit([[1], [90]], ["near", "far"])
     >>> model.predict([[0]]).compute().tolist()
     ['near']
@@ -103,18 +153,68 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
         self.metric_params, self.class_weight, self.shards = metric_params, class_weight, shards
 
-    def predict(self, X: Any) -> Any:
-        """Each row's class. `None` predicts each training row from all of the others."""
+    def predict(self, X: ArrayLike | None) -> da.Array:
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : Dask array, data frame or array-like of shape (n_queries, n_features), or None
+            The rows to ask about. None stands for the training rows, each with itself left out.
+
+        Returns
+        -------
+        Dask array of shape (n_queries,)
+            The labels.
+
+        Examples
+        --------
+        >>> model = KNeighborsClassifier(1).fit([[1], [90]], ["near", "far"])
+        >>> model.predict([[80]]).compute().tolist()
+        ['far']
+        """
         codes = self._tallied(X, Tally.winners, np.int64)
         return codes.map_blocks(self.classes_.take, meta=self.classes_[:0])
 
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of each row's vote."""
+    def predict_proba(self, X: ArrayLike | None) -> da.Array:
+        """Give each class's share of each row's vote.
+
+        Parameters
+        ----------
+        X : Dask array, data frame or array-like of shape (n_queries, n_features), or None
+            The rows to ask about. None stands for the training rows, each with itself left out.
+
+        Returns
+        -------
+        Dask array of shape (n_queries, n_classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> model = KNeighborsClassifier(1).fit([[1], [90]], ["near", "far"])
+        >>> model.predict_proba([[80]]).compute()
+        array([[1., 0.]])
+        """
         check_is_fitted(self)
         return self._tallied(X, Tally.probabilities, np.float64, len(self.classes_))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, added up on the workers."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Find the accuracy, added up on the workers.
+
+        Parameters
+        ----------
+        {scored}
+
+        Returns
+        -------
+        float
+            The share of the rows that are predicted right.
+
+        Examples
+        --------
+        >>> model = KNeighborsClassifier(1).fit([[1], [90]], ["near", "far"])
+        >>> model.score([[0], [2]], ["near", "far"], sample_weight=[3, 1])
+        0.75
+        """
         predictions = self.predict(X)
         truth = inputs.in_step(y, predictions, "y", "row of X").reshape(predictions.shape)
         return float(da.average(predictions == truth, weights=_weights(sample_weight, truth)))
@@ -141,10 +241,19 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
 
 
 class KNeighborsRegressor(RegressorMixin, _Estimator):
-    """`knear.KNeighborsRegressor` for one target or several, with lazy predictions.
+    """`knear.KNeighborsRegressor` on Dask, for one target or several and with `ties="first"`.
 
-    `shards` is that of `Index`. Ties fall as under `ties="first"`.
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {p}
+    {metric}
+    shards : int, optional
+        Into how many parts to cut the rows. By default it suits them and the workers.
 
+    Examples
+    --------
     >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
     >>> model.predict([[2]]).compute()
     array([15.])
@@ -163,12 +272,45 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
         self.metric_params, self.shards = metric_params, shards
 
-    def predict(self, X: Any) -> Any:
-        """Each row's value. `None` predicts each training row from all of the others."""
+    def predict(self, X: ArrayLike | None) -> da.Array:
+        """Predict each row's value.
+
+        Parameters
+        ----------
+        X : Dask array, data frame or array-like of shape (n_queries, n_features), or None
+            The rows to ask about. None stands for the training rows, each with itself left out.
+
+        Returns
+        -------
+        Dask array of shape (n_queries,) or (n_queries, n_outputs)
+            The means.
+
+        Examples
+        --------
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> model.predict([[8]]).compute()
+        array([55.])
+        """
         return self._search(X).array(self._voting(Vote.mean), np.float64, *self._outputs)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the outputs and added up on the workers."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Find R², added up on the workers.
+
+        Parameters
+        ----------
+        {scored}
+
+        Returns
+        -------
+        float
+            Its mean over the outputs.
+
+        Examples
+        --------
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> model.score([[2], [8]], [15, 55])
+        1.0
+        """
         predictions = self.predict(X)
         y = inputs.in_step(y, predictions, "y", "row of X")
         truth = _by_chunk(_finite, y, np.float64).reshape(predictions.shape)

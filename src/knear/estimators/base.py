@@ -9,20 +9,21 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.metrics import DistanceMetric
-from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from knear.checks import as_array, refuse_rounded
 from knear.estimators import parameters
+from knear.estimators.docstrings import Documented
 from knear.frames import names_of
 from knear.index import Index
+from knear.learn.samples import Samples
 
 Metric: TypeAlias = str | Callable[..., float] | DistanceMetric
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Estimator(MultiOutputMixin, BaseEstimator):
+class Estimator(Documented, MultiOutputMixin, BaseEstimator):
     """Keeps parameters, and tells scikit-learn what input the `metric` takes."""
 
     metric: Metric = "minkowski"
@@ -58,7 +59,7 @@ class NeighborsEstimator(Estimator):
         parameters.check_all(self)
         if isinstance(X, NeighborsEstimator):
             X = X._fitted_points()
-        elif isinstance(X, BallTree | KDTree):
+        elif hasattr(X, "query_radius"):  # a BallTree or a KDTree, scikit-learn's or ours
             X = np.asarray(X.data)
         self.__dict__.pop("n_samples_fit_", None)
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
@@ -93,23 +94,7 @@ class NeighborsEstimator(Estimator):
         if _is_plain_frame(X):  # only its names need scikit-learn
             return as_array(validate_data(self, X, reset=reset, skip_check_array=True), "X")
         checks = {"ensure_all_finite": precomputed, "ensure_non_negative": precomputed}
-        if hasattr(X, "columns") and not hasattr(X, "iloc"):
-            points = check_array(X, input_name="X", estimator=self, **checks)
-            self._check_names(list(names_of(X) or ()), reset)
-        else:
-            points = validate_data(
-                self, unmasked(X, "X"), reset=reset, accept_sparse="csr", **checks
-            )
-        if type(points) is np.ndarray and points.dtype == np.float64 and points is not X:
-            refuse_rounded(X, points, "X")
-        return points
-
-    def _check_names(self, names: list[str], reset: bool) -> None:
-        """For frames other than pandas', whose names scikit-learn sees only from version 1.9."""
-        if reset:
-            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
-        elif names != (fitted := list(getattr(self, "feature_names_in_", names))):
-            raise ValueError(f"X has columns {names}, but must have {fitted} in the same order")
+        return validated(self, X, reset, accept_sparse="csr", **checks)
 
     def _use_workers(self, workers: int | None) -> None:
         self._index: Index = self._index.with_workers(workers)
@@ -117,6 +102,36 @@ class NeighborsEstimator(Estimator):
     def _fitted_points(self) -> Any:
         check_is_fitted(self)
         return self._index.points
+
+
+class ModelEstimator(NeighborsEstimator):
+    """An estimator whose points are held by one of `knear.learn`'s models."""
+
+    _model: Samples
+
+    @property
+    def _index(self) -> Index:  # type: ignore[override]
+        return self._model.row_index
+
+    def _use_workers(self, workers: int | None) -> None:
+        self._model = self._model.with_workers(workers)
+
+
+def validated(estimator: BaseEstimator, X: Any, reset: bool, **checks: Any) -> Any:
+    """`validate_data`, which also refuses masked cells and integers that float64 would round."""
+    if hasattr(X, "columns") and not hasattr(X, "iloc"):
+        # scikit-learn sees the names in other frames than pandas' only from version 1.9.
+        points, names = check_array(X, input_name="X", **checks), list(names_of(X) or ())
+        if reset:
+            estimator.feature_names_in_ = np.array(names, object)
+            estimator.n_features_in_ = len(names)
+        elif names != (fitted := list(getattr(estimator, "feature_names_in_", names))):
+            raise ValueError(f"X has columns {names}, but must have {fitted} in the same order")
+    else:
+        points = validate_data(estimator, unmasked(X, "X"), reset=reset, **checks)
+    if type(points) is np.ndarray and points.dtype == np.float64 and points is not X:
+        refuse_rounded(X, points, "X")
+    return points
 
 
 def _is_plain(X: Any) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn import neighbors
 from sklearn.base import ClassifierMixin
 from sklearn.utils import column_or_1d
 
 from knear import learn
+from knear.arrays import Floats
 from knear.estimators.labels import ClassWeight, class_factors, encoded
 from knear.estimators.queries import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
@@ -25,8 +26,23 @@ class _Classifier(ClassifierMixin, Supervised):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of each row's vote; for several outputs, a list of such arrays."""
+    def predict_proba(self, X: ArrayLike | None) -> Floats | list[Floats]:
+        """Give each class's share of each row's vote.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            In the order of `classes_`. For several outputs, a list of such arrays.
+
+        Examples
+        --------
+        >>> KNeighborsClassifier(2).fit([[0], [1], [9]], ["a", "b", "b"]).predict_proba([[0]])
+        array([[0.5, 0.5]])
+        """
         question = self._question(X)
         return self._finished_shares(self._model.probabilities(*question))
 
@@ -58,7 +74,7 @@ class _Classifier(ClassifierMixin, Supervised):
             return np.stack(list(map(np.take, self._classes, targets.T)), axis=1)
         return self._classes[0].take(targets)
 
-    def _finished_shares(self, shares: NDArray[np.float64]) -> Any:
+    def _finished_shares(self, shares: Floats) -> Floats | list[Floats]:
         if not self.outputs_2d_:
             return shares
         return [shares[:, : len(classes), output] for output, classes in enumerate(self._classes)]
@@ -66,15 +82,23 @@ class _Classifier(ClassifierMixin, Supervised):
 
 @dataclass(eq=False, repr=False)
 class KNeighborsClassifier(KNeighbors, _Classifier):
-    """The vote of the k nearest rows. It has scikit-learn's parameters, and these besides:
+    """Predicts the class that wins the vote of the k nearest rows.
 
-    - `weights` may also be "squared_distance", for 1/d².
-    - `class_weight` multiplies each class's votes: "balanced", a dict by label, or a list of
-      those for several outputs.
-    - `ties="first"` takes exactly k rows, the earliest of any that tie, and gives a tied vote to
-      the smallest label. With `ties="share"`, rows tied at the k-th distance share the remaining
-      weight and a tied vote goes to the class with the nearest member.
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {class_weight}
+    {ties}
+    {search}
 
+    Attributes
+    ----------
+    classes_ : ndarray, or a list of them for several outputs
+        The sorted labels.
+
+    Examples
+    --------
     >>> model = KNeighborsClassifier(2, ties="share").fit([[1], [90]], ["near", "far"])
     >>> model.predict([[0]]).tolist()
     ['near']
@@ -92,11 +116,23 @@ neighbors.KNeighborsClassifier.register(KNeighborsClassifier)
 
 @dataclass(eq=False, repr=False)
 class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
-    """The vote of the rows within `radius`.
+    """Predicts the class that wins the vote of the rows within a radius.
 
-    A query without neighbours gets `outlier_label`: a label, one for each output, or
-    "most_frequent". If that is None, such a query is an error.
+    Parameters
+    ----------
+    {radius}
+    {weights}
+    outlier_label : label, list of labels or "most_frequent", optional
+        What a query without neighbours gets. By default, such a query is an error.
+    {search}
 
+    Attributes
+    ----------
+    classes_ : ndarray, or a list of them for several outputs
+        The sorted labels.
+
+    Examples
+    --------
     >>> model = RadiusNeighborsClassifier(outlier_label="b").fit([[0], [5]], ["a", "b"])
     >>> model.predict([[1], [-9]]).tolist()
     ['a', 'b']
@@ -107,8 +143,23 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
     outlier_label: Any = None
 
     # scikit-learn's checks of `sample_weight` predict rows without neighbours, which is an error.
-    def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
-        """Stores a copy of the points `X`, with labels `y` of one column or several."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:  # type: ignore[override]
+        """Store the rows and their labels.
+
+        Parameters
+        ----------
+        {training X}
+        {y}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> RadiusNeighborsClassifier().fit([[0], [5]], ["a", "b"]).classes_.tolist()
+        ['a', 'b']
+        """
         super().fit(X, y)
         self.outlier_label_ = None if self.outlier_label is None else self._outlier_labels()
         return self
@@ -134,7 +185,7 @@ class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
         fill = self._labels_for(np.atleast_2d(alone.T)[0])
         return np.where(alone, np.array(fill, object if labels.dtype == object else None), labels)
 
-    def _finished_shares(self, shares: NDArray[np.float64]) -> Any:
+    def _finished_shares(self, shares: Floats) -> Floats | list[Floats]:
         by_output = np.atleast_3d(shares)
         alone = ~by_output[..., 0].any(axis=1)
         if alone.any():

@@ -4,20 +4,37 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.checks import as_array
 from knear.estimators import parameters
 from knear.estimators.base import Metric, NeighborsEstimator
-from knear.estimators.queries import KNeighbors, RadiusNeighbors, graph
+from knear.estimators.docstrings import with_shared_text
+from knear.estimators.queries import Graph, KNeighbors, RadiusNeighbors, graph
 from knear.index import Index
 from knear.search.protocol import Within
 
 
 class _Unsupervised(NeighborsEstimator):
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Indexes a copy of `X`. `y` is ignored."""
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Index the rows.
+
+        Parameters
+        ----------
+        {training X}
+        {ignored y}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> NearestNeighbors().fit([[0], [3], [4]]).n_samples_fit_
+        3
+        """
         points = self._training_points(X)
         self._index = Index(points, **parameters.index_options(self, points))
         self.n_samples_fit_ = self._n_features_out = points.shape[0]
@@ -26,8 +43,16 @@ class _Unsupervised(NeighborsEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NearestNeighbors(KNeighbors, RadiusNeighbors, _Unsupervised):
-    """Exact neighbour searches, with the parameters of scikit-learn's class of this name.
+    """Exact searches for the nearest rows, or for those within a radius.
 
+    Parameters
+    ----------
+    {n_neighbors}
+    {radius}
+    {search}
+
+    Examples
+    --------
     >>> NearestNeighbors(n_neighbors=2).fit([[0], [3], [4]]).kneighbors([[5]])
     (array([[1., 2.]]), array([[2, 1]]))
     """
@@ -40,8 +65,17 @@ class NearestNeighbors(KNeighbors, RadiusNeighbors, _Unsupervised):
 class KNeighborsTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, KNeighbors, _Unsupervised
 ):
-    """Turns points into the sparse graph that `metric="precomputed"` estimators take.
+    """Turns points into a graph of their nearest rows, as `metric="precomputed"` takes.
 
+    Parameters
+    ----------
+    {mode}
+    n_neighbors : int, default=5
+        How many rows to list. Distances come with one more, since a training row finds itself.
+    {search}
+
+    Examples
+    --------
     >>> KNeighborsTransformer(n_neighbors=1).fit_transform([[0], [3], [4]]).toarray()
     array([[0., 3., 0.],
            [0., 0., 1.],
@@ -51,8 +85,23 @@ class KNeighborsTransformer(
     mode: str = "distance"
     n_neighbors: int = 5
 
-    def transform(self, X: Any) -> Any:
-        """The graph. Distances come with one more neighbour, since a training row finds itself."""
+    def transform(self, X: ArrayLike) -> Graph:
+        """Make the graph, with each row nearest first.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to ask about. If they are the training rows, each precedes any that equal it.
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> KNeighborsTransformer(n_neighbors=1).fit([[0], [3], [4]]).transform([[5]]).toarray()
+        array([[0., 2., 1.]])
+        """
         found = self._nearest_flat(X, self.n_neighbors + (self.mode == "distance"))
         return graph(_self_first(self, X, found), self.mode, self.n_samples_fit_)
 
@@ -61,8 +110,16 @@ class KNeighborsTransformer(
 class RadiusNeighborsTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, RadiusNeighbors, _Unsupervised
 ):
-    """Turns points into a sparse graph of the training rows within `radius`.
+    """Turns points into a graph of the training rows within a radius.
 
+    Parameters
+    ----------
+    {mode}
+    {radius}
+    {search}
+
+    Examples
+    --------
     >>> RadiusNeighborsTransformer(radius=1.5).fit_transform([[0], [3], [4]]).indices.tolist()
     [0, 1, 2, 2, 1]
     """
@@ -70,14 +127,30 @@ class RadiusNeighborsTransformer(
     mode: str = "distance"
     radius: float = 1.0
 
-    def transform(self, X: Any) -> Any:
-        """The graph, with distances nearest first."""
+    def transform(self, X: ArrayLike) -> Graph:
+        """Make the graph, with distances nearest first or with ones in row order.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            The rows to ask about. If they are the training rows, each precedes any that equal it.
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> RadiusNeighborsTransformer().fit([[0], [3], [4]]).transform([[5]]).toarray()
+        array([[0., 0., 1.]])
+        """
         found = self._within(X, None, sort := self.mode == "distance")
         return graph(_self_first(self, X, found) if sort else found, self.mode, self.n_samples_fit_)
 
 
+@with_shared_text
 def kneighbors_graph(
-    X: Any,
+    X: ArrayLike,
     n_neighbors: int,
     *,
     mode: str = "connectivity",
@@ -86,9 +159,24 @@ def kneighbors_graph(
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
-) -> Any:
-    """The CSR graph from each row of `X`, or of a fitted estimator, to its nearest rows.
+) -> Graph:
+    """Make the graph from each row to its nearest rows.
 
+    Parameters
+    ----------
+    X : array-like, sparse matrix or fitted estimator
+        The rows, of shape (n_samples, n_features).
+    n_neighbors : int
+        How many rows to list for each.
+    {graph options}
+
+    Returns
+    -------
+    sparse CSR matrix of shape (n_samples, n_samples)
+        Each row nearest first. With `include_self`, a row lists itself before any that equal it.
+
+    Examples
+    --------
     >>> kneighbors_graph([[0], [3], [4]], 1).indices.tolist()
     [1, 2, 1]
     """
@@ -98,8 +186,9 @@ def kneighbors_graph(
     return graph(found, mode, searcher.n_samples_fit_)
 
 
+@with_shared_text
 def radius_neighbors_graph(
-    X: Any,
+    X: ArrayLike,
     radius: float,
     *,
     mode: str = "connectivity",
@@ -108,9 +197,24 @@ def radius_neighbors_graph(
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
-) -> Any:
-    """The CSR graph from each row of `X`, or of a fitted estimator, to the rows within `radius`.
+) -> Graph:
+    """Make the graph from each row to the rows within a radius.
 
+    Parameters
+    ----------
+    X : array-like, sparse matrix or fitted estimator
+        The rows, of shape (n_samples, n_features).
+    radius : float
+        Rows at this distance or less are listed.
+    {graph options}
+
+    Returns
+    -------
+    sparse CSR matrix of shape (n_samples, n_samples)
+        Each row's neighbours, in row order.
+
+    Examples
+    --------
     >>> radius_neighbors_graph([[0], [3], [4]], 1.5, include_self=True).indices.tolist()
     [0, 1, 2, 1, 2]
     """

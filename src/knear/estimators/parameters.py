@@ -11,8 +11,9 @@ from sklearn.metrics import DistanceMetric
 
 from knear.frames import by_name
 from knear.learn import TIES, WEIGHTINGS
+from knear.metrics.base import METRICS
 from knear.metrics.embedded import Haversine
-from knear.settings import ALGORITHMS, DEVICES, METRICS
+from knear.settings import ALGORITHMS, DEVICES
 from knear.threads import thread_count
 
 _HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
@@ -38,6 +39,13 @@ _RULES: dict[str, Rule] = {
         lambda weights: callable(weights) or _one_of(*WEIGHTINGS)[0](weights),
         f"one of {WEIGHTINGS} or a callable",
     ),
+    "contamination": (
+        lambda share: (
+            _one_of("auto")[0](share) or (isinstance(share, Real) and 0 < float(share) <= 0.5)
+        ),
+        "'auto' or a number above 0 and up to 0.5",
+    ),
+    "novelty": (lambda flag: isinstance(flag, bool | np.bool_), "True or False"),
     "metric_params": (lambda params: isinstance(params, Mapping), "a dict"),
     "n_jobs": (lambda jobs: isinstance(jobs, Integral) and jobs != 0, "a nonzero whole number"),
 }

@@ -1,18 +1,21 @@
 """scikit-learn's two kinds of query: for a number of neighbours, and within a radius."""
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn import get_config
 
-from knear.arrays import Ids
+from knear.arrays import Floats, Ids
 from knear.estimators import parameters
 from knear.estimators.base import NeighborsEstimator
 from knear.learn.search import refuse_padding
 from knear.search.protocol import Nearest, Within
+
+Graph: TypeAlias = sparse.csr_matrix | sparse.csr_array  # as scikit-learn is configured
+Ragged = NDArray[np.object_]  # an array for each query
 
 
 class KNeighbors(NeighborsEstimator):
@@ -21,19 +24,55 @@ class KNeighbors(NeighborsEstimator):
     n_neighbors: Any
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """(distances, row numbers) of each query's nearest training rows, or just the latter.
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> tuple[Floats, Ids] | Ids:
+        """Find each query's nearest training rows.
 
-        Equal distances are in row order. With no `X`, each training row's neighbours but itself.
+        Parameters
+        ----------
+        {queries}
+        {k}
+        {return_distance}
+
+        Returns
+        -------
+        {nearest}
+
+        Examples
+        --------
+        >>> from knear import NearestNeighbors
+        >>> search = NearestNeighbors(n_neighbors=2, radius=2).fit([[0], [3], [4]])
+        >>> search.kneighbors([[5]])
+        (array([[1., 2.]]), array([[2, 1]]))
         """
         distances, ids = self._nearest(X, n_neighbors)
         return (distances, ids) if return_distance else ids
 
     def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> Any:
-        """`kneighbors` as a CSR matrix of ones or of distances, each row nearest first."""
+        self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> Graph:
+        """Give `kneighbors` as a graph, with each row nearest first.
+
+        Parameters
+        ----------
+        {queries}
+        {k}
+        {graph mode}
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> from knear import NearestNeighbors
+        >>> search = NearestNeighbors(n_neighbors=2, radius=2).fit([[0], [3], [4]])
+        >>> search.kneighbors_graph([[5]]).toarray()
+        array([[0., 1., 1.]])
+        """
         return graph(self._nearest_flat(X, n_neighbors), mode, self.n_samples_fit_)
 
     def _nearest_flat(self, X: Any, k: int | None) -> Within:
@@ -66,31 +105,70 @@ class RadiusNeighbors(NeighborsEstimator):
 
     def radius_neighbors(
         self,
-        X: Any = None,
-        radius: Any = None,
+        X: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
         return_distance: bool = True,
         sort_results: bool = False,
-    ) -> Any:
-        """(distances, row numbers) of the training rows within `radius`, or just the latter.
+    ) -> tuple[Ragged, Ragged] | Ragged:
+        """Find the training rows within a radius of each query.
 
-        Each is an array of one array for each query: in row order, or with `sort_results`
-        nearest first. With no `X`, each training row's neighbours but itself.
+        Parameters
+        ----------
+        {queries}
+        {own radius}
+        {return_distance}
+        sort_results : bool, default=False
+            Whether to list the nearest first, and not in row order. It needs `return_distance`.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_queries,)
+            An array for each query. Only with `return_distance`.
+        indices : ndarray of shape (n_queries,)
+            An array of row numbers for each query.
+
+        Examples
+        --------
+        >>> from knear import NearestNeighbors
+        >>> search = NearestNeighbors(n_neighbors=2, radius=2).fit([[0], [3], [4]])
+        >>> search.radius_neighbors([[5]], return_distance=False)[0]
+        array([1, 2])
         """
         if sort_results and not return_distance:
             raise ValueError("return_distance must be True when sort_results is")
         offsets, ids, distances = self._within(X, radius, sort_results)
         if return_distance:
-            return _ragged(distances, offsets), _ragged(ids, offsets)
-        return _ragged(ids, offsets)
+            return ragged(distances, offsets), ragged(ids, offsets)
+        return ragged(ids, offsets)
 
     def radius_neighbors_graph(
         self,
-        X: Any = None,
-        radius: Any = None,
+        X: ArrayLike | None = None,
+        radius: ArrayLike | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
-    ) -> Any:
-        """`radius_neighbors` as a CSR matrix of ones or of distances."""
+    ) -> Graph:
+        """Give `radius_neighbors` as a graph.
+
+        Parameters
+        ----------
+        {queries}
+        {own radius}
+        {graph mode}
+        sort_results : bool, default=False
+            Whether to list the nearest first, and not in row order. It needs mode "distance".
+
+        Returns
+        -------
+        {graph}
+
+        Examples
+        --------
+        >>> from knear import NearestNeighbors
+        >>> search = NearestNeighbors(n_neighbors=2, radius=2).fit([[0], [3], [4]])
+        >>> search.radius_neighbors_graph([[5]], mode="distance").toarray()
+        array([[0., 2., 1.]])
+        """
         found = self._within(X, radius, sort_results and mode == "distance")
         return graph(found, mode, self.n_samples_fit_)
 
@@ -99,7 +177,7 @@ class RadiusNeighbors(NeighborsEstimator):
         return self._index.within(queries, self.radius if radius is None else radius, sort=sort)
 
 
-def graph(found: Within, mode: str, columns: int) -> Any:
+def graph(found: Within, mode: str, columns: int) -> Graph:
     parameters.check("mode", mode)
     offsets, ids, distances = found
     as_array = get_config().get("sparse_interface") == "sparray"
@@ -108,6 +186,6 @@ def graph(found: Within, mode: str, columns: int) -> Any:
     return (sparse.csr_array if as_array else sparse.csr_matrix)((values, ids, offsets), shape)
 
 
-def _ragged(values: NDArray[Any], offsets: Ids) -> NDArray[Any]:
+def ragged(values: NDArray[Any], offsets: Ids) -> Ragged:
     parts = (values[start:stop] for start, stop in pairwise(offsets.tolist()))
     return np.fromiter(parts, object, len(offsets) - 1)

@@ -14,10 +14,17 @@ from knear.estimators.supervised import RadiusSupervised, Supervised
 
 @dataclass(eq=False, repr=False)
 class KNeighborsRegressor(RegressorMixin, KNeighbors, Supervised):
-    """The mean of the k nearest rows' targets.
+    """Predicts the mean of the k nearest rows' values.
 
-    It has scikit-learn's parameters, and `ties` and `weights` as in `KNeighborsClassifier`.
+    Parameters
+    ----------
+    {n_neighbors}
+    {weights}
+    {ties}
+    {search}
 
+    Examples
+    --------
     >>> KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90]).predict([[2]])
     array([15.])
     """
@@ -29,8 +36,16 @@ class KNeighborsRegressor(RegressorMixin, KNeighbors, Supervised):
 
 @dataclass(eq=False, repr=False)
 class RadiusNeighborsRegressor(RegressorMixin, RadiusSupervised):
-    """The mean target of the rows within `radius`, or NaN with a warning if there are none.
+    """Predicts the mean of the values within a radius, or NaN with a warning if there are none.
 
+    Parameters
+    ----------
+    {radius}
+    {weights}
+    {search}
+
+    Examples
+    --------
     >>> RadiusNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90]).predict([[2], [8]])
     array([15., 90.])
     """

@@ -10,20 +10,37 @@ from sklearn.utils import check_array
 from knear import learn
 from knear.checks import is_sparse
 from knear.estimators import parameters
-from knear.estimators.base import NeighborsEstimator, unmasked
+from knear.estimators.base import ModelEstimator, unmasked
 from knear.estimators.queries import RadiusNeighbors
-from knear.index import Index
 from knear.learn.samples import checked_row_weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Supervised(NeighborsEstimator):
+class Supervised(ModelEstimator):
     """An estimator over a `learn.Model`. Its kind of query supplies `_reach`."""
 
     weights: learn.Weights | None = "uniform"
 
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Stores a copy of the points `X`, with targets `y` of one column or several."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Store the rows and their targets.
+
+        Parameters
+        ----------
+        {training X}
+        {y}
+        {sample_weight}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> from knear import KNeighborsRegressor
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90], [1, 1, 0])
+        >>> model.predict([[9]])
+        array([15.])
+        """
         points, y = self._training_points(X), checked_targets(y)
         options = parameters.index_options(self, points)
         if sample_weight is not None:
@@ -34,29 +51,57 @@ class Supervised(NeighborsEstimator):
         self.n_samples_fit_ = points.shape[0]
         return self
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's prediction. `None` predicts each training row from all of the others."""
+    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+        """Predict each row from its neighbours.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            Each row's label or value.
+
+        Examples
+        --------
+        >>> from knear import KNeighborsRegressor
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> model.predict([[2]]), model.predict(None)
+        (array([15.]), array([55., 50., 15.]))
+        """
         question = self._question(X)  # first, since an unfitted estimator has no model
         return self._finished(self._model.predict(*question))
 
-    def explain(self, x: Any) -> learn.Explanation:
-        """One row's neighbours, with their shares of the vote and each feature's share of distance.
+    def explain(self, x: ArrayLike) -> learn.Explanation:
+        """List the rows behind one prediction.
 
-        `x` is a sequence, a Series, or an array or data frame of one row.
+        Parameters
+        ----------
+        {one row}
+
+        Returns
+        -------
+        {explanation}
+
+        Examples
+        --------
+        >>> from knear import KNeighborsRegressor
+        >>> model = KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90])
+        >>> why = model.explain([2])
+        >>> why.rows, why.vote_shares
+        (array([1, 0]), array([0.5, 0.5]))
         """
         if np.ndim(x) == 1:
-            x = x.to_frame().T if hasattr(x, "iloc") else np.reshape(x, (1, -1))
+            x = (
+                x.to_frame().T
+                if hasattr(x, "to_frame") and hasattr(x, "iloc")
+                else np.reshape(x, (1, -1))
+            )
         question = self._question(x)
         why = learn.explain(self._model, *question)
         prediction = self._decoded(np.asarray([why.prediction]))[0]
         return why._replace(prediction=prediction, targets=self._decoded(why.targets))
-
-    @property
-    def _index(self) -> Index:  # type: ignore[override]
-        return self._model.row_index
-
-    def _use_workers(self, workers: int | None) -> None:
-        self._model = self._model.with_workers(workers)
 
     def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache, partial
 from itertools import product
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
 from sklearn.metrics import check_scoring
@@ -16,7 +17,7 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
 from knear import learn
-from knear.arrays import Floats
+from knear.arrays import Floats, Ids
 from knear.estimators import parameters
 from knear.estimators.base import Estimator
 from knear.estimators.classifiers import KNeighborsClassifier
@@ -44,10 +45,32 @@ class _Tuned(Estimator):
     scoring: Any = None
     ties: str = "first"
 
-    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Scores every setting, then fits the best to all rows as `best_estimator_`.
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Score every setting, then fit the best to all rows as `best_estimator_`.
 
-        `groups` goes to the splitter. With `cv=None`, each row's whole group is left out.
+        Parameters
+        ----------
+        {training X}
+        {y}
+        groups : array-like of shape (n_samples,), optional
+            They go to the splitter. With `cv=None`, each row's whole group is left out.
+        {sample_weight}
+
+        Returns
+        -------
+        {self}
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).best_score_
+        1.0
         """
         ks, ps, weightings = (self._choices(name) for name in _GRID)
         if isinstance(self.scoring, list | tuple | set | Mapping):
@@ -57,25 +80,27 @@ class _Tuned(Estimator):
         on_all_rows = cache(partial(_fitted_copy, template, X, y, sample_weight))  # for each p
         counts = on_all_rows(ps[0])._model.single_rows.counts  # which checks the arguments
         weights = None if sample_weight is None else np.asarray(sample_weight, np.float64)
-        X, y, groups = indexable(X, self._dense_targets(y), groups)
+        X, targets, groups = indexable(X, self._dense_targets(y), groups)
         if self.cv is None:
             left_out = learn.LeftOut(groups=groups)
-            ks = usable(ks, left_out.fewest_kept(len(y), counts))
-            trials: Any = [[Trial(on_all_rows(p), X, y, weights, left_out)] for p in ps]
+            ks = usable(ks, left_out.fewest_kept(len(targets), counts))
+            trials: Any = [[Trial(on_all_rows(p), X, targets, weights, left_out)] for p in ps]
         else:
-            splits = self._splits(X, y, groups)
+            splits = self._splits(X, targets, groups)
             ks = usable(
                 ks,
                 min(len(train) if counts is None else counts[train].sum() for train, _ in splits),
             )
-            trials = [self._folds(on_all_rows(ps[0]), p, X, y, weights, splits) for p in ps]
+            trials = [self._folds(on_all_rows(ps[0]), p, X, targets, weights, splits) for p in ps]
         rules = [each or "uniform" for each in weightings]
         results = [[trial.scores(ks, rules, self.scoring) for trial in each] for each in trials]
         # From (ps, splits, score or error, ks, weightings) to settings in grid order.
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
-        observations = len(y) if groups is None else len(np.unique(groups))
+        observations = len(targets) if groups is None else len(np.unique(groups))
         self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
-        self.best_estimator_ = on_all_rows(self.best_params_["p"]).set_params(**self.best_params_)
+        self.best_estimator_: KNeighborsClassifier | KNeighborsRegressor = on_all_rows(
+            self.best_params_["p"]
+        ).set_params(**self.best_params_)
         return self
 
     def _dense_targets(self, y: Any) -> Any:
@@ -144,24 +169,90 @@ class _Tuned(Estimator):
         self.best_params_ = settings[self.best_index_]
         self.best_score_ = float(mean[self.best_index_])
 
-    def predict(self, X: Any) -> Any:
-        """The predictions of `best_estimator_`."""
+    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+        """Predict each row with `best_estimator_`.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        ndarray of shape (n_queries,) or (n_queries, n_outputs)
+            Each row's label or value.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).predict([[6]]).tolist()
+        ['b']
+        """
         return self._best().predict(X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The score of `best_estimator_` by `scoring`, to set beside `best_score_`."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Score `best_estimator_` by `scoring`, to set beside `best_score_`.
+
+        Parameters
+        ----------
+        {scored}
+
+        Returns
+        -------
+        float
+            The score. Higher is better.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).score([[3], [4]], ["a", "b"])
+        0.5
+        """
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return float(check_scoring(self._best(), self.scoring)(self._best(), X, y, **weighted))
 
-    def explain(self, x: Any) -> learn.Explanation:
-        """The explanation of `best_estimator_` for one row."""
-        why: learn.Explanation = self._best().explain(x)
-        return why
+    def explain(self, x: ArrayLike) -> learn.Explanation:
+        """List the rows behind one prediction of `best_estimator_`.
+
+        Parameters
+        ----------
+        {one row}
+
+        Returns
+        -------
+        {explanation}
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).explain([6]).rows
+        array([3])
+        """
+        return self._best().explain(x)
 
     def kneighbors(
-        self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """The neighbours that `best_estimator_` finds."""
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> tuple[Floats, Ids] | Ids:
+        """Find each query's nearest training rows, as `best_estimator_` measures them.
+
+        Parameters
+        ----------
+        {queries}
+        {k}
+        {return_distance}
+
+        Returns
+        -------
+        {nearest}
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).kneighbors([[6]])
+        (array([[1.]]), array([[3]]))
+        """
         return self._best().kneighbors(X, n_neighbors, return_distance)
 
     @property
@@ -172,7 +263,7 @@ class _Tuned(Estimator):
     def feature_names_in_(self) -> Any:
         return self._best().feature_names_in_
 
-    def _best(self) -> Any:
+    def _best(self) -> KNeighborsClassifier | KNeighborsRegressor:
         if "best_estimator_" not in vars(self):
             check_is_fitted(self, "best_estimator_")
         self.best_estimator_.n_jobs = self.n_jobs
@@ -181,13 +272,21 @@ class _Tuned(Estimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
-    """A `KNeighborsClassifier` tuned over `n_neighbors` × `p` × `weights`.
+    """A `KNeighborsClassifier` with k, p and the weighting chosen by cross-validation.
 
-    One search for each p and fold gives the scores of refitting every setting. `cv=None` is
-    leave-one-out, scored once on the pooled predictions; otherwise `cv` and `scoring` are as in
-    `GridSearchCV`. So are `score`, `best_params_`, `best_score_`, `best_estimator_` and
-    `cv_results_`, which adds the standard error as "sem_test_score". Too large a k is dropped.
+    One search for each p and fold gives the scores of refitting every setting.
 
+    Parameters
+    ----------
+    {grid}
+    {class_weight}
+
+    Attributes
+    ----------
+    {search results}
+
+    Examples
+    --------
     >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
     >>> KNeighborsClassifierCV().fit(X, y).best_params_
     {'n_neighbors': 1, 'p': 2, 'weights': 'uniform'}
@@ -204,9 +303,25 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
         tags.classifier_tags.poor_score = True
         return tags
 
-    def predict_proba(self, X: Any) -> Any:
-        """The probabilities of `best_estimator_`."""
-        return self._best().predict_proba(X)
+    def predict_proba(self, X: ArrayLike | None) -> Floats | list[Floats]:
+        """Give each class's share of each row's vote in `best_estimator_`.
+
+        Parameters
+        ----------
+        {queries}
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_classes)
+            In the order of `classes_`. For several outputs, a list of such arrays.
+
+        Examples
+        --------
+        >>> X, y = [[0], [1], [2], [7], [8], [9]], list("aaabbb")
+        >>> KNeighborsClassifierCV().fit(X, y).predict_proba([[6]])
+        array([[0., 1.]])
+        """
+        return cast("KNeighborsClassifier", self._best()).predict_proba(X)
 
     @property
     def classes_(self) -> Any:
@@ -214,8 +329,20 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
 
 
 class KNeighborsRegressorCV(RegressorMixin, _Tuned):
-    """A `KNeighborsRegressor` tuned as `KNeighborsClassifierCV` describes, by R² by default.
+    """A `KNeighborsRegressor` with k, p and the weighting chosen by cross-validation.
 
+    One search for each p and fold gives the scores of refitting every setting.
+
+    Parameters
+    ----------
+    {grid}
+
+    Attributes
+    ----------
+    {search results}
+
+    Examples
+    --------
     >>> X = np.arange(20.0)[:, None]
     >>> KNeighborsRegressorCV().fit(X, 2 * X[:, 0]).best_params_
     {'n_neighbors': 2, 'p': 2, 'weights': 'distance'}

@@ -14,18 +14,21 @@ array([0, 1])
 | File | Job |
 |---|---|
 | `samples.py`, `unique.py` | The training rows, and the merging of equal ones |
-| `queries.py` | New points, or own rows that are left out |
+| `leave_out.py` | A model's own rows as queries, without themselves or their groups |
 | `search.py`, `neighbors.py` | Finding neighbours, and the flat list that holds them |
 | `weights.py`, `vote.py` | Weights by distance, and the mean or the tally |
 | `model.py`, `predictors.py` | `Classifier` and `Regressor`, which run those steps in turn |
 | `tuning.py`, `scoring.py` | Every k and weighting scored from one search |
 | `explain.py` | The rows behind one prediction |
+| `outliers.py`, `imputation.py` | The local outlier factor, and the filling of gaps |
 """
 
 from knear.learn.explain import Explanation, explain
+from knear.learn.imputation import Imputer
 from knear.learn.leave_out import LeftOut
 from knear.learn.model import Model
 from knear.learn.neighbors import Entries, Neighbors
+from knear.learn.outliers import OutlierFactor
 from knear.learn.predictors import Classifier, Regressor
 from knear.learn.samples import TIES
 from knear.learn.scoring import score
@@ -42,9 +45,11 @@ __all__ = [
     "Classifier",
     "Entries",
     "Explanation",
+    "Imputer",
     "LeftOut",
     "Model",
     "Neighbors",
+    "OutlierFactor",
     "Radius",
     "Regressor",
     "Scores",

@@ -13,6 +13,7 @@ from knear.learn.neighbors import Neighbors
 from knear.learn.samples import as_rows
 from knear.learn.search import Block, Found, Radius
 from knear.learn.weights import Weights
+from knear.settings import Settings
 
 
 class Explanation(NamedTuple):
@@ -54,13 +55,15 @@ def explain(
     factors = [
         None if each is None else each[output].take(own) for output, own in enumerate(columns)
     ]
+    ids = rows if model.unique is None else model.unique.of_row[rows]
+    is_lp = model.settings.metric == "minkowski"
     return Explanation(
         model.predict(found, k, weights)[0],
         rows,
         vote.neighbors.distances,
         targets,
         np.transpose(list(map(vote.shares, factors))).reshape(targets.shape),
-        _feature_shares(model, rows if model.unique is None else model.unique.of_row[rows], point),
+        feature_shares(model.settings, model.index.take(ids), point) if is_lp else None,
     )
 
 
@@ -71,22 +74,21 @@ def _by_row(model: Model, neighbors: Neighbors) -> Neighbors:
     of_point = np.full(model.index.size, np.nan)
     of_point[neighbors.ids] = neighbors.distances
     distances = of_point.take(model.unique.of_row)
-    rows = np.flatnonzero(~np.isnan(distances))
+    counts = model.single_rows.counts
+    rows = np.flatnonzero(~np.isnan(distances) & (counts is None or counts > 0))
     rows = rows[distances[rows].argsort(kind="stable")]
     offsets, entries = np.array([0, len(rows)]), model.single_rows
     return replace(neighbors, offsets=offsets, ids=rows, distances=distances[rows], entries=entries)
 
 
-def _feature_shares(model: Model, ids: Ids, query: Points) -> Floats | None:
-    if model.settings.metric != "minkowski":
-        return None
-    index, metric = model.index, model.settings.lp
-    points, query = map(query_table, (index.take(ids), query), [index.dimensions] * 2)
-    steps = abs(points - query)
+def feature_shares(settings: Settings, points: Points, queries: Points) -> Floats:
+    """Each column's share of the Lp distance from each query, or the only one, to its point."""
+    columns, metric = points.shape[1], settings.lp
+    steps = abs(query_table(points, columns) - query_table(queries, columns))
     if metric.boxsize is not None:
         steps %= metric.boxsize
         steps = np.minimum(steps, metric.boxsize - steps)
-    steps *= metric.scales(index.dimensions)
+    steps *= metric.scales(columns)
     largest = steps.max(axis=1, keepdims=True)
     terms = (steps / np.where(largest > 0, largest, 1)) ** metric.norm.p
     shares: Floats = terms / np.maximum(terms.sum(axis=1, keepdims=True), 1)

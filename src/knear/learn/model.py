@@ -75,7 +75,8 @@ class Model(Samples, ABC):
         is_lone = type(queries) is np.ndarray and queries.shape == (1, self.index.dimensions)
         if is_lone and self._is_simple and weights == "uniform" and type(k) is int:
             require_k(k, self.size)  # a `Vote` takes several times as long as this search
-            return self._of_equal_neighbors(self.targets.take(self.index.nearest(queries, k)[1][0]))
+            ids: Ids = self.index.nearest(cast("Points", queries), k)[1][0]
+            return self._of_equal_neighbors(self.targets.take(ids))
         queries, copies = self.distinct(queries)
         count, votes = self.votes(queries, k, weights)
         answer = np.empty((count, *self.targets.shape[1:]), self.targets.dtype)

@@ -122,7 +122,7 @@ class Neighbors:
         ends, k = found.counts.cumsum(), self.k or 0
         before = (ends - found.counts).take(found.offsets[:-1])
         places = np.minimum(ends.searchsorted(before + k, "right"), found.offsets[1:] - 1)
-        return found.distances.take(places)
+        return np.asarray(found.distances.take(places))
 
     @cached_property
     def ranks(self) -> Ids:

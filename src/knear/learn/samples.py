@@ -51,7 +51,6 @@ class Samples:
             raise ValueError(f"there are {len(targets)} targets for {self.size} points")
         if are_values(targets):  # its limit keeps their sums finite too
             checks.coordinates(np.atleast_2d(targets.T).T, "targets")
-        unique = options.pop("sites", unique)
         metric = options.get("metric")
         dense = isinstance(rows, np.ndarray) and metric != "precomputed"
         merges = ties == "share" and dense and self.size > 0
@@ -65,7 +64,6 @@ class Samples:
         counts = self.entries.counts
         self.largest_k = self.size if counts is None else int(counts.sum())
         self.unique = (unique or UniquePoints.of(rows, self.entries)) if merges else None
-        self.sites = self.unique
         if self.unique is not None:
             self.entries = self.unique.entries
             rows = rows.take(np.asarray(self.entries.rows), axis=0)

@@ -90,7 +90,7 @@ class NeighborSearch:
         ids, counts = self._heard(rows[:, None], ids)
         kept, reached = counts > 0, counts.cumsum(axis=1)
         if reached[:, -1].min() < least:
-            raise _too_few(least)
+            raise too_few(least)
         if self._share_ties:
             bounds = distances[
                 np.arange(len(rows)), (reached >= np.minimum(reached[:, -1:], k)).argmax(axis=1)
@@ -143,7 +143,7 @@ class NeighborSearch:
 def refuse_padding(ids: Ids, size: int) -> None:
     """Unknown distances may leave a query short of neighbours among `size` points."""
     if size in ids[:, -1]:
-        raise _too_few(ids.shape[1])
+        raise too_few(ids.shape[1])
 
 
 def require_k(k: object, available: int) -> None:
@@ -151,5 +151,5 @@ def require_k(k: object, available: int) -> None:
         raise ValueError(f"k must be a whole number from 1 to {available} here, not {k!r}")
 
 
-def _too_few(k: int) -> ValueError:
+def too_few(k: int) -> ValueError:
     return ValueError(f"some queries have a known distance to fewer than {k} points that can vote")

@@ -80,7 +80,7 @@ def _gaussian(ratios: Floats, k: int) -> Floats:
 class UserFunction(Weighting):
     """A function of a table of distances, with a row for each query, as scikit-learn takes."""
 
-    function: Callable[[Floats], ArrayLike]
+    function: Callable[[Floats], ArrayLike | None]
     depends_on_k = True  # it sees all of a query's neighbours
 
     def weigh(self, neighbors: Neighbors) -> Floats:
@@ -91,7 +91,8 @@ class UserFunction(Weighting):
         lengths = np.diff(starts)
         for length in np.unique(lengths):
             cells = starts[:-1][lengths == length, None] + np.arange(length)
-            given = np.asarray(self.function(table.take(cells)))
+            result = self.function(table.take(cells))
+            given = np.ones(cells.shape) if result is None else np.asarray(result)
             weights = np.asarray(given.tolist() if given.dtype == object else given, np.float64)
             if weights.shape != cells.shape:
                 raise ValueError(
@@ -111,7 +112,7 @@ _NAMED = {
     "epanechnikov": KernelWeighting(lambda ratios, k: 1 - ratios * ratios),
 }
 WEIGHTINGS = tuple(_NAMED)
-Weights = str | Weighting | Callable[[Floats], ArrayLike]
+Weights = str | Weighting | Callable[[Floats], ArrayLike | None]
 
 
 def as_weighting(weights: Weights) -> Weighting:
