@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from knear import checks
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Flags, Floats, Ids, Points
 from knear.magnitudes import Extent
 from knear.metrics.lp import Lp, norm_for
 
@@ -36,6 +36,10 @@ class LowerBounds(Protocol):
 
     def lower_bounds(self, queries: Floats) -> Floats:
         """On the reduced distances of all pairs."""
+
+    def may_be_within(self, queries: Floats, limits: Floats) -> Flags:
+        """The pairs whose bounds are within a column of `limits`."""
+        return self.lower_bounds(queries) <= limits
 
     def reduced_limit(self, distances: Floats) -> Floats:
         """No pair within these distances has a larger bound."""

@@ -1,18 +1,24 @@
 """The Euclidean distance over the columns that both rows have, scaled up to all columns."""
 
 import sys
+from functools import reduce
 
 import numpy as np
 
 from knear import checks
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Flags, Floats, Ids, Points
 from knear.magnitudes import Extent
-from knear.metrics.base import Metric
-from knear.metrics.embedded import EPSILON, FAR
+from knear.metrics.base import LowerBounds, Metric
+from knear.metrics.embedded import FAR
 from knear.slicing import CELLS_IN_CACHE, batches
+
+_TILE = 256  # points
+_LARGEST, _UNDERFLOW = 2.0**40, 2.0**-80  # a coordinate, and what a term may lose, in float32
 
 
 class NanEuclidean(Metric, names={"nan_euclidean": ("squared", "missing_values")}):
+    suits_threads = True
+
     def checked(self, rows: Points, name: str) -> tuple[Points, Extent]:
         return rows, checks.finite(np.where(np.isnan(rows), 0, rows), name)
 
@@ -20,29 +26,44 @@ class NanEuclidean(Metric, names={"nan_euclidean": ("squared", "missing_values")
         return SharedColumns(points, **self.settings.params)
 
 
-class SharedColumns:
+class SharedColumns(LowerBounds):
     def __init__(
         self, points: Points, squared: bool = False, missing_values: float = np.nan
     ) -> None:
         with np.errstate(over="ignore"):
             self._markers = missing_values, points.dtype.type(missing_values)  # float32 rounds it
-        self._points, self._squared = points, squared
-        marked = self._marked(points)
-        self._corner = np.fmin.reduce(marked, axis=0, initial=np.inf)
+        self._points = marked = self._marked(points)
+        self._squared = squared
+        # Bounds are in float32: about each column's median, and in a unit that keeps them finite.
+        middle = np.count_nonzero(marked == marked, axis=0) // 2
+        padded = np.vstack([np.sort(marked, axis=0), np.zeros(marked.shape[1])])
+        self._centre = np.nan_to_num(padded[middle, np.arange(len(middle))])
+        largest = np.fmax.reduce(abs(marked - self._centre), axis=None, initial=0)
+        self._unit = float(np.clip(largest, 1 / FAR, FAR)) / _LARGEST
+        self._margin = 4 * (marked.shape[1] + 4) * float(np.finfo(np.float32).eps)
         has, values = self._parts(marked)
-        self._factors = np.hstack([has, values * values, values])
+        factors = np.hstack([has, values * values, values], dtype=np.float32)
+        factors = np.pad(factors, [(0, -len(has) % _TILE), (0, 0)])
+        self._tiles = factors.reshape(-1, _TILE, factors.shape[1]).swapaxes(1, 2).copy()
 
     def lower_bounds(self, queries: Floats) -> Floats:
         """q² + x² − 2qx over the shared columns, as one matrix product. NaN if none is shared."""
-        columns = queries.shape[1]
         has, values = self._parts(self._marked(queries))
-        margin = 1 - 16 * (columns + 4) * EPSILON
-        bounds = np.hstack([margin * values * values, margin * has, -2 * values]) @ self._factors.T
-        bounds -= 1 / FAR**2  # what underflow may have lost
-        np.maximum(bounds, 0, out=bounds)
+        sums = self._excess(has, values, 0.0)
         with np.errstate(invalid="ignore"):
-            bounds /= has / columns @ self._factors[:, :columns].T
-        return np.asarray(bounds)
+            means = np.maximum(sums, 0, out=sums) / self._product(has)
+        return np.asarray(np.multiply(means, queries.shape[1] * self._unit**2, dtype=np.float64))
+
+    def may_be_within(self, queries: Floats, limits: Floats) -> Flags:
+        """Each shared column takes its part of the limit off its term, so one product decides."""
+        parts = np.minimum(limits / queries.shape[1], 8 * (_LARGEST * self._unit) ** 2)
+        return self._excess(*self._parts(self._marked(queries)), parts / self._unit**2) < 0
+
+    def _excess(self, has: Floats, values: Floats, allowed: float | Floats) -> Points:
+        """Less than the sum, over the shared columns, of each squared difference less `allowed`."""
+        less = 1 - self._margin
+        squares = less * values * values - (allowed * (1 + self._margin) + _UNDERFLOW) * has
+        return self._product(np.hstack([squares, less * has, -2 * values]))
 
     def reduced_limit(self, distances: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -51,21 +72,30 @@ class SharedColumns:
     def measure(self, queries: Floats, rows: Ids, ids: Ids) -> Floats:
         queries, distances = self._marked(queries), np.empty(len(ids))
         for pairs in batches(len(ids), max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))):
-            points = self._marked(self._points[ids[pairs]])
-            distances[pairs] = self._lengths(queries[rows[pairs]] - points)
+            steps = queries.take(rows[pairs], axis=0) - self._points.take(ids[pairs], axis=0)
+            distances[pairs] = self._lengths(steps.T.copy())
         return distances
 
+    def _product(self, terms: Floats) -> Points:
+        """With each point's first factors, in parts too small for BLAS to start threads."""
+        tiles = self._tiles[:, : terms.shape[1]]
+        product = np.empty((len(terms), len(tiles), _TILE), np.float32)
+        for rows in batches(len(terms), 32):
+            np.matmul(terms[rows].astype(np.float32), tiles, out=product[rows].swapaxes(0, 1))
+        return product.reshape(len(terms), len(tiles) * _TILE)[:, : len(self._points)]
+
     def _lengths(self, steps: Floats) -> Floats:
+        """Of (columns, pairs) differences."""
         with np.errstate(all="ignore"):
-            stretch = steps.shape[1] / np.count_nonzero(steps == steps, axis=1)
+            stretch = len(steps) / (steps == steps).sum(axis=0)
             sizes = np.fmax(abs(steps), 0)
-            total = np.add.accumulate(sizes * sizes, axis=1)[:, -1]  # from left to right
+            total = reduce(np.add, sizes * sizes)  # from left to right
             squares: Floats = total * stretch
             if self._squared:
                 return squares
             distances = np.sqrt(squares)
             lost = (total < sys.float_info.min) | (squares == np.inf)
-            distances[lost] = np.hypot.reduce(sizes[lost], axis=1) * np.sqrt(stretch[lost])
+            distances[lost] = np.hypot.reduce(sizes[:, lost], axis=0) * np.sqrt(stretch[lost])
         return distances
 
     def _marked(self, rows: Points) -> Floats:
@@ -76,4 +106,7 @@ class SharedColumns:
     def _parts(self, rows: Floats) -> tuple[Floats, Floats]:
         """Where there are values, and those moved near zero. Clipping only shortens a distance."""
         has = rows == rows
-        return has.astype(np.float64), np.where(has, (rows - self._corner).clip(-FAR, FAR), 0)
+        largest = _LARGEST * self._unit
+        return has * 1.0, np.where(
+            has, (rows - self._centre).clip(-largest, largest) / self._unit, 0
+        )

@@ -75,18 +75,22 @@ class BoundedEngine(NumpyEngine):
         self._metric = metric
 
     def hits(self, request: Request, k: int) -> Hits:
-        def measured(limits: Floats) -> Hits:
-            rows, ids, _ = hits_where(bounds <= limits, bounds)
+        def measured(chosen: Flags) -> Hits:
+            rows, ids = np.divmod(np.flatnonzero(chosen), max(1, self.size))
             return Hits(rows, ids, self._metric.measure(request.queries, rows, ids))
 
+        limits = self._metric.reduced_limit(np.asarray(request.radius))
+        if not k and request.mask is None and request.exclude is None:
+            near = self._metric.may_be_within(request.queries, limits.reshape(-1, 1))
+            return measured(near).inside(request.radius)
         bounds = self._eligible(request)
-        tried = _limits(bounds, self._metric.reduced_limit(np.asarray(request.radius)), k)
-        found = measured(tried)
+        tried = _limits(bounds, limits, k)
+        found = measured(bounds <= tried)
         if k:
             kth = found.first(len(bounds), k, self.size).distances[:, -1]
             needed = self._metric.reduced_limit(np.minimum(kth, request.radius))[:, None]
             if np.count_nonzero(bounds <= np.maximum(needed, tried)) > len(found.ids):
-                found = measured(needed)
+                found = measured(bounds <= needed)
         return found.inside(request.radius)
 
 

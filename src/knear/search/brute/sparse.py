@@ -10,6 +10,7 @@ import numpy as np
 
 from knear.arrays import Csr, Floats, Ids
 from knear.kernels.sparse import Cells, Overlap, Product, add_shared, reduce_pairs
+from knear.metrics.base import LowerBounds
 from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
 from knear.metrics.lp import Euclidean, Lp
 from knear.metrics.rescaled import Rescaled
@@ -20,7 +21,7 @@ _HUGE = 1e300
 _MARGIN = 1 + 1e-6  # above the rounding of a reduced distance of 2**31 terms, and of its root
 
 
-class SparseLp:
+class SparseLp(LowerBounds):
     """Zeros add nothing to a sum, so `measure` gives the bits of dense rows."""
 
     def __init__(self, lp: Lp, points: Csr) -> None:
