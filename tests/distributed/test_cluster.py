@@ -77,7 +77,7 @@ def test_few_points_on_the_workers_are_checked_without_waiting_for_them(client, 
 @pytest.mark.parametrize("kind", ["KNeighborsClassifier", "KNeighborsRegressor"])
 def test_a_small_fit_waits_for_no_task(client, kind, monkeypatch):
     monkeypatch.setattr(build, "persist_checked", None)
-    monkeypatch.setattr(estimators, "fetched", None)
+    monkeypatch.setattr(estimators, "fetch", None)
     points, y = POINTS[:100], np.arange(100) % 3
     lazy = dask.persist(da.from_array(points, (60, 3)), da.from_array(y, 60))
     model = getattr(estimators, kind)().fit(*lazy)

@@ -113,9 +113,9 @@ def with_gap(y, gap):
         (KNeighborsRegressor(weights="near"), VALUES, "weights must be"),
     ],
 )
-@pytest.mark.parametrize("fetched", [0, graph.FETCHED], ids=["by tasks", "here"])
+@pytest.mark.parametrize("fetched", [0, graph.SMALL_BYTES], ids=["by tasks", "here"])
 def test_a_refused_fit_leaves_no_model(model, y, complaint, fetched, monkeypatch):
-    monkeypatch.setattr(graph, "FETCHED", fetched)
+    monkeypatch.setattr(graph, "SMALL_BYTES", fetched)
     with pytest.raises(ValueError, match=complaint):
         model.fit(chunked(X), y)
     with pytest.raises(NotFittedError):

@@ -11,7 +11,7 @@ from knear import checks
 from knear.arrays import Ids
 from knear.distributed import inputs, sampling
 from knear.distributed.boxes import Boxes
-from knear.distributed.graph import Graph, Ref, at_hand, fetched, inline, persist_checked
+from knear.distributed.graph import Graph, Ref, fetch, fetch_if_small, inline, persist_checked
 from knear.distributed.partition import Partition, descendants
 from knear.distributed.scatter import Scatter, concatenate
 from knear.distributed.shard import BoxedShard, Rows, Shard
@@ -38,7 +38,7 @@ class Builder(NamedTuple):
     def _whole(self) -> Any:
         (points, targets, settings), graph = self, Graph()
         build = graph.add("knear-build", Shard, settings, len(points), *self._loaded(graph))
-        here, labels = at_hand(points), None if targets is None else at_hand(targets)
+        here, labels = fetch_if_small(points), None if targets is None else fetch_if_small(targets)
         if here is None or (labels is None and targets is not None):
             return persist_checked(graph.array([build]))
         rows = _load(settings, here, labels, 0)  # raises now whatever the task would
@@ -49,8 +49,8 @@ class Builder(NamedTuple):
     def _runs(self, count: int) -> Any:
         graph, total = Graph(), len(self.points)
         lengths = tuple(np.diff(total * np.arange(count + 1) // count).tolist())
-        targets = None if self.targets is None else inputs.rechunked(self.targets, lengths)
-        parts = Builder(inputs.rechunked(self.points, lengths), targets, self.settings)._loaded(
+        targets = None if self.targets is None else inputs.rechunk_rows(self.targets, lengths)
+        parts = Builder(inputs.rechunk_rows(self.points, lengths), targets, self.settings)._loaded(
             graph
         )
         built = [graph.add("knear-build", Shard, self.settings, total, rows) for rows in parts]
@@ -62,7 +62,7 @@ class Builder(NamedTuple):
         chunks = self._replace(targets=None)._loaded(graph)
         samples = [graph.add("knear-sample", sampling.sample, rows, share) for rows in chunks]
         cutting = graph.add("knear-cut", sampling.cut, self.settings, count, *samples)
-        return fetched(graph.array([cutting]))[0]
+        return fetch(graph.array([cutting]))[0]
 
     def _cells(self, partition: Partition, sampled: list[Ids]) -> tuple[Any, Boxes]:
         graph, budget = Graph(), max(1, sum(map(len, sampled)) // len(sampled))
@@ -88,7 +88,7 @@ class Builder(NamedTuple):
         stored = graph.array(list(shuffle(partition.root, self._loaded(graph), starts)))
         boxes = stored.map_blocks(attrgetter("box"), meta=np.empty(0, object))
         stored, boxes = persist(stored, boxes)  # together, so no shard is spilled before it is read
-        return stored, Boxes(partition, list(fetched(boxes)), self.settings.lp)
+        return stored, Boxes(partition, list(fetch(boxes)), self.settings.lp)
 
     def _loaded(self, graph: Graph) -> list[Ref]:
         starts = inputs.starts(self.points)
@@ -99,7 +99,7 @@ class Builder(NamedTuple):
 
 def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
     """Checked, and with periods wrapped."""
-    with inputs.naming("points", start):
+    with inputs.global_row_numbers("points", start):
         points = checks.table(chunk, "points")
     inputs.checked_rows(points, start, "points", settings)
     if settings.boxsize is not None:

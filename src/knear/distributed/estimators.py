@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from knear import checks
 from knear.arrays import Floats
 from knear.distributed import inputs
-from knear.distributed.graph import at_hand, fetched
-from knear.distributed.index import Answers, Index
-from knear.distributed.shard import Found
+from knear.distributed.graph import fetch, fetch_if_small
+from knear.distributed.index import LazyAnswers, Index
+from knear.distributed.shard import PartialNearest
 from knear.estimators import parameters
 from knear.estimators.docstrings import Documented
 from knear.estimators.labels import class_factors, encoded
@@ -61,8 +61,8 @@ class _Estimator(Documented, BaseEstimator):
         options = parameters.index_options(self, None)
         del options["device"], options["workers"]
         points = inputs.lazy(X, "X")
-        y = inputs.in_step(y, points, "y", "row of X")
-        targets = self._targets(y if (here := at_hand(y)) is None else here)
+        y = inputs.align(y, points, "y", "row of X")
+        targets = self._targets(y if (here := fetch_if_small(y)) is None else here)
         self._index = Index(points, **options, shards=self.shards, targets=targets)
         self.n_samples_fit_, self.n_features_in_ = points.shape
         self._columns = _columns(X)
@@ -101,10 +101,10 @@ class _Estimator(Documented, BaseEstimator):
         """What to store beside the points, from a Dask or a NumPy array."""
         raise NotImplementedError
 
-    def _search(self, X: Any) -> Answers:
+    def _search(self, X: Any) -> LazyAnswers:
         k = self._checked_k(X, None)
         needs_next = as_weighting(self.weights or "uniform").needs_next
-        return self._index.search(X, min(k + needs_next, self.n_samples_fit_ - (X is None)))
+        return self._index._search(X, min(k + needs_next, self.n_samples_fit_ - (X is None)))
 
     def _checked_k(self, X: Any, k: int | None) -> int:
         check_is_fitted(self)
@@ -114,7 +114,7 @@ class _Estimator(Documented, BaseEstimator):
         require_k(k, self.n_samples_fit_ - (X is None))
         return k
 
-    def _voting(self, read: Callable[..., Any], **options: Any) -> Callable[[Found], Any]:
+    def _voting(self, read: Callable[..., Any], **options: Any) -> Callable[[PartialNearest], Any]:
         weights = self.weights or "uniform"
         return partial(_voted, read, self.n_samples_fit_, self.n_neighbors, weights, **options)
 
@@ -216,7 +216,7 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         0.75
         """
         predictions = self.predict(X)
-        truth = inputs.in_step(y, predictions, "y", "row of X").reshape(predictions.shape)
+        truth = inputs.align(y, predictions, "y", "row of X").reshape(predictions.shape)
         return float(da.average(predictions == truth, weights=_weights(sample_weight, truth)))
 
     def _targets(self, y: Any) -> Any:
@@ -224,7 +224,7 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
             raise ValueError(f"y must be one column of labels, not of shape {y.shape}")
         y = y[:, 0] if y.ndim == 2 else y
         censuses = _by_chunk(_census, y, object)
-        censuses = fetched(censuses) if dask.is_dask_collection(y) else [censuses]
+        censuses = fetch(censuses) if dask.is_dask_collection(y) else [censuses]
         labels, counts = map(np.concatenate, zip(*censuses, strict=True))
         self.classes_, codes = encoded(labels)
         factors = class_factors(self.class_weight, self.classes_, np.bincount(codes, counts))
@@ -312,7 +312,7 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         1.0
         """
         predictions = self.predict(X)
-        y = inputs.in_step(y, predictions, "y", "row of X")
+        y = inputs.align(y, predictions, "y", "row of X")
         truth = _by_chunk(_finite, y, np.float64).reshape(predictions.shape)
         mean = partial(da.average, axis=0, weights=_weights(sample_weight, truth))
         error, spread = mean((truth - predictions) ** 2), mean((truth - mean(truth)) ** 2)
@@ -357,7 +357,7 @@ def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any], _: int) 
 
 
 def _finite(values: Any, start: int) -> Floats:
-    with inputs.naming("y", start):
+    with inputs.global_row_numbers("y", start):
         columns = checks.coordinates(values if values.ndim == 2 else values[:, None], "y")
     return columns.astype(np.float64).reshape(values.shape)
 
@@ -366,7 +366,7 @@ def _weights(sample_weight: Any, rows: Any) -> Any:
     """Checked weights, in the chunks of `rows`."""
     if sample_weight is None:
         return None
-    weights = inputs.in_step(sample_weight, rows, "sample_weight", "row of X").astype(np.float64)
+    weights = inputs.align(sample_weight, rows, "sample_weight", "row of X").astype(np.float64)
     least, most = dask.compute(weights.min(), weights.max())
     if weights.ndim != 1 or not (least >= 0 and 0 < most < np.inf):
         raise ValueError("sample_weight must be one column: finite, zero or more, and not all zero")
@@ -374,7 +374,12 @@ def _weights(sample_weight: Any, rows: Any) -> Any:
 
 
 def _voted(
-    read: Callable[..., Any], total: int, k: int, weights: Weights, found: Found, **options: Any
+    read: Callable[..., Any],
+    total: int,
+    k: int,
+    weights: Weights,
+    found: PartialNearest,
+    **options: Any,
 ) -> Any:
     refuse_padding(found.ids, total)
     # The targets came with the neighbours, so each neighbour is an entry of its own.

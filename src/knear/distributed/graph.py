@@ -14,7 +14,7 @@ from dask.utils import key_split
 from distributed import Future, futures_of
 
 Ref = Any  # stands for a task's result
-FETCHED = 4 << 20  # bytes: so few come here sooner than word that a task has run
+SMALL_BYTES = 4 << 20  # bytes: so few come here sooner than word that a task has run
 
 
 def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
@@ -22,14 +22,14 @@ def inline(function: Callable[..., Any], *arguments: Any) -> Ref:
     return Task(None, function, *arguments)
 
 
-def fetched(array: Any) -> tuple[Any, ...]:
+def fetch(array: Any) -> tuple[Any, ...]:
     """Each chunk, computed and brought here."""
     return tuple(compute(*array.to_delayed()))
 
 
-def at_hand(array: Any) -> Any:
+def fetch_if_small(array: Any) -> Any:
     """As a NumPy array if it is small and needs no task to be computed, or else None."""
-    if array.size * max(array.itemsize, 8) > FETCHED:  # it may be widened to float64
+    if array.size * max(array.itemsize, 8) > SMALL_BYTES:  # it may be widened to float64
         return None
     chunks = [array.dask[key] for key in flatten(array.__dask_keys__())]
     if all(isinstance(chunk, Future) for chunk in chunks):

@@ -24,7 +24,7 @@ from knear.search.searcher import Searcher
 from knear.settings import Settings, checked
 
 
-class Answers(NamedTuple):
+class LazyAnswers(NamedTuple):
     """Each block's lazy answer, and the lengths of the chunks that the queries came in."""
 
     blocks: Any
@@ -38,7 +38,7 @@ class Answers(NamedTuple):
             new_axis=list(range(1, 1 + len(shape))),
             meta=np.empty((0,) * (1 + len(shape)), dtype),
         )
-        return inputs.rechunked(array, self.lengths)
+        return inputs.rechunk_rows(array, self.lengths)
 
 
 class Index:
@@ -91,7 +91,7 @@ class Index:
         self._settings = checked(given, no_points := np.empty((0, self.dimensions)))
         Searcher.build(no_points, self._settings)  # refuses a metric that does not suit them
         if targets is not None:
-            targets = inputs.in_step(targets, rows, "targets", "point")
+            targets = inputs.align(targets, rows, "targets", "point")
         self._target_bytes = bytes_per_target(targets)
         capacity, row_bytes = Capacity.current(), bytes_per_point(rows, targets)
         if shards is None:
@@ -134,7 +134,7 @@ class Index:
         >>> dask.compute(*Index([[0], [1], [3]], shards=2).nearest())[1].tolist()
         [[1], [0], [1]]
         """
-        answers = self.search(queries, k, max_distance, exclude)
+        answers = self._search(queries, k, max_distance, exclude)
         return Nearest(
             answers.array(attrgetter("distances"), np.float64, int(k)),
             answers.array(attrgetter("ids"), np.int64, int(k)),
@@ -171,10 +171,10 @@ class Index:
         answers = self._answers(Rounds.count, 16, queries, radius, "radius", exclude)
         return answers.array(attrgetter("counts"), np.int64)
 
-    def search(
+    def _search(
         self, queries: Any, k: int, max_distance: Any = math.inf, exclude: Any = None
-    ) -> Answers:
-        """`nearest` as one `Found` for each block, with the neighbours' targets."""
+    ) -> LazyAnswers:
+        """`nearest` as one `PartialNearest` for each block, with the neighbours' targets."""
         k = checks.positive_integer(k, "k")
         memory.check_room("k", k)
         ask, size = partial(Rounds.nearest, k=k), 16 + self._target_bytes
@@ -205,7 +205,7 @@ class Index:
         radius: Any,
         name: str,
         exclude: Any,
-    ) -> Answers:
+    ) -> LazyAnswers:
         if queries is None:
             if exclude is not None:
                 raise ValueError("exclude needs queries: without them each point excludes itself")
@@ -215,7 +215,7 @@ class Index:
         graph = Graph()
 
         def per_block(values: Any, name: str) -> list[Ref]:
-            return graph.chunks(inputs.in_step(values, blocks, name, "query"))
+            return graph.chunks(inputs.align(values, blocks, name, "query"))
 
         count = blocks.numblocks[0]
         if is_dask_collection(radius) or np.ndim(radius):
@@ -227,7 +227,7 @@ class Index:
         read = partial(_read, settings=self._settings, total=self.size, name=name)
         parts = zip(graph.chunks(blocks), inputs.starts(blocks), radii, excluded, strict=True)
         answers = [ask(rounds, inline(read, *part)) for part in parts]
-        return Answers(graph.array(answers, blocks.chunks[0]), queries.chunks[0])
+        return LazyAnswers(graph.array(answers, blocks.chunks[0]), queries.chunks[0])
 
     def _checked(self, queries: Any) -> Any:
         if not is_dask_collection(queries):
@@ -242,7 +242,7 @@ class Index:
             return queries
         row_bytes = answer_bytes + 8 * self.dimensions + 24  # and a place, a radius and an id
         lengths = Capacity.current().blocks(queries.chunks[0], row_bytes, self.shards)
-        return inputs.rechunked(queries, lengths)
+        return inputs.rechunk_rows(queries, lengths)
 
 
 def _read(

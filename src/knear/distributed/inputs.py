@@ -37,7 +37,7 @@ def _in_fixed_order(frame: Any) -> Any:
         return frame.to_dask_array()
 
 
-def in_step(values: Any, rows: Any, name: str, each: str) -> Any:
+def align(values: Any, rows: Any, name: str, each: str) -> Any:
     """`values`, one for each of `rows`, in the same chunks."""
     is_lazy = is_dask_collection(values)
     values = lazy(values, name) if is_lazy else np.atleast_1d(checks.as_array(values, name))
@@ -46,11 +46,11 @@ def in_step(values: Any, rows: Any, name: str, each: str) -> Any:
             f"{name} must hold one entry per {each} ({len(rows)}), not have shape {values.shape}"
         )
     if is_lazy:
-        return rechunked(values, rows.chunks[0])
+        return rechunk_rows(values, rows.chunks[0])
     return da.from_array(values, (rows.chunks[0], *values.shape[1:]), name=False)
 
 
-def rechunked(array: Any, lengths: tuple[int, ...]) -> Any:
+def rechunk_rows(array: Any, lengths: tuple[int, ...]) -> Any:
     if not len(array):  # Dask leaves the chunks of some empty arrays as they are
         return da.empty_like(array, chunks=(lengths, *array.chunks[1:]))
     return array.rechunk({0: lengths}, method="tasks")
@@ -63,14 +63,14 @@ def starts(array: Any) -> list[int]:
 
 def checked_rows(chunk: Any, start: int, name: str, settings: Settings) -> Floats:
     """`chunk` as an index under `settings` would search it: float64, with periods wrapped."""
-    with naming(name, start):
+    with global_row_numbers(name, start):
         searcher = Searcher.build(np.empty((0, chunk.shape[1])), settings)
         rows: Floats = searcher.checked(chunk)[0]
     return rows
 
 
 @contextmanager
-def naming(name: str, start: int) -> Iterator[None]:
+def global_row_numbers(name: str, start: int) -> Iterator[None]:
     """Reword a complaint about a chunk, so that it counts rows as the whole array does."""
     try:
         yield

@@ -6,11 +6,11 @@ import numpy as np
 
 from knear.arrays import Ids
 from knear.distributed.scatter import take_rows
-from knear.distributed.shard import Found, PartialCounts
+from knear.distributed.shard import PartialCounts, PartialNearest
 from knear.search.ordering import neighbour_order
 
 
-def merge_nearest(*parts: Found) -> Found:
+def merge_nearest(*parts: PartialNearest) -> PartialNearest:
     """For each query in any part, the k first of all its neighbours by (distance, id)."""
     rows, places = _union(parts)
     like = [field for field in parts[0][1:] if field is not None]
@@ -26,7 +26,7 @@ def merge_nearest(*parts: Found) -> Found:
             field[at] = new
             field[at[again]] = candidates[best]
         is_filled[at] = True
-    return Found(rows, fields[0], fields[1], fields[2] if len(fields) > 2 else None)
+    return PartialNearest(rows, fields[0], fields[1], fields[2] if len(fields) > 2 else None)
 
 
 def merge_counts(*parts: PartialCounts) -> PartialCounts:
@@ -37,7 +37,7 @@ def merge_counts(*parts: PartialCounts) -> PartialCounts:
     return PartialCounts(rows, counts)
 
 
-def _union(parts: Sequence[Found | PartialCounts]) -> tuple[Ids, Ids]:
+def _union(parts: Sequence[PartialNearest | PartialCounts]) -> tuple[Ids, Ids]:
     """The rows that occur in any part, and the place of each row among those."""
     occurs = np.zeros(max(part.rows.max(initial=-1) for part in parts) + 1, bool)
     for part in parts:

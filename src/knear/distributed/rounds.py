@@ -10,10 +10,10 @@ from knear.distributed.graph import Graph, Ref
 from knear.distributed.merging import merge_counts, merge_nearest
 from knear.distributed.partition import Partition
 from knear.distributed.scatter import Scatter, concatenate
-from knear.distributed.shard import Found, PartialCounts, Queries, Shard
+from knear.distributed.shard import PartialCounts, PartialNearest, Queries, Shard
 from knear.slicing import batches
 
-Combine = Callable[..., Found | PartialCounts]
+Combine = Callable[..., PartialNearest | PartialCounts]
 FAN_IN = 4
 
 
@@ -64,7 +64,7 @@ def _homeward(partition: Partition, queries: Queries) -> Scatter:
     return Scatter.of(queries, partition.split_rows(queries.points, None))
 
 
-def _onward(boxes: Boxes, homeward: Scatter, *at_home: Found) -> Scatter:
+def _onward(boxes: Boxes, homeward: Scatter, *at_home: PartialNearest) -> Scatter:
     queries = homeward.table
     radius, rows, bounds = np.full(len(queries.rows), queries.radius), [], []
     for shard, found in enumerate(at_home):

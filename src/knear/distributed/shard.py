@@ -29,7 +29,7 @@ class Queries(NamedTuple):
     exclude: Ids | None
 
 
-class Found(NamedTuple):
+class PartialNearest(NamedTuple):
     """The nearest points so far for some of a block's queries: (queries, k) each."""
 
     rows: Ids
@@ -66,7 +66,7 @@ class Shard:
         self._bytes = len(ids) * bytes_per_point(points, self._targets)
         self._ids = None if len(ids) == total else np.append(ids, total)  # the last is for padding
 
-    def nearest(self, queries: Queries, k: int) -> Found:
+    def nearest(self, queries: Queries, k: int) -> PartialNearest:
         distances, ids = self._index.nearest(
             queries.points, k, max_distance=queries.radius, exclude=self._local(queries.exclude)
         )
@@ -75,9 +75,9 @@ class Shard:
             padded = targets if len(targets) else np.zeros((1, *targets.shape[1:]), targets.dtype)
             targets = padded.take(ids, 0, mode="clip")
         ids = ids if self._ids is None else self._ids.take(ids)
-        return Found(queries.rows, distances, ids, targets)
+        return PartialNearest(queries.rows, distances, ids, targets)
 
-    def nearest_if_any(self, queries: Queries, k: int) -> Found:
+    def nearest_if_any(self, queries: Queries, k: int) -> PartialNearest:
         """`nearest`, less the queries that found nothing."""
         found = self.nearest(queries, k)
         return take_rows(found, np.flatnonzero(found.ids[:, 0] < self._total))
