@@ -7,10 +7,12 @@ from collections import defaultdict
 from pathlib import Path
 
 import knear
+import knear.neighbors
 
 PAGE = Path(__file__).with_suffix(".md")
 MODULES = {
     knear: knear.__all__,
+    knear.neighbors: ["BallTree", "KDTree"],
     knear.textbook: ["Tree", "Search"],
     knear.plot: knear.plot.__all__,
     knear.distributed: knear.distributed.__all__,
