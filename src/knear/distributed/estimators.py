@@ -16,7 +16,7 @@ from knear import checks
 from knear.arrays import Floats
 from knear.distributed import inputs
 from knear.distributed.graph import fetch, fetch_if_small
-from knear.distributed.index import LazyAnswers, Index
+from knear.distributed.index import Index, LazyAnswers
 from knear.distributed.shard import PartialNearest
 from knear.estimators import parameters
 from knear.estimators.docstrings import Documented
