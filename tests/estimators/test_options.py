@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 import knear
 from knear.estimators import parameters
 from knear.learn import TIES
+from knear.search import searcher
 from tests.learn.oracle import grid
 
 rng = np.random.default_rng(0)
@@ -91,18 +92,20 @@ def test_labelled_metric_parameters_go_by_name():
 def test_n_jobs_is_heeded_after_fit(model, monkeypatch):
     calls = [getattr(model, name) for name in ("kneighbors", "predict") if hasattr(model, name)]
     model.set_params(n_jobs=2).fit(X, CODES).kneighbors(X)
-    used, nearest = [], knear.Index.nearest
+    used, plan = [], searcher.Searcher.facts
 
-    def watched(index, *arguments, **options):
-        used.append(index._settings.workers)
-        return nearest(index, *arguments, **options)
+    def watched(own, request=None, *arguments):
+        if request:
+            used.append(request.workers)
+        return plan(own, request, *arguments)
 
-    monkeypatch.setattr(knear.Index, "nearest", watched)
+    monkeypatch.setattr(searcher.Searcher, "facts", watched)
     for jobs in 1, 3:
         model.set_params(n_jobs=jobs)
         for call in calls:
             call(X)
-    assert used == [1] * len(calls) + [3] * len(calls)
+            assert set(used) == {jobs}
+            used.clear()
 
 
 @pytest.mark.parametrize("ties", TIES)

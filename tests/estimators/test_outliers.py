@@ -34,6 +34,12 @@ def test_repeated_points_do_not_make_outliers_of_their_neighbours():
     assert found[:-1].max() < 5
 
 
+def test_a_spike_of_any_height_leaves_the_far_row_on_top():
+    assert scores(np.r_[np.zeros((100_000, 1)), SPIKED]).argmax() == 100_125
+    lone = scores(np.r_[np.zeros((59, 1)), [[30]]])
+    assert_allclose(lone, [1] * 59 + [1 + np.log(58 / 20)])
+
+
 @pytest.mark.parametrize("unit", [1e-200, 1e-12, 0.3, 100, 1e200])
 def test_scores_are_the_same_in_any_unit_and_order(unit):
     for points in SPIKED, oracle.grid(150, side=6) / 10:
@@ -51,7 +57,9 @@ def test_ties_and_copies_match_the_definition(k, form):
         return np.array(oracle.row_weights(others, query, k, "uniform", "share", 1)[0], float) / k
 
     own = np.array([np.insert(shares(np.delete(points, i, 0), points[i]), i, 0) for i in range(60)])
-    radii = np.maximum(np.sort(table)[:, k], table.min(axis=1, initial=99, where=table > 0))
+    copies, radii = (table == 0).sum(axis=1) - 1, np.sort(table)[:, k]
+    least = table.min(axis=1, initial=99, where=table > 0) / (1 + np.log(np.maximum(copies / k, 1)))
+    radii = np.where(radii > 0, radii, least)
     reach = (own * np.maximum(table, radii)).sum(axis=1)
     theirs = np.array([shares(points, query) for query in new])
     given = {"dense": (points, new), "precomputed": (table, across)}.get(form)

@@ -34,8 +34,9 @@ class OutlierFactor(Samples):
     A point's *radius* is the distance to its k-th nearest row, and the *reachability* of a
     neighbour is the larger of its distance and its radius. A point's factor is its mean
     reachability, times the mean of the inverse of that for its neighbours: about 1 among others,
-    and more for an outlier. Rows that tie for the last places share them. A point with more than k
-    copies would have a radius of zero, so it takes the distance to the nearest different point.
+    and more for an outlier. Rows that tie for the last places share them. A point with c ≥ k
+    other copies would have a radius of zero, so it takes the distance to the nearest different
+    point, over 1 + ln(c / k).
 
     >>> OutlierFactor([[0.0], [0.0], [0.0], [1.0], [2.0], [20.0]], k=2).factors.round(1)
     array([ 1. ,  1. ,  1. ,  1.1,  1.4, 13.6])
@@ -115,15 +116,18 @@ class OutlierFactor(Samples):
         return Vote(found, ks=[self.k])
 
     def _radii_of(self, found: _Neighborhoods, points: Points) -> Floats:
-        radii = found.distances[:, -2].copy()
+        radii, rows = found.distances[:, -2].copy(), np.full(len(found.ids), float(self.k))
         if found.listed:
             listed = found.listed.neighbors
             radii[found.uneven] = listed.distances.take(listed.offsets[1:] - 1)
+            rows[found.uneven] = totals(listed.owners, listed.counts)
         (flat,) = (radii == 0).nonzero()
         width = int(self.index.count(points[flat], 0.0).max()) + 1 if len(flat) else 1
         for some in batches(len(flat), CELLS_PER_BLOCK // width):
             distances = self.index.nearest(points[flat[some]], width).distances
             radii[flat[some]] = distances.min(axis=1, initial=np.inf, where=distances > 0)
+        # More copies are denser, but slowly: a spike must not make outliers of all that is near it.
+        radii[flat] /= 1 + np.log(rows[flat] / self.k)
         radii[radii == np.inf] = 1  # all points are equal, so there is no unit to go by
         return radii
 
