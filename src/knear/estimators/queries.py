@@ -79,7 +79,7 @@ class KNeighbors(NeighborsEstimator):
         distances, ids = self._nearest(X, k)
         return Within(np.arange(0, ids.size + 1, ids.shape[1]), ids.ravel(), distances.ravel())
 
-    def _reach(self, queries: Any, k: Any = None, rows: int | None = None) -> int:
+    def _checked_k(self, queries: Any, k: Any = None, rows: int | None = None) -> int:
         """The checked number of neighbours. Weighted samples count as so many `rows`."""
         k = self.n_neighbors if k is None else k
         if type(k) is not int or k < 1:
@@ -93,7 +93,7 @@ class KNeighbors(NeighborsEstimator):
 
     def _nearest(self, X: Any, k: Any) -> Nearest:
         queries = self._queries(X)
-        found = self._index.nearest(queries, self._reach(queries, k))
+        found = self._index.nearest(queries, self._checked_k(queries, k))
         refuse_padding(found.indices, self.n_samples_fit_)
         return found
 

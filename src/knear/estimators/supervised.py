@@ -17,7 +17,7 @@ from knear.learn.samples import checked_row_weights
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Supervised(ModelEstimator):
-    """An estimator over a `learn.Model`. Its kind of query supplies `_reach`."""
+    """An estimator over a `learn.Model`. Its kind of query supplies `_checked_k`."""
 
     weights: learn.Weights | None = "uniform"
 
@@ -93,11 +93,8 @@ class Supervised(ModelEstimator):
         (array([1, 0]), array([0.5, 0.5]))
         """
         if np.ndim(x) == 1:
-            x = (
-                x.to_frame().T
-                if hasattr(x, "to_frame") and hasattr(x, "iloc")
-                else np.reshape(x, (1, -1))
-            )
+            series: Any = x if hasattr(x, "iloc") else None
+            x = np.reshape(x, (1, -1)) if series is None else series.to_frame().T
         question = self._question(x)
         why = learn.explain(self._model, *question)
         prediction = self._decoded(np.asarray([why.prediction]))[0]
@@ -106,7 +103,11 @@ class Supervised(ModelEstimator):
     def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""
         queries = self._queries(X)
-        return queries, self._reach(queries, rows=self._model.largest_k), self.weights or "uniform"
+        return (
+            queries,
+            self._checked_k(queries, rows=self._model.largest_k),
+            self.weights or "uniform",
+        )
 
     def _new_model(self, points: Any, y: Any, **options: Any) -> Any:
         return learn.Regressor(points, y, **options)
@@ -121,7 +122,7 @@ class Supervised(ModelEstimator):
 
 
 class RadiusSupervised(RadiusNeighbors, Supervised):
-    def _reach(self, queries: Any, rows: int) -> learn.Radius:
+    def _checked_k(self, queries: Any, rows: int) -> learn.Radius:
         return learn.Radius(self.radius)
 
 

@@ -28,6 +28,8 @@ from knear.estimators.trial import Trial
 from knear.learn.tuning import usable
 
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
+_SHOWN = {"classes_", "n_features_in_", "feature_names_in_"}  # of the best estimator
+_Plain = KNeighborsClassifier | KNeighborsRegressor
 
 
 def _fitted_copy(template: Any, X: Any, y: Any, sample_weight: Any, p: float) -> Any:
@@ -87,10 +89,8 @@ class _Tuned(Estimator):
             trials: Any = [[Trial(on_all_rows(p), X, targets, weights, left_out)] for p in ps]
         else:
             splits = self._splits(X, targets, groups)
-            ks = usable(
-                ks,
-                min(len(train) if counts is None else counts[train].sum() for train, _ in splits),
-            )
+            sizes = [len(train) if counts is None else counts[train].sum() for train, _ in splits]
+            ks = usable(ks, min(sizes))
             trials = [self._folds(on_all_rows(ps[0]), p, X, targets, weights, splits) for p in ps]
         rules = [each or "uniform" for each in weightings]
         results = [[trial.scores(ks, rules, self.scoring) for trial in each] for each in trials]
@@ -98,9 +98,10 @@ class _Tuned(Estimator):
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
         observations = len(targets) if groups is None else len(np.unique(groups))
         self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
-        self.best_estimator_: KNeighborsClassifier | KNeighborsRegressor = on_all_rows(
-            self.best_params_["p"]
-        ).set_params(**self.best_params_)
+        best: _Plain = on_all_rows(self.best_params_["p"]).set_params(**self.best_params_)
+        self.best_estimator_ = best
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update({name: vars(best)[name] for name in vars(best).keys() & _SHOWN})
         return self
 
     def _dense_targets(self, y: Any) -> Any:
@@ -255,15 +256,7 @@ class _Tuned(Estimator):
         """
         return self._best().kneighbors(X, n_neighbors, return_distance)
 
-    @property
-    def n_features_in_(self) -> Any:
-        return self._best().n_features_in_
-
-    @property
-    def feature_names_in_(self) -> Any:
-        return self._best().feature_names_in_
-
-    def _best(self) -> KNeighborsClassifier | KNeighborsRegressor:
+    def _best(self) -> _Plain:
         if "best_estimator_" not in vars(self):
             check_is_fitted(self, "best_estimator_")
         self.best_estimator_.n_jobs = self.n_jobs
@@ -322,10 +315,6 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
         array([[0., 1.]])
         """
         return cast("KNeighborsClassifier", self._best()).predict_proba(X)
-
-    @property
-    def classes_(self) -> Any:
-        return self._best().classes_
 
 
 class KNeighborsRegressorCV(RegressorMixin, _Tuned):
