@@ -30,8 +30,11 @@ def reported(index, queries, expected, rtol=1e-12, atol=0):
     return matrix[:, :-1]
 
 
-def check(index, queries, matrix, kinds=ALL_KINDS, ks=(2, 7, 40), seed=0):
-    """`matrix` holds the distances from `queries` (or, if None, the points) to the points."""
+def check(index, queries, matrix, kinds=ALL_KINDS, ks=(2, 7, 40), seed=0, **asked):
+    """`matrix` holds the distances from `queries` (or, if None, the points) to the points.
+
+    It is NaN where a point may not answer, as it may not under the options `asked`.
+    """
     rng = np.random.default_rng(seed)
     rows, size = matrix.shape
     radii = np.zeros(rows)
@@ -40,18 +43,18 @@ def check(index, queries, matrix, kinds=ALL_KINDS, ks=(2, 7, 40), seed=0):
         radii = np.nan_to_num(np.sort(matrix, axis=1)[np.arange(rows), ranks])
     own = {"exclude": np.arange(size)} if queries is None else {}
     filters = {"mask": rng.random(size) < 0.6}
-    if queries is not None and size:
-        filters["exclude"] = matrix.argmin(axis=1)
+    if queries is not None and size and "exclude" not in asked:
+        filters["exclude"] = np.nan_to_num(matrix, nan=np.inf).argmin(axis=1)
     one_radius = float(np.median(radii)) if rows else 1.0
     for options, radius in ({}, np.inf), ({}, one_radius), (filters, np.inf), (filters, radii):
         for k in (1,) * ("first" in kinds) + ks * ("nearest" in kinds):
-            found = index.nearest(queries, k, max_distance=radius, **options)
+            found = index.nearest(queries, k, max_distance=radius, **options | asked)
             assert_same(found, oracle.nearest(matrix, k, radius, **options, **own))
         for sort in (True, False) * ("within" in kinds):
-            found = index.within(queries, radius, sort=sort, **options)
+            found = index.within(queries, radius, sort=sort, **options | asked)
             assert_same(found, oracle.within(matrix, radius, sort, **options, **own))
         if "count" in kinds:
-            found = index.count(queries, radius, **options)
+            found = index.count(queries, radius, **options | asked)
             assert_same([found], [oracle.count(matrix, radius, **options, **own)])
     if queries is None and "count" in kinds:
         for radius in 0.0, one_radius, np.inf:

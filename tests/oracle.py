@@ -55,8 +55,8 @@ def ranked(matrix, radius=np.inf, mask=None, exclude=None):
     eligible = matrix <= np.reshape(radius, (-1, 1))
     if mask is not None:
         eligible &= mask
-    if exclude is not None:
-        eligible &= np.arange(matrix.shape[1]) != np.reshape(exclude, (-1, 1))
+    for row, ids in enumerate(() if exclude is None else exclude):
+        eligible[row] &= ~np.isin(np.arange(matrix.shape[1]), ids)
     orders = np.argsort(matrix, axis=1, kind="stable")
     return [order[allowed[order]] for order, allowed in zip(orders, eligible, strict=True)]
 

@@ -85,6 +85,39 @@ def test_no_queries(case):
     check_lp(case, uniform(40, case[2]), uniform(0, case[2]))
 
 
+def skewed_groups(size, count, seed=0):
+    """From half of the points down to one or none."""
+    return np.random.default_rng(seed).zipf(1.7, size) % count
+
+
+@each(LP_CASES)
+@pytest.mark.parametrize("is_self_query", [False, True])
+def test_groups(case, is_self_query):
+    algorithm, dtype, columns, options, kinds = case
+    size, count = (150, 4) if is_self_query else (1500, 12)
+    points, groups = (uniform(size, columns) * 8 // 1 / 8).astype(dtype), skewed_groups(size, count)
+    rows = points if is_self_query else uniform(26, columns, seed=1)
+    asked = groups if is_self_query else np.arange(26) % 13
+    matrix = oracle.minkowski(points, rows, **options)
+    if options["p"] not in (1, 2, INF):
+        matrix = reported(Index(points, algorithm="pairwise", **options), rows, matrix)
+    matrix[asked[:, None] != groups] = np.nan
+    index = Index(points, algorithm=algorithm, groups=groups, **options)
+    queries, more = (None, {}) if is_self_query else (rows, {"groups": asked})
+    check(index, queries, matrix, kinds, ks=(7,), **more)
+
+
+@each([case for case in LP_CASES if case[3] == {"p": 2}])
+def test_several_excluded_ids(case):
+    points, queries = uniform(300, case[2]).astype(case[1]), uniform(9, case[2], seed=1)
+    matrix = oracle.minkowski(points, queries)
+    lengths = [0, 1, 2, 3, 17, 100, 299, 300, 0]
+    exclude = [ids[:length] for ids, length in zip(matrix.argsort(), lengths, strict=True)]
+    for row, ids in enumerate(exclude):
+        matrix[row, ids] = np.nan
+    check(Index(points, algorithm=case[0]), queries, matrix, case[4], ks=(7,), exclude=exclude)
+
+
 ORDINARY = st.integers(-2, 2).map(float) | st.floats(-4, 4, width=32, allow_subnormal=False)
 EXTREME = ORDINARY | st.floats(-1e300, 1e300) | st.floats(-1e-160, 1e-160)
 

@@ -1,10 +1,13 @@
 """Saved indexes, damaged at random and sealed again, in a process with capped time and memory."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from knear import Index, archive
 from tests.processes import run_python
+from tests.test_groups import ASKED, FIXTURE
 from tests.test_index import QUERIES, VARIETIES
 
 ODD_VALUES = [
@@ -49,14 +52,16 @@ def damaged(good, rng):
 
 def refusals(variety, path, trials):
     """Whatever loads must answer with ids that exist."""
-    points, options = VARIETIES[variety]
-    Index(points, **options).save(path)
-    good, rng, refused = archive.load(path, "index", 1), np.random.default_rng(0), 0
+    if variety == "groups":
+        shutil.copy(FIXTURE, path)
+    else:
+        Index(VARIETIES[variety][0], **VARIETIES[variety][1]).save(path)
+    good, rng, refused = archive.load(path, "index", 2), np.random.default_rng(0), 0
     for _ in range(trials):
         archive.save(path, damaged(good, rng))
         try:
             index = Index.load(path, workers=1)
-            ids = index.nearest(QUERIES, 3).indices
+            ids = index.nearest(QUERIES, 3, groups=ASKED if variety == "groups" else None).indices
         except ValueError:
             refused += 1
         else:
@@ -64,7 +69,7 @@ def refusals(variety, path, trials):
     return refused
 
 
-@pytest.mark.parametrize("variety", ["tree", "scan", "options", "mahalanobis", "sparse"])
+@pytest.mark.parametrize("variety", ["tree", "scan", "options", "mahalanobis", "sparse", "groups"])
 def test_a_damaged_index_is_refused_or_safe(variety, tmp_path):
     program = f"""
     import resource

@@ -4,6 +4,7 @@ import math
 import operator
 import sys
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -176,6 +177,38 @@ def exclude(values: Any, queries: int, size: int) -> Ids:
             f"exclude must hold one integer id per query ({queries}), "
             f"not {array.dtype} of shape {array.shape}"
         )
+    return _ids_to_exclude(array, size)
+
+
+def several_excluded(values: Any, queries: int, size: int) -> tuple[Ids, Ids] | None:
+    """Flat pairs of a query's row and an id, unless `values` holds just one id for each query."""
+    if not isinstance(values, list | tuple) and (values := as_array(values, "exclude")).ndim == 0:
+        return None
+    if (
+        not len(values)
+        or not isinstance(values[0], Collection)
+        or getattr(values[0], "ndim", 1) == 0
+    ):
+        return None
+    if len(values) != queries:
+        raise ValueError(
+            f"exclude must hold one list of ids per query ({queries}), not {len(values)}"
+        )
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        lengths, ids = values.shape[1], values.reshape(-1, *values.shape[2:])
+    elif all(isinstance(row, Collection) for row in values):
+        lengths, ids = (
+            list(map(len, values)),
+            as_array(list(chain.from_iterable(values)), "exclude"),
+        )
+    else:
+        raise ValueError("exclude must hold one id for every query, or a list for every query")
+    if ids.ndim != 1 or (len(ids) and ids.dtype.kind not in "iu"):
+        raise ValueError(f"exclude must hold lists of integer ids, not of {ids.dtype}")
+    return np.arange(queries).repeat(lengths), _ids_to_exclude(ids, size)
+
+
+def _ids_to_exclude(array: NDArray[Any], size: int) -> Ids:
     ids = np.ascontiguousarray(array, np.int64)
     if ids.min(initial=0) < -1 or ids.max(initial=0) > size:
         raise ValueError(

@@ -1,6 +1,6 @@
 """The exact index: it checks input, and hands each search to its `Searcher`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
 from math import inf
 from typing import Any, Self
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 
 from knear import archive, checks, frames, memory, snapshot
 from knear.arrays import Ids, Points
-from knear.search.protocol import Nearest, Request, Within
+from knear.labels import Labels
+from knear.search.groups import Groups
+from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.search.searcher import searcher_class
 from knear.settings import DEVICES, Settings, checked
 
@@ -44,6 +46,9 @@ class Index:
         The number of threads. None or -1 is as many as the process may use.
     metric_params : dict, default=None
         The metric's own arguments, such as "VI" for "mahalanobis".
+    groups : array-like of n labels, default=None
+        Each point's group: a number, text, a date, or a tuple or table row of those. A query then
+        hears only from the points of its own group.
 
     Attributes
     ----------
@@ -55,7 +60,12 @@ class Index:
     >>> index = Index([[2, 3], [5, 4], [9, 6], [4, 7], [8, 1], [7, 2]])
     >>> index.nearest([[2, 4.5]])
     Nearest(distances=array([[1.5]]), indices=array([[0]]))
+    >>> grouped = Index([[0], [1], [5]], groups=["a", "b", "a"])
+    >>> grouped.nearest([[1], [4]], groups=["a", "b"]).indices.tolist()
+    [[0], [1]]
     """
+
+    _labels: Labels | None = None
 
     def __init__(
         self,
@@ -68,13 +78,20 @@ class Index:
         device: str = "cpu",
         workers: int | None = None,
         metric_params: Mapping[str, object] | None = None,
+        *,
+        groups: object = None,
     ) -> None:
         given = metric, p, feature_weights, boxsize, metric_params, algorithm, device, workers
         self._names, kind = frames.names_of(points), searcher_class(points, device)
         try:
             table = kind.table(points)
             settings = checked(Settings._make(given), table, self._names)
-            self._searcher, self._workers = kind.build(table, settings), settings.workers
+            grouped = None
+            if groups is not None:
+                self._labels, numbers = Labels.of_points(groups, table.shape[0])
+                grouped = Groups(numbers, len(self._labels))
+            self._searcher = kind.build(table, settings, groups=grouped)
+            self._workers = settings.workers
         except ValueError as error:
             raise frames.with_name(error, self._names) from None
 
@@ -100,7 +117,8 @@ class Index:
         *,
         max_distance: ArrayLike = inf,
         mask: ArrayLike | None = None,
-        exclude: ArrayLike | None = None,
+        exclude: ArrayLike | Sequence[Collection[int]] | None = None,
+        groups: object = None,
     ) -> Nearest:
         """Find each query's k nearest points.
 
@@ -114,8 +132,10 @@ class Index:
             Points farther than this are no neighbours.
         mask : array-like of n booleans, default=None
             True where a point may answer.
-        exclude : array-like of m ids, default=None
-            A point to leave out for each query. -1 or n leaves nothing out.
+        exclude : array-like of m ids or of m lists of ids, default=None
+            The points to leave out for each query. -1 or n leaves nothing out.
+        groups : label or array-like of m labels, default=None
+            Each query's group, if the index has groups. Only the points of that group answer it.
 
         Returns
         -------
@@ -128,8 +148,8 @@ class Index:
         [[1, 2], [0, 2], [1, 0]]
         """
         k = k if type(k) is int and k > 0 else checks.positive_integer(k, "k")
-        request = self._request(queries, max_distance, "max_distance", mask, exclude)
-        return self._searcher.nearest(request, k)
+        engine, request = self._search(queries, max_distance, "max_distance", mask, exclude, groups)
+        return engine.nearest(request, k)
 
     def within(
         self,
@@ -138,7 +158,8 @@ class Index:
         *,
         sort: bool = True,
         mask: ArrayLike | None = None,
-        exclude: ArrayLike | None = None,
+        exclude: ArrayLike | Sequence[Collection[int]] | None = None,
+        groups: object = None,
     ) -> Within:
         """Find the points at most `radius` from each query.
 
@@ -152,8 +173,10 @@ class Index:
             Whether each query's points come nearest first, and not by id.
         mask : array-like of n booleans, default=None
             True where a point may answer.
-        exclude : array-like of m ids, default=None
-            A point to leave out for each query. -1 or n leaves nothing out.
+        exclude : array-like of m ids or of m lists of ids, default=None
+            The points to leave out for each query. -1 or n leaves nothing out.
+        groups : label or array-like of m labels, default=None
+            Each query's group, if the index has groups. Only the points of that group answer it.
 
         Returns
         -------
@@ -165,10 +188,10 @@ class Index:
         >>> Index([[0], [1], [3]]).within([[2], [9]], radius=1)
         Within(offsets=array([0, 2, 2]), indices=array([1, 2]), distances=array([1., 1.]))
         """
-        request = self._request(queries, radius, "radius", mask, exclude)
-        return self._searcher.within(self._fitting(request), bool(sort))
+        engine, request = self._search(queries, radius, "radius", mask, exclude, groups)
+        return engine.within(self._fitting(request), bool(sort))
 
-    def ids_within(self, query: ArrayLike, radius: float) -> list[int]:
+    def ids_within(self, query: ArrayLike, radius: float, *, groups: object = None) -> list[int]:
         """List the points at most `radius` from one query.
 
         Parameters
@@ -177,6 +200,8 @@ class Index:
             One point.
         radius : float
             The largest distance of a neighbour.
+        groups : label, default=None
+            The query's group, if the index has groups.
 
         Returns
         -------
@@ -188,7 +213,7 @@ class Index:
         >>> Index([[0], [1], [3]]).ids_within([2], radius=1)
         [1, 2]
         """
-        request = self._request(query, radius, "radius")
+        _, request = self._search(query, radius, "radius", None, None, groups)
         if request.queries.shape[0] != 1:
             raise ValueError(f"query must be one point, not {request.queries.shape[0]} of them")
         ids: list[int] = self._searcher.within(request, False).indices.tolist()
@@ -200,7 +225,8 @@ class Index:
         radius: ArrayLike | None = None,
         *,
         mask: ArrayLike | None = None,
-        exclude: ArrayLike | None = None,
+        exclude: ArrayLike | Sequence[Collection[int]] | None = None,
+        groups: object = None,
     ) -> Ids:
         """Count the points that `within` would find, without listing them.
 
@@ -212,8 +238,10 @@ class Index:
             The largest distance of a neighbour.
         mask : array-like of n booleans, default=None
             True where a point may answer.
-        exclude : array-like of m ids, default=None
-            A point to leave out for each query. -1 or n leaves nothing out.
+        exclude : array-like of m ids or of m lists of ids, default=None
+            The points to leave out for each query. -1 or n leaves nothing out.
+        groups : label or array-like of m labels, default=None
+            Each query's group, if the index has groups. Only the points of that group answer it.
 
         Returns
         -------
@@ -225,10 +253,11 @@ class Index:
         >>> Index([[0], [1], [3]]).count(radius=2)
         array([1, 2, 1])
         """
-        return self._searcher.count(self._request(queries, radius, "radius", mask, exclude))
+        engine, request = self._search(queries, radius, "radius", mask, exclude, groups)
+        return engine.count(request)
 
     def pairs(self, radius: float) -> Ids:
-        """Find every pair of stored points at most `radius` apart.
+        """Find every pair of stored points at most `radius` apart, and in one group.
 
         Parameters
         ----------
@@ -247,7 +276,8 @@ class Index:
         """
         if np.ndim(radius):
             raise ValueError(f"radius must be one number, not of shape {np.shape(radius)}")
-        request = self._request(self._searcher.store.points(), radius, "radius")
+        store = self._searcher.store
+        request = self._request(store.points(), radius, "radius", None, None, self._own_groups())
         return self._searcher.pairs(self._fitting(request))
 
     def take(self, ids: ArrayLike | slice) -> Points:
@@ -342,7 +372,9 @@ class Index:
         if device != settings.device:
             kind = searcher_class(points := self._searcher.store.points(), device)
             moved = settings._replace(device=device, workers=self._workers)
-            other._searcher = kind.build(kind.table(points), moved, copy=False)
+            other._searcher = kind.build(
+                kind.table(points), moved, False, self._searcher.store.groups
+            )
         return other
 
     def save(self, path: archive.FilePath) -> None:
@@ -359,7 +391,10 @@ class Index:
         """
         if callable(self._searcher.metric.settings.metric):
             raise ValueError("metric is a callable, which a file of plain arrays cannot hold")
-        archive.save(path, snapshot.to_archive(self._searcher, self._names))
+        saved = snapshot.to_archive(self._searcher, self._names, self._labels)
+        if self._labels is not None:
+            saved = saved._replace(header={**saved.header, "labels": self._labels.as_json()})
+        archive.save(path, saved)
 
     @classmethod
     def load(cls, path: archive.FilePath, workers: int | None = None) -> Self:
@@ -388,12 +423,15 @@ class Index:
         return index
 
     def __getstate__(self) -> tuple[Any, ...]:
-        saved = snapshot.to_archive(self._searcher, self._names)
+        saved = snapshot.to_archive(self._searcher, self._names, self._labels)
         return tuple(saved), self._searcher.metric.settings.device, self._workers
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         saved, device, self._workers = archive.Archive(*state[0]), *state[1:]
-        self._searcher, self._names = snapshot.from_archive(saved, device, self._workers)
+        self._labels = snapshot.labels_of(saved)
+        self._searcher, self._names = snapshot.from_archive(
+            saved, device, self._workers, self._labels
+        )
 
     def __copy__(self) -> Self:
         other = type(self).__new__(type(self))
@@ -408,6 +446,9 @@ class Index:
         metric = f"p={settings.p:g}" if settings.metric == "minkowski" else repr(settings.metric)
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
+    def _own_groups(self) -> Ids | None:
+        return groups.numbers if (groups := self._searcher.store.groups) else None
+
     def _fitting(self, request: Request) -> Request:
         """The same request, unless its balls would not fit in memory."""
 
@@ -417,18 +458,48 @@ class Index:
         memory.check_balls(request.queries.shape[0], self.size, count)
         return request
 
+    def _search(
+        self,
+        queries: object,
+        radius: object,
+        name: str,
+        mask: object,
+        exclude: object,
+        groups: object,
+    ) -> tuple[Engine, Request]:
+        """A caller's arguments as a request, and what answers it."""
+        searcher, labels = self._searcher, self._labels
+        if queries is None:
+            if exclude is not None:
+                raise ValueError("exclude needs queries: without them each point excludes itself")
+            if groups is not None:
+                raise ValueError("groups needs queries: without them each point has its own group")
+            own = np.arange(self.size), self._own_groups()
+            return searcher, self._request(searcher.store.as_given(), radius, name, mask, *own)
+        request = self._request(queries, radius, name, mask)
+        if labels is not None and groups is not None:
+            request = request._replace(groups=labels.of_queries(groups, request.queries.shape[0]))
+        elif labels is not None:
+            raise ValueError("groups is required, since the index was built with groups")
+        elif groups is not None:
+            raise ValueError("groups needs an index that was built with groups")
+        if exclude is None:
+            return searcher, request
+        if several := checks.several_excluded(
+            exclude, count := request.queries.shape[0], self.size
+        ):
+            return searcher.excluding(*several), request
+        return searcher, request._replace(exclude=checks.exclude(exclude, count, self.size))
+
     def _request(
         self,
         queries: object,
         radius: object,
         name: str,
         mask: object = None,
-        exclude: object = None,
+        exclude: Ids | None = None,
+        groups: Ids | None = None,
     ) -> Request:
-        if queries is None:
-            if exclude is not None:
-                raise ValueError("exclude needs queries: without them each point excludes itself")
-            queries, exclude = self._searcher.store.as_given(), np.arange(self.size)
         try:
             ordered = frames.by_name(queries, self._names, "queries") if self._names else queries
             rows, in_range, device = self._searcher.checked(ordered)
@@ -437,5 +508,4 @@ class Index:
         count = rows.shape[0]
         radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query")
         eligible = None if mask is None else checks.mask(mask, self.size)
-        left_out = None if exclude is None else checks.exclude(exclude, count, self.size)
-        return Request(rows, radii, eligible, left_out, self._workers, in_range, device)
+        return Request(rows, radii, eligible, exclude, self._workers, in_range, device, groups)

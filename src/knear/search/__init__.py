@@ -8,5 +8,5 @@ protocol.py        requests, answers and the engines' base class
 ordering.py        the order by (distance, id), in NumPy
 compiled.py        what the engines that run kernels share
 brute/, tree/, scan/, gpu/   one folder for each way to search
-proxy.py, subset.py          engines that hand a changed search to another `Searcher`
+proxy.py, subset.py, groups.py, exclusions.py   engines that hand on a changed search
 """

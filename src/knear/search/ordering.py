@@ -75,6 +75,20 @@ def rows_of(offsets: Ids) -> Ids:
     return np.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
 
+def gathered(parts: list[tuple[Ids, Within]], queries: int) -> Within:
+    """The answer for all the queries, from those for the rows of each part."""
+    counts = np.zeros(queries, np.int64)
+    for rows, part in parts:
+        counts[rows] = np.diff(part.offsets)
+    offsets = offsets_of(counts)
+    ids, distances = np.empty(offsets[-1], np.int64), np.empty(offsets[-1])
+    for rows, part in parts:
+        cells = (offsets[rows] - part.offsets[:-1]).repeat(counts[rows])
+        cells += np.arange(len(cells))
+        ids[cells], distances[cells] = part.indices, part.distances
+    return Within(offsets, ids, distances)
+
+
 def joined(parts: Iterable[Within]) -> Within:
     """The answer for consecutive chunks of queries. It grows in place, so no part is kept."""
     counts, indices, distances = [np.empty(0, np.int64)], array("q"), array("d")

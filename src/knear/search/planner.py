@@ -34,6 +34,7 @@ class Facts(NamedTuple):
     masked: int = 0  # how many points the request's mask leaves out, if that could matter
     in_range: bool = True  # whether points and queries lie in the metric's safe range
     is_sparse: bool = False
+    groups: int = 0  # how many, if the points are in groups
     built: Container[str] = ()  # the engines whose set-up is paid for
     probe: Probe | None = None
     missed_savings: float = 0.0  # the sum of those of this index's plans since its last set-up
@@ -45,7 +46,10 @@ class Facts(NamedTuple):
 class SearchPlan(NamedTuple):
     """An engine to run. Or "probe" the tree and ask again, or at the build, set up "nothing"."""
 
-    engine: EngineName | Literal["proxy", "rescaled", "subset", "probe", "nothing"]
+    engine: (
+        EngineName
+        | Literal["proxy", "rescaled", "subset", "groups", "large groups", "probe", "nothing"]
+    )
     reason: str
     is_final: bool = True  # later calls like this one, with no more queries, need no new plan
     may_compile: bool = True  # if not, it may only use kernels that are in the cache
@@ -60,6 +64,8 @@ def plan(facts: Facts) -> SearchPlan:
     """The first rule that applies decides."""
     metric, size, queries = facts.metric, facts.size, facts.queries
     algorithm, device = metric.settings.algorithm, metric.settings.device
+    if facts.groups:
+        return _in_groups(facts)
     if facts.is_sparse:
         return SearchPlan("sparse", "the points are sparse")
     if metric.embedding and algorithm != "pairwise":
@@ -73,16 +79,51 @@ def plan(facts: Facts) -> SearchPlan:
     if device == "cuda" and metric.runs_on_gpu and (facts.k or queries is None):
         prunes = algorithm == "auto" and facts.dimensions <= costs.GPU_TREE_DIMENSIONS
         return SearchPlan("gpu tree" if prunes or algorithm == "tree" else "gpu scan", "on cuda")
-    # A mask prunes no box, so at worst each query reads every masked point. The others get an
-    # index of their own once that costs a hundredth as much.
-    wasted = (queries or 0) * facts.masked
-    if wasted > costs.SUBSET_QUERIES * costs.subset_setup(size - facts.masked, size):
+    if _mask_leaves_few(facts):
         return SearchPlan("subset", "the mask leaves few points for many queries", False)
     if algorithm == "scan" and metric.can_prefilter:
         return SearchPlan("scan", "asked for")
     if algorithm != "auto":
         return SearchPlan("tree", "asked for, or the metric has no prefilter")
     return _at_build(facts) if queries is None else _at_query(facts, queries)
+
+
+def _mask_leaves_few(facts: Facts) -> bool:
+    """A mask prunes no box, so at worst each query reads every masked point of its group.
+
+    The others get an index of their own once that costs a hundredth as much.
+    """
+    wasted = (facts.queries or 0) * facts.masked
+    return wasted > costs.SUBSET_QUERIES * costs.subset_setup(facts.size - facts.masked, facts.size)
+
+
+def _in_groups(facts: Facts) -> SearchPlan:
+    """Only the tree knows of groups. For any other engine, each group gets an index of its own."""
+    metric, algorithm = facts.metric, facts.metric.settings.algorithm
+    if not facts.size or facts.queries == 0:
+        return SearchPlan("groups", "there is nothing to search", False)
+    if facts.is_sparse or algorithm not in ("auto", "tree"):
+        return SearchPlan("groups", "the points or the algorithm rule out a tree", False)
+    if metric.embedding:
+        return SearchPlan("proxy", "the metric embeds in Euclidean space")
+    if not metric.columnwise or not facts.in_range:
+        return SearchPlan("groups", "the metric or the coordinates rule out a tree", False)
+    if _mask_leaves_few(facts):
+        return SearchPlan("subset", "the mask leaves few points for many queries", False)
+    if algorithm == "tree":
+        return SearchPlan("tree", "asked for")
+    prunes = facts.dimensions <= costs.ALWAYS_PRUNES
+    if facts.queries is None:
+        return _at_build(facts) if prunes else SearchPlan("nothing", "large groups need no tree")
+    # Each group's own index counts the work that NumPy does for it.
+    each = costs.numpy_seconds(
+        facts.queries // facts.groups, facts.size // facts.groups, facts.dimensions
+    )
+    if (may_compile := _may_compile(facts, each * min(facts.groups, facts.queries))) is None:
+        return SearchPlan("groups", "too little work so far for the kernels", False)
+    if prunes:
+        return SearchPlan("tree", "it serves all the groups at once", may_compile=may_compile)
+    return SearchPlan("large groups", "the others share a tree", False, may_compile)
 
 
 def _at_build(facts: Facts) -> SearchPlan:
@@ -95,15 +136,23 @@ def _at_build(facts: Facts) -> SearchPlan:
 
 
 def _at_query(facts: Facts, queries: int) -> SearchPlan:
-    """NumPy answers until the process has spent on it what the kernels would have cost."""
     seconds = costs.numpy_seconds(queries, facts.size, facts.dimensions, facts.metric.is_costly)
-    spent = facts.numpy_seconds + seconds
-    if seconds > costs.SECONDS_OF_A_LARGE_CALL or spent > costs.SECONDS_TO_COMPILE:
-        return _cheapest(facts, queries, may_compile=True)
-    if (facts.processor or spent > costs.SECONDS_TO_LOAD) and not facts.lacks_kernels:
-        return _cheapest(facts, queries, may_compile=False)
+    if (may_compile := _may_compile(facts, seconds)) is not None:
+        return _cheapest(facts, queries, may_compile)
     reason = f"too little work so far to {'compile' if facts.lacks_kernels else 'load'} the kernels"
     return SearchPlan("numpy", reason, False, numpy_seconds=seconds)
+
+
+def _may_compile(facts: Facts, seconds: float) -> bool | None:
+    """Or None, if NumPy is to answer in so many `seconds`.
+
+    It does until the process has spent on it what the kernels would have cost.
+    """
+    spent = facts.numpy_seconds + seconds
+    if seconds > costs.SECONDS_OF_A_LARGE_CALL or spent > costs.SECONDS_TO_COMPILE:
+        return True
+    may_load = (facts.processor or spent > costs.SECONDS_TO_LOAD) and not facts.lacks_kernels
+    return False if may_load else None
 
 
 def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:

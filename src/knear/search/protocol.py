@@ -21,12 +21,14 @@ class Request(NamedTuple):
     workers: int | None = None  # as `threads.thread_count` reads it
     in_range: bool = True  # whether points and queries lie in the metric's safe range
     device: Any = None  # the GPU that is to get the answer, if any
+    groups: Ids | None = None  # (m,); each query's, exactly if the points are in groups
 
     def take(self, rows: slice | Ids) -> "Request":
-        queries, radius, mask, exclude, *rest = self
+        queries, radius, mask, exclude, *rest, groups = self
         radius = radius[rows] if isinstance(radius, np.ndarray) else radius
         exclude = None if exclude is None else exclude[rows]
-        return Request._make([queries[rows], radius, mask, exclude, *rest])
+        groups = None if groups is None else groups[rows]
+        return Request._make([queries[rows], radius, mask, exclude, *rest, groups])
 
 
 class Nearest(NamedTuple):

@@ -32,6 +32,7 @@ class ProxyEngine(HitsEngine):
         answer = Nearest(np.full(shape, np.inf), np.full(shape, size, np.int64))
         k = min(k, size)  # so that a far larger k takes no more memory than its answer
         pending, width = np.arange(shape[0] if size else 0), k + 1
+        may_thin &= request.groups is None  # a copy in another group is no stand-in
         distances, ids = answer.distances[:, :k], answer.indices[:, :k]
         while len(pending):
             if may_thin and width >= 16 * (k + 1) and len(pending) * width > 4 * size:

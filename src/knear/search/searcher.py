@@ -12,9 +12,12 @@ from knear.arrays import Ids, Points
 from knear.kernels.simd.policy import NotCompiledError, compiling
 from knear.magnitudes import Extent
 from knear.metrics.base import Metric
+from knear.metrics.library import check_square
 from knear.metrics.minkowski import OutOfRange
 from knear.search import compile_policy, costs
 from knear.search.brute.numpy_engine import numpy_engine
+from knear.search.exclusions import ExcludingEngine
+from knear.search.groups import Groups, GroupsEngine
 from knear.search.planner import Facts, Probe, SearchPlan, plan
 from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.search.proxy import ProxyEngine
@@ -33,6 +36,7 @@ class Searcher(Engine):
         self.store, self.metric, self.extent = store, metric, extent
         self.in_range = self._is_in_range(extent, "points")
         self._engines: dict[str, Engine] = {}
+        self._group_engines: dict[int, Engine] = {}
         self._probes: dict[int, Probe] = {}
         self._missed_savings = 0.0
         self._final: dict[int, tuple[int, Engine]] = {}  # by kind: up to how many queries
@@ -43,14 +47,17 @@ class Searcher(Engine):
         return checks.table(points, "points")
 
     @classmethod
-    def build(cls, points: Points, settings: Settings, copy: bool = True) -> Self:
+    def build(
+        cls, points: Points, settings: Settings, copy: bool = True, groups: Groups | None = None
+    ) -> Self:
         """`points` come from `table`. Without `copy`, they must never change."""
         metric = metric_class(settings)(settings, points)
         points, extent = metric.checked(points, "points")
-        return cls(PointStore(points), metric, extent).set_up(copy)
+        return cls(PointStore(points), metric, extent).set_up(copy, groups)
 
-    def set_up(self, copy: bool = False) -> Self:
+    def set_up(self, copy: bool = False, groups: Groups | None = None) -> Self:
         """Build what the planner wants before any query. A tree takes the place of the copy."""
+        self.store.groups = groups or self.store.groups
         chosen, workers = plan(self.facts()), self.metric.settings.workers
         if chosen.engine == "tree" and self.metric.columnwise:
             with suppress(NotCompiledError), compiling(chosen.may_compile):
@@ -66,10 +73,12 @@ class Searcher(Engine):
         return type(self)(self.store, metric, self.extent).set_up()
 
     @classmethod
-    def over(cls, beside: PointStore, points: Points, settings: Settings) -> Self:
+    def over(
+        cls, beside: PointStore, points: Points, settings: Settings, groups: Groups | None = None
+    ) -> Self:
         """One on the same device as `beside`, over points of our own that need no check."""
         metric = metric_class(settings)(settings, points)
-        return cls(beside.like(points), metric, (np.inf, 0.0)).set_up()
+        return cls(beside.like(points), metric, (np.inf, 0.0)).set_up(groups=groups)
 
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
@@ -92,6 +101,10 @@ class Searcher(Engine):
     def pairs(self, request: Request) -> Ids:
         return self._answer(request, PAIRS, lambda engine, asked: engine.pairs(asked))
 
+    def excluding(self, rows: Ids, ids: Ids) -> Engine:
+        """For one request, in which query `rows[i]` leaves out point `ids[i]`."""
+        return ExcludingEngine(self, self.store.size, rows, ids)
+
     def facts(
         self, request: Request | None = None, k: int = 0, lacks_kernels: bool = False
     ) -> Facts:
@@ -107,6 +120,7 @@ class Searcher(Engine):
             masked=0 if mask is None else store.size - int(np.count_nonzero(mask)),
             in_range=request.in_range if request else self.in_range,
             is_sparse=store.is_sparse,
+            groups=store.groups.count + 1 if store.groups else 0,
             built={*self._engines, "tree"} if store.has_tree else self._engines,
             probe=self._probes.get(k),
             missed_savings=self._missed_savings,
@@ -148,7 +162,9 @@ class Searcher(Engine):
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
         """One for a single call is not kept, since it may hold a copy of the points."""
-        if (name := chosen.engine) not in ("tree", "scan") and not chosen.is_final:
+        if (name := chosen.engine) in ("groups", "large groups"):
+            return self._by_group(name == "groups", request.workers)
+        if name not in ("tree", "scan") and not chosen.is_final:
             return self._new_engine(name, request)
         with self.store.lock():
             if name not in self._engines:
@@ -161,11 +177,12 @@ class Searcher(Engine):
             return numpy_engine(store.points(), metric)
         if name in ("proxy", "rescaled"):
             metric = OutOfRange(metric.settings, store.points()) if name == "rescaled" else metric
-            return ProxyEngine(store.points(), metric, partial(self.over, store))
+            return ProxyEngine(
+                store.points(), metric, partial(self.over, store, groups=store.groups)
+            )
         if name == "subset" and request.mask is not None:
             ids = np.flatnonzero(request.mask)
-            settings = metric.settings._replace(device="cpu", workers=workers)
-            return SubsetEngine(self.over(store, store.points(ids), settings), ids, store.size)
+            return self._subset(ids, workers, store.groups.take(ids) if store.groups else None)
         # These import Numba, which small work never needs.
         from knear.search.brute.engine import BruteEngine
         from knear.search.scan.engine import ScanEngine
@@ -177,6 +194,31 @@ class Searcher(Engine):
         if name == "scan":
             return ScanEngine(store.points(), metric.columnwise, workers)
         return BruteEngine(store.points(), metric.columnwise)
+
+    def _subset(self, ids: Ids, workers: int | None, groups: Groups | None = None) -> Engine:
+        points, is_square = self.store.points(ids), self.metric.sparse_form == "graph"
+        settings = self.metric.settings._replace(device="cpu", workers=workers)
+        inner = self.over(self.store, points[:, ids] if is_square else points, settings, groups)
+        return SubsetEngine(inner, ids, self.store.size, is_square)
+
+    def _by_group(self, is_each: bool, workers: int | None) -> Engine:
+        """Each group gets its own index, or only the large ones while the rest share a tree."""
+        groups, size = self.store.groups, self.store.size
+        assert groups
+        if self.metric.sparse_form == "graph":
+            check_square((size, self.store.dimensions))
+
+        def own(group: int) -> Engine:
+            with self.store.lock():
+                engine = self._group_engines.get(group) or self._subset(
+                    groups.members(group), workers
+                )
+                if groups.sizes[group] >= costs.KEPT_GROUP:
+                    self._group_engines[group] = engine
+            return engine
+
+        shared = partial(self._engine, SearchPlan("tree", "shared"), Request(None, workers=workers))
+        return GroupsEngine(groups, -1 if is_each else size * costs.LARGE_GROUP, own, shared)
 
     def _probe(self, k: int, workers: int | None) -> None:
         """First in a tree over a sample. That estimate is hopeful, so the real tree comes next."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from knear import checks
 from knear.arrays import Ids, Points
 from knear.metrics.lp import Lp
+from knear.search.groups import Groups
 
 if TYPE_CHECKING:
     from knear.kernels.tree.arrays import TreeArrays
@@ -21,6 +22,7 @@ class PointStore:
 
     _tree: "TreeArrays"  # set before the rows are let go, so readers need no lock
     _shown: Any = None
+    groups: Groups | None = None
 
     def __init__(self, rows: Points) -> None:
         self._rows: Points | None = rows
@@ -46,7 +48,7 @@ class PointStore:
 
         with self.lock():
             if not self.has_tree:
-                self.keep_tree(built_tree(self.points(), metric, workers))
+                self.keep_tree(built_tree(self.points(), metric, workers, self.groups))
         return self._tree
 
     def lock(self) -> "RLock":

@@ -1,4 +1,4 @@
-"""Search an index of just the points that a mask leaves."""
+"""Search an index of just the points that a mask leaves, or of one group."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from knear.search.protocol import Engine, Nearest, Request, Within
 
 
 class SubsetEngine(Engine):
-    def __init__(self, inner: Engine, ids: Ids, size: int) -> None:
-        """`inner` holds the points with these ascending ids, out of `size`."""
-        self._inner, self._ids = inner, np.append(ids, size)
+    def __init__(self, inner: Engine, ids: Ids, size: int, is_square: bool = False) -> None:
+        """`inner` holds the points with these ascending ids, out of `size`.
+
+        If it `is_square`, a query has a column for each point.
+        """
+        self._inner, self._ids, self._is_square = inner, np.append(ids, size), is_square
 
     def nearest(self, request: Request, k: int) -> Nearest:
         distances, places = self._inner.nearest(self._renumbered(request), k)
@@ -26,4 +29,7 @@ class SubsetEngine(Engine):
         if (exclude := request.exclude) is not None:
             places = np.searchsorted(self._ids[:-1], exclude)
             exclude = np.where(self._ids[places] == exclude, places, -1)
-        return request._replace(mask=None, exclude=exclude)
+        mask = None if request.mask is None else request.mask[self._ids[:-1]]
+        mask = None if mask is None or mask.all() else mask
+        queries = request.queries[:, self._ids[:-1]] if self._is_square else request.queries
+        return request._replace(queries=queries, mask=mask, exclude=exclude)

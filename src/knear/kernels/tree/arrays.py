@@ -2,7 +2,10 @@
 
 Points are split by rank into leaves of 32, stored column by column. Above them stands a 16-ary
 tree: a node at level 0 holds the tight boxes of 16 consecutive leaves, a node at level 1 those
-of 16 nodes at level 0, and so on up to one root.
+of 16 nodes at level 0, and so on up to one root. A point's *position* is its place in the leaves.
+
+Groups lie one after another, and a split only moves the points of the group that it cuts. So a
+query searches its own group by keeping to a range of positions.
 """
 
 from typing import NamedTuple
@@ -30,6 +33,15 @@ class TreeArrays(NamedTuple):
     boxes: Span  # (nodes, dimensions, 2, FAN): low sides, then high sides
     first_ids: Span  # (nodes, FAN): the smallest id in each box
     level_starts: Span  # the number of each level's first node
+    group_starts: Span  # each group's first position, and then `size`
+
+    def group_at(self, position: int) -> tuple[int, int]:
+        """The range of positions of the group that holds this one."""
+        low, high = 0, len(self.group_starts) - 1
+        while high - low > 1:
+            half = (low + high) >> 1
+            low, high = (half, high) if self.group_starts[half] <= position else (low, half)
+        return self.group_starts[low], self.group_starts[high]
 
     def to_leaf(self, metric: lp.Lp, query: Span, leaf: int) -> Vector:
         total = splat(0.0, LEAF)

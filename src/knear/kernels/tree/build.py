@@ -13,7 +13,7 @@ from knear.kernels.simd.span import Span, after, on_stack
 from knear.kernels.simd.vector import (
     LANES,
     bits,
-    lane_numbers,
+    convert,
     largest,
     load,
     only,
@@ -34,18 +34,20 @@ class Workspace(NamedTuple):
 
 
 @Kernel
-def fill_leaves(tree: TreeArrays, points: Span, first: int, last: int) -> None:
-    """Copy rows into leaves `first:last` in their given order."""
+def fill_leaves(tree: TreeArrays, points: Span, order: Span, first: int, last: int) -> None:
+    """Copy rows into leaves `first:last`, in `order` unless that is empty."""
+    for position in range(first * LEAF, min(last * LEAF, tree.size)):
+        tree.ids[position] = order[position] if len(order) else position
+    for position in range(tree.size, last * LEAF):
+        tree.ids[position] = SPARE_ID
     dimensions = tree.dimensions
     for leaf in range(first, last):
         for lane in range(0, LEAF, LANES):
-            rows = lane_numbers(LANES) + (leaf * LEAF + lane)
+            rows = convert(load(tree.ids, leaf * LEAF + lane, LANES), np.int64)
             starts = np.minimum(rows, tree.size - 1) * dimensions
             for column in range(dimensions):
                 at = leaf * tree.stride + column * LEAF + lane
                 store(tree.leaves, at, gather(points, column, starts))
-    for position in range(first * LEAF, last * LEAF):
-        tree.ids[position] = position if position < tree.size else SPARE_ID
 
 
 @inline
@@ -75,13 +77,17 @@ def split(
 
 @inline
 def _split_node(tree: TreeArrays, scales: Span, space: Workspace, first: int, last: int) -> int:
-    """Send the lower ranks on the widest axis left."""
-    cut, leaves = middle(first, last), last - first
+    """Send the lower ranks on the widest axis left, in the group that the cut runs through."""
+    cut = middle(first, last)
+    start, stop = tree.group_at(cut * LEAF)
+    if start == cut * LEAF:
+        return cut
+    first, stop = max(first, start >> LEAF_BITS), min(stop, last * LEAF)
+    leaves, others = (stop - 1 >> LEAF_BITS) + 1 - first, max(start - first * LEAF, 0)
     stride, left = tree.stride, (cut - first) * LEAF
     block = after(tree.leaves, first * stride)
     axis = _widest_axis(block, leaves, stride, scales)
-    count = min(tree.size, last * LEAF) - first * LEAF
-    pivot = _choose_sides(tree, block, count, left, axis, space)
+    pivot = _choose_sides(tree, block, others, stop - first * LEAF, left - others, axis, space)
     for other in range(tree.dimensions):
         _partition(after(block, other * LEAF), stride, leaves, left, space.goes_left, space.values)
     _partition(after(tree.ids, first * LEAF), LEAF, leaves, left, space.goes_left, space.ids)
@@ -92,33 +98,34 @@ def _split_node(tree: TreeArrays, scales: Span, space: Workspace, first: int, la
 
 @inline
 def _choose_sides(
-    tree: TreeArrays, block: Span, count: int, wanted: int, axis: int, space: Workspace
+    tree: TreeArrays, block: Span, start: int, stop: int, wanted: int, axis: int, space: Workspace
 ) -> float:
-    """Mark `wanted` of the block's points to go left. Returns the coordinate that parts them.
+    """Mark `wanted` of the block's points `start:stop` to go left, and all before those.
 
-    If most points tie, as a column's zeros may, the next columns part those, or both sides would
-    cover the same space. The last ties go by id.
+    Returns the coordinate that parts them. If most points tie, as a column's zeros may, the next
+    columns part those, or both sides would cover the same space. The last ties go by id.
     """
-    leaves, goes_left, tied = (count - 1 >> LEAF_BITS) + 1, space.goes_left, space.tied
+    leaves, goes_left, tied = (stop - 1 >> LEAF_BITS) + 1, space.goes_left, space.tied
     for leaf in range(leaves):
         store(space.values, leaf * LEAF, load(block, leaf * tree.stride + axis * LEAF, LEAF))
-        goes_left[leaf], tied[leaf] = 0, (1 << min(count - leaf * LEAF, LEAF)) - 1
-    ties, parting = count, 0.0
+        goes_left[leaf], tied[leaf] = 0, (1 << min(stop - leaf * LEAF, LEAF)) - 1
+    goes_left[0], tied[0] = (1 << start) - 1, tied[0] & -1 << start
+    values, ties, parting = after(space.values, start), stop - start, 0.0
     for attempt in range(tree.dimensions):
         column = after(block, axis * LEAF)
         if attempt:
             ties = 0
             for leaf in range(leaves):
-                pack(space.values, ties, load(column, leaf * tree.stride, LEAF), tied[leaf])
+                pack(values, ties, load(column, leaf * tree.stride, LEAF), tied[leaf])
                 ties += popcount(tied[leaf])
-        pivot, wanted = select(space.values, ties, wanted)
+        pivot, wanted = select(values, ties, wanted)
         parting, ties = parting if attempt else pivot, 0
         for leaf in range(leaves):
-            values = load(column, leaf * tree.stride, LEAF)
-            goes_left[leaf] = goes_left[leaf] | tied[leaf] & bits(values < pivot)
-            tied[leaf] = tied[leaf] & bits(values == pivot)
+            some = load(column, leaf * tree.stride, LEAF)
+            goes_left[leaf] = goes_left[leaf] | tied[leaf] & bits(some < pivot)
+            tied[leaf] = tied[leaf] & bits(some == pivot)
             ties += popcount(tied[leaf])
-        if ties == wanted or 2 * ties < count:
+        if ties == wanted or 2 * ties < stop - start:
             break
         axis = axis + 1 if axis + 1 < tree.dimensions else 0
     for leaf in range(leaves):

@@ -40,12 +40,13 @@ def join(
 ) -> tuple[int, int]:
     """Write keys for the positions from `at`. Returns the next position, and how many keys."""
     bound = Bound(reduced_radius(metric.norm, radius), np.inf, tree.size, 0, 0)
-    point, held, visits = partners.point, 0, 0
+    point, held, visits, stop = partners.point, 0, 0, 0
     while at < end and held + tree.size + LANES <= len(partners.keys):
         leaf = at >> LEAF_BITS
         for column in range(tree.dimensions):
             point[column] = tree.leaves[leaf * tree.stride + column * LEAF + (at & (LEAF - 1))]
-        query = Query(point, partners.mask, at, True)
+        stop = stop if at < stop else tree.group_at(at)[1]
+        query = Query(point, partners.mask, -1, at + 1, stop)
         found, read = traverse(tree, metric, query, leaf, partners, bound)
         for first in range(0, found.held, LANES):
             others, own = convert(load(partners.ids, first, LANES), np.int64), tree.ids[at]

@@ -9,7 +9,7 @@ from knear.kernels.simd.lowering import bit_length
 from knear.kernels.simd.span import Span
 from knear.kernels.tree.arrays import LEAF_BITS, TreeArrays
 
-GROUP = 32
+BLOCK = 32
 
 
 class Route(NamedTuple):
@@ -25,19 +25,24 @@ def route_for(queries: int, in_order: bool = False) -> Route:
 
 
 @inline
-def plan(tree: TreeArrays, queries: Span, route: Route) -> None:
+def plan(tree: TreeArrays, queries: Span, groups: Span, route: Route) -> None:
     homes, starts = route.homes, route.starts
     width, last_leaf = len(tree.splits), (tree.size - 1) >> LEAF_BITS
-    # A group descends level by level, so that its queries' loads overlap.
-    for first in range(0, len(homes), GROUP):
-        last = min(first + GROUP, len(homes))
+    # A block descends level by level, so that its queries' loads overlap.
+    for first in range(0, len(homes), BLOCK):
+        last = min(first + BLOCK, len(homes))
         for row in range(first, last):
             homes[row] = 1
-        for _ in range(bit_length(width) - 1):
+        for depth in range(bit_length(width) - 1):
             for row in range(first, last):
                 node = homes[row]
                 coordinate = queries[row * tree.dimensions + tree.axes[node]]
-                homes[row] = 2 * node + (coordinate > tree.splits[node])
+                goes_right = coordinate > tree.splits[node]
+                if len(groups):  # a split parts only the group that it cuts
+                    cut = (2 * node + 1) * (width >> depth + 1) - width << LEAF_BITS
+                    goes_right &= cut < tree.group_starts[groups[row] + 1]
+                    goes_right |= cut <= tree.group_starts[groups[row]]
+                homes[row] = 2 * node + goes_right
         for row in range(first, last):
             homes[row] = min(homes[row] - width, last_leaf)
 

@@ -24,13 +24,15 @@ class Batch(NamedTuple):
     radii: Span  # one for all, or one for each
     mask: Span  # by id; empty when every point is eligible
     excluded: Span  # each query's position in the leaves to leave out; may be empty
+    groups: Span  # each query's; may be empty, and only the tree reads it
 
 
 class Query(NamedTuple):
     coordinates: Span
     mask: Span
     excluded: int
-    is_onward: bool  # whether every position before the excluded one is left out too
+    start: int  # the range of positions that may answer
+    stop: int
 
 
 @Kernel
@@ -39,7 +41,7 @@ def search(
 ) -> tuple[int, int]:
     """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
     if step == 0:
-        plan(tree, batch.queries, route)
+        plan(tree, batch.queries, batch.groups, route)
     radius, cutoff, visits = np.inf, FARTHEST, 0
     while step < len(route.rows) and visits * (tree.dimensions + 8) < WORK_PER_CALL:
         row = route.rows[step]
@@ -49,7 +51,10 @@ def search(
             radius = batch.radii[min(row, len(batch.radii) - 1)]
             cutoff = reduced_radius(metric.norm, radius)
         excluded = batch.excluded[row] if len(batch.excluded) else -1
-        query = Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded, False)
+        group = batch.groups[row] if len(batch.groups) else 0
+        start, stop = tree.group_starts[group], tree.group_starts[group + 1]
+        coordinates = after(batch.queries, row * tree.dimensions)
+        query = Query(coordinates, batch.mask, excluded, start, stop)
         bound = Bound(cutoff, np.inf, tree.size, 0, 0)
         bound, read = traverse(tree, metric, query, route.homes[row], collector, bound)
         collector.report(metric.norm, bound, row)
@@ -79,12 +84,14 @@ def traverse(
     points, ids = read_leaf(tree, metric, query, home, bound)
     bound, visits = collector.take(metric.norm, collector.begin(bound, points), points, ids), 1
     for top in range(len(tree.level_starts)):
-        level, node, pending = top, home >> FAN_BITS, _others(query, home & (FAN - 1))
+        level, node, pending = top, home >> FAN_BITS, ~(1 << (home & (FAN - 1)))
         home = node
         while level <= top:
             number = tree.level_starts[level] + node
+            pending &= _in_range(query, LEAF_BITS + level * FAN_BITS, node * FAN, FAN)
+            if not pending:  # only an ancestor can have no box in the range
+                break
             reduced = tree.to_boxes(metric, query.coordinates, number, False)
-            pending &= tree.filled(LEAF_BITS + level * FAN_BITS, node * FAN, FAN)
             if collector.counts_boxes() and popcount(pending & bits(reduced <= bound.cutoff)) > 7:
                 pending, bound = _count_whole_boxes(
                     tree, metric, query, level, node, pending, bound
@@ -115,9 +122,10 @@ def traverse(
 
 
 @inline
-def _others(query: Query, own: int) -> int:
-    """Bits for the lanes to search beside the query's own."""
-    return -2 << own if query.is_onward else ~(1 << own)
+def _in_range(query: Query, shift: int, first: int, lanes: int) -> int:
+    """Bits for those of `lanes` runs of 2**shift positions, from run `first`, that meet it."""
+    below = max((query.start >> shift) - first, 0)
+    return (1 << min((query.stop - 1 >> shift) + 1 - first, lanes)) - 1 & -1 << below
 
 
 @inline
@@ -133,16 +141,17 @@ def read_leaf(
 ) -> tuple[Vector, Vector]:
     """Its points' reduced distances and ids. A point that may not answer is infinitely far."""
     reduced = tree.to_leaf(metric, query.coordinates, leaf)
-    if len(query.mask) or leaf == query.excluded >> LEAF_BITS or leaf == tree.size >> LEAF_BITS:
+    is_cut = (leaf * LEAF < query.start) | (leaf * LEAF + LEAF > query.stop)
+    if is_cut | (leaf == query.excluded >> LEAF_BITS) | (len(query.mask) > 0):
         reduced = only(_eligible(tree, query, leaf, bits(reduced <= bound.cutoff)), reduced, np.inf)
     return reduced, load(tree.ids, leaf * LEAF, LEAF)
 
 
 @inline
 def _eligible(tree: TreeArrays, query: Query, leaf: int, lanes: int) -> int:
-    lanes &= tree.filled(0, leaf * LEAF, LEAF)
+    lanes &= _in_range(query, 0, leaf * LEAF, LEAF)
     if leaf == query.excluded >> LEAF_BITS:
-        lanes &= _others(query, query.excluded & (LEAF - 1))
+        lanes &= ~(1 << (query.excluded & (LEAF - 1)))
     return unmasked(query.mask, load(tree.ids, leaf * LEAF, LEAF), lanes)
 
 
@@ -169,7 +178,7 @@ def _count_whole_boxes(
     shift = LEAF_BITS + level * FAN_BITS
     reduced = tree.to_boxes(metric, query.coordinates, tree.level_starts[level] + node, True)
     whole = pending & bits(reduced <= bound.cutoff)
-    for position in query.excluded, tree.size:
+    for position in query.excluded, query.start - 1, query.stop:
         if position >> shift >> FAN_BITS == node:
             whole &= ~(1 << ((position >> shift) & (FAN - 1)))
     held = bound.held + (popcount(whole) << shift)

@@ -9,6 +9,7 @@ from knear import checks
 from knear.arrays import Csr
 from knear.metrics.library import check_square, negative_distance
 from knear.search.brute.numpy_engine import BoundedEngine, NumpyEngine, numpy_engine
+from knear.search.groups import Groups
 from knear.search.ordering import Hits, rows_of
 from knear.search.protocol import Engine, Request, Within
 from knear.search.searcher import Searcher
@@ -23,10 +24,12 @@ class SparseSearcher(Searcher):
         return points
 
     @classmethod
-    def build(cls, points: Csr, settings: Settings, copy: bool = True) -> Self:
+    def build(
+        cls, points: Csr, settings: Settings, copy: bool = True, groups: Groups | None = None
+    ) -> Self:
         metric = metric_class(settings)(settings, np.empty((0, points.shape[1])))
         rows = _checked(points, "points", metric.sparse_form == "graph")
-        return cls(PointStore(rows), metric, (np.inf, 0.0)).set_up()
+        return cls(PointStore(rows), metric, (np.inf, 0.0)).set_up(groups=groups)
 
     def checked(self, queries: Csr) -> tuple[Csr, bool, None]:
         columns, is_graph = self.store.dimensions, self.metric.sparse_form == "graph"

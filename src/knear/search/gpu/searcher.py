@@ -16,6 +16,7 @@ from knear.arrays import Ids
 from knear.magnitudes import Extent
 from knear.search.gpu import cuda
 from knear.search.gpu.engine import DeviceStore, GpuEngine
+from knear.search.groups import Groups
 from knear.search.planner import SearchPlan
 from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.search.searcher import Searcher
@@ -35,7 +36,9 @@ class GpuSearcher(Searcher):
         return cuda.borrowed(points)
 
     @classmethod
-    def build(cls, points: Any, settings: Settings, copy: bool = True) -> Self:
+    def build(
+        cls, points: Any, settings: Settings, copy: bool = True, groups: Groups | None = None
+    ) -> Self:
         home = points.device if isinstance(points, Tensor) else None
         metric = metric_class(settings)(settings, np.empty((0, points.shape[1])))
         if not (home and metric.runs_on_gpu and (found := _sound(points))):
@@ -43,7 +46,7 @@ class GpuSearcher(Searcher):
             metric = metric_class(settings)(settings, points)
             found = metric.checked(points, "points")
         store = DeviceStore(found[0], home or cuda.current(), came_as_tensor=bool(home))
-        return cls(store, metric, found[1]).set_up(copy)
+        return cls(store, metric, found[1]).set_up(copy, groups)
 
     def checked(self, queries: Any) -> tuple[Any, bool, object]:
         if not cuda.holds(queries):
@@ -53,6 +56,9 @@ class GpuSearcher(Searcher):
         if self.metric.runs_on_gpu and table.shape[1:] == columns and (found := _sound(table)):
             return found[0], self._is_in_range(found[1], "queries") and self.in_range, rows.device
         return *super().checked(cuda.downloaded(rows))[:2], rows.device
+
+    def excluding(self, rows: Ids, ids: Ids) -> Engine:
+        return TensorEngine(super().excluding(rows, ids), False)
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
         return TensorEngine(super()._engine(chosen, request), chosen.engine.startswith("gpu"))

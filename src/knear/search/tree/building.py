@@ -13,6 +13,7 @@ from knear.kernels.tree import build
 from knear.kernels.tree.arrays import FAN, LEAF, SPARE_ID, TreeArrays
 from knear.magnitudes import Extent
 from knear.metrics.lp import Lp
+from knear.search.groups import Groups
 from knear.slicing import slices
 
 CACHE_LINE = 64
@@ -31,8 +32,9 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def unboxed_tree(
-    size: int, dimensions: int, leaves: Any, ids: Any, splits: Any, axes: Any
+    size: int, dimensions: int, groups: Groups | None, leaves: Any, *others: Any
 ) -> TreeArrays:
+    """`others` are its ids, splits and axes."""
     nodes, starts = len(leaves), [0]
     while len(starts) == 1 or nodes > 1:
         nodes = -(-nodes // FAN)
@@ -41,11 +43,14 @@ def unboxed_tree(
     boxes = aligned((total, dimensions, 2, FAN), leaves.dtype)
     first_ids = aligned((total, FAN), np.int32)
     boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
-    arrays = leaves, ids, splits, axes, boxes, first_ids, np.array(starts)
+    group_starts = groups.starts if groups else np.array([0, size])
+    arrays = leaves, *others, boxes, first_ids, np.array(starts), group_starts
     return TreeArrays(size, dimensions, leaves.size // len(leaves), *arrays)
 
 
-def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> TreeArrays:
+def empty_tree(
+    size: int, dimensions: int, dtype: np.dtype[Any], groups: Groups | None = None
+) -> TreeArrays:
     count, stride = -(-size // LEAF), dimensions * LEAF
     if stride * dtype.itemsize % 2048 == 0:
         stride += CACHE_LINE // dtype.itemsize  # or a column would crowd into a few cache sets
@@ -53,13 +58,16 @@ def empty_tree(size: int, dimensions: int, dtype: np.dtype[Any]) -> TreeArrays:
     width = 1 << (count - 1).bit_length()
     splits, axes = np.empty(width, dtype), np.zeros(width, np.int32)
     splits.fill(np.inf)
-    return unboxed_tree(size, dimensions, leaves, ids, splits, axes)
+    return unboxed_tree(size, dimensions, groups, leaves, ids, splits, axes)
 
 
-def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
+def built_tree(
+    points: Points, metric: Lp, workers: int | None, groups: Groups | None = None
+) -> TreeArrays:
     """`points` has at least one row. `metric` weighs each column's width."""
     points = np.ascontiguousarray(points)
-    tree = empty_tree(len(points), points.shape[1], points.dtype)
+    tree = empty_tree(len(points), points.shape[1], points.dtype, groups)
+    order = groups.order if groups else np.empty(0, np.int64)
     count, scales = len(tree.leaves), metric.scales(points.shape[1])
     thread_count = threads.useful(workers, (points.size + 3 * len(points)) // WORK_PER_THREAD)
     parts = max(thread_count, points.size // CELLS_PER_JOB)
@@ -71,7 +79,7 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
         build.split.run(points.dtype, tree, scales, buffers, *job)
 
     def fill(part: slice) -> None:
-        build.fill_leaves.run(points.dtype, tree, points, part.start, part.stop)
+        build.fill_leaves.run(points.dtype, tree, points, order, part.start, part.stop)
 
     threads.run(fill, slices(count, parts), thread_count)
     # Large nodes are split one level at a time, until there are subtrees enough to share out.
@@ -87,7 +95,7 @@ def built_tree(points: Points, metric: Lp, workers: int | None) -> TreeArrays:
     return wrapped(tree)
 
 
-def restored_tree(*saved: NDArray[Any]) -> tuple[TreeArrays, Extent]:
+def restored_tree(groups: Groups | None, *saved: NDArray[Any]) -> tuple[TreeArrays, Extent]:
     """From a file's leaves, ids, splits and axes. Raises ValueError unless it is safe to search."""
     leaves, ids, splits, axes = map(np.ascontiguousarray, saved)
     count, dimensions, lanes = leaves.shape
@@ -100,10 +108,11 @@ def restored_tree(*saved: NDArray[Any]) -> tuple[TreeArrays, Extent]:
         and 0 <= axes.min() <= axes.max() < dimensions
         and 0 <= real.min() <= real.max() < size
         and np.bincount(real, minlength=size).all()
+        and (not groups or (np.diff(groups.numbers[real]) >= 0).all())
     ):
         raise ValueError("its arrays do not form an index")
     extent = checks.finite(leaves.reshape(count, -1), "leaves")
-    return wrapped(unboxed_tree(size, dimensions, leaves, ids, splits, axes)), extent
+    return wrapped(unboxed_tree(size, dimensions, groups, leaves, ids, splits, axes)), extent
 
 
 def wrapped(tree: TreeArrays) -> TreeArrays:

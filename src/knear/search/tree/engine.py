@@ -68,7 +68,8 @@ class TreeEngine(CompiledEngine):
 
         `output` is its first fields, from which `collect` makes the whole.
         """
-        is_plain = request.radius is inf and request.mask is None and request.exclude is None
+        is_whole = request.mask is None and request.exclude is None and request.groups is None
+        is_plain = is_whole and request.radius is inf
         batch = (request.queries, *NO_FILTERS) if is_plain else self._batch(request)
         try:  # a list pops atomically, so concurrent calls never share buffers
             kept = self._kept[k].pop()
@@ -106,7 +107,8 @@ class TreeEngine(CompiledEngine):
         """Large balls are quicker measured in id order than sorted into it."""
         shape, is_costly = (self.size, self.dimensions), self.metric.norm.term_error() > 0
         brute = costs.brute(len(request.queries), 0, *shape, is_costly)
-        if sort or hits * costs.SORTING_A_HIT < costs.gathering_rows(*shape) + brute:
+        is_small = hits * costs.SORTING_A_HIT < costs.gathering_rows(*shape) + brute
+        if sort or is_small or request.groups is not None:
             return self
         return BruteEngine(self._store.points(), self.metric)
 
