@@ -169,7 +169,7 @@ def test_day_numbers_in_place_of_dates_are_refused(knear, write, refusal):
     write("t.csv", "day,y", [(f"2024-01-{day}", "ab"[day > 15]) for day in range(10, 20)])
     knear("fit t.csv --target y -o m -k 1")
     write("new.csv", "day", [[45300]])
-    assert "'45300' is not a date, as in training" in refusal("predict m new.csv")
+    assert "'45300' is not a date; save it as" in refusal("predict m new.csv")
 
 
 def test_a_percentage_without_its_sign_is_a_fraction_or_refused(knear, write, refusal):

@@ -58,6 +58,7 @@ def test_a_row_that_only_resembles_a_total_is_kept(read, content):
         ("colour,likes,kind\nstring,string,string\n" + ANSWERS, 1, 1),
         ("Q1,Q2,Q3\nWhich colour?,Do you like it?,\n{id 1},{id 2},\n" + ANSWERS * 3, 1, 2),
         (SALES.replace("\na", "\n,kg,cm\na"), 1, 1),
+        (SALES.replace("\na", "\n,-,-\na"), 1, 1),
         ("x,y,z\n" + "2,1,5\n" * 6 + "12,1,5\n", 7, 1),
     ],
 )

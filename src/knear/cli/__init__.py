@@ -10,7 +10,18 @@ from collections.abc import Sequence
 import click
 
 import knear
-from knear.cli import evaluate, explain, fit, join, predict, similar, tree, warm_up
+from knear.cli import (
+    evaluate,
+    explain,
+    fit,
+    impute,
+    join,
+    outliers,
+    predict,
+    similar,
+    tree,
+    warm_up,
+)
 from knear.cli.terminal import note
 
 # From kill, a closed terminal, and a closed console on Windows.
@@ -53,6 +64,8 @@ app.add_command(evaluate.evaluate)
 app.add_command(explain.explain)
 app.add_command(join.join)
 app.add_command(similar.similar)
+app.add_command(outliers.outliers)
+app.add_command(impute.impute)
 app.add_command(tree.tree)
 app.add_command(warm_up.warm_up)
 

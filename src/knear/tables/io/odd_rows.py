@@ -76,6 +76,7 @@ def drop_subheaders(grid: Grid, dialect: Dialect) -> None:
     found = []
     for place, row in zip(places[:-1][:_MOST_SUBHEADERS], rows, strict=False):
         cells = {i: cell for i, cell in enumerate(row) if set(present([cell])) - markers}
+        cells = cells or {i: cell for i, cell in enumerate(row) if cell == "-"}  # for "no unit"
         if not _is_unlike(cells, rows, figures):
             break
         found.append(place)

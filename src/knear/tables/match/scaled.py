@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from knear.arrays import Flags, Floats
+from knear.arrays import Flags, Floats, Ids
 from knear.tables.io.table import Table
 from knear.tables.schema.features import Feature, by_feature, count_missing
 from knear.tables.schema.selection import Roles, select_features
-from knear.tables.wording import listing
+from knear.tables.wording import counted, listing
 
 
 def select(table: Table, roles: Roles) -> tuple[list[Feature], Floats]:
@@ -28,6 +28,15 @@ def is_empty(values: Floats) -> Flags:
     empty = np.isnan(values[:, 0])
     empty[empty] = np.isnan(values[empty]).all(axis=1)
     return empty
+
+
+def filled_rows(table: Table, values: Floats) -> tuple[Ids, Floats]:
+    """The rows that have any value, and so can have neighbours, and their values."""
+    rows = np.flatnonzero(~is_empty(values))
+    if len(rows) == table.size:
+        return rows, values
+    table.note(f"left out {counted(table.size - len(rows), 'row')} with no value in these columns")
+    return rows, values[rows]
 
 
 def note_gaps(table: Table, features: Sequence[Feature], values: Floats) -> None:

@@ -22,7 +22,7 @@ MOST_BARE = {"%": 1} | dict.fromkeys(["k", "K", "M", "B", "bn", "万", "亿", sp
 _COMPLAINTS = {
     "number": "is not a number",
     # Day numbers are not converted, since spreadsheets count from 1900 or from 1904.
-    "date": "is not a date, as in training; save it as 2024-01-31 is, not as a day number",
+    "date": "is not a date; save it as 2024-01-31 is, not as a day number",
 }
 
 
