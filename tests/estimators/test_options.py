@@ -92,14 +92,13 @@ def test_labelled_metric_parameters_go_by_name():
 def test_n_jobs_is_heeded_after_fit(model, monkeypatch):
     calls = [getattr(model, name) for name in ("kneighbors", "predict") if hasattr(model, name)]
     model.set_params(n_jobs=2).fit(X, CODES).kneighbors(X)
-    used, plan = [], searcher.Searcher.facts
+    used, nearest = [], searcher.Searcher.nearest
 
-    def watched(own, request=None, *arguments):
-        if request:
-            used.append(request.workers)
-        return plan(own, request, *arguments)
+    def watched(own, request, k):
+        used.append(request.workers)
+        return nearest(own, request, k)
 
-    monkeypatch.setattr(searcher.Searcher, "facts", watched)
+    monkeypatch.setattr(searcher.Searcher, "nearest", watched)
     for jobs in 1, 3:
         model.set_params(n_jobs=jobs)
         for call in calls:
