@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from knear.learn import LeftOut
-from knear.learn.distance import Column, columns, learn_distance
-from knear.learn.distance.block_weights import Metric, _derivatives
+from knear.learn.distance import ValueColumn, columns, learn_distance
+from knear.learn.distance.block_weights import BlockWeights, _derivatives
 from knear.learn.distance.coordinates import Sample, coordinates
 from knear.learn.distance.leave_out import neighbors
 
 pytestmark = pytest.mark.filterwarnings("error")
-NUMBERS = [Column(i) for i in range(4)]
+NUMBERS = [ValueColumn(i) for i in range(4)]
 
 
 def learned(values, targets, kinds=NUMBERS):
@@ -49,8 +49,8 @@ def test_values_beyond_the_training_range_count_as_its_ends():
 def test_the_derivatives_are_those_of_the_error():
     values, targets = rows(80)
     sample = Sample(values, targets, np.linspace(0.5, 1.5, 80), np.arange(80), None)
-    space = coordinates(columns.design(values, NUMBERS), sample)
-    metric = Metric(space.first_weights, space.effect_sizes / 2)
+    space = coordinates(columns.make_basis(values, NUMBERS), sample)
+    metric = BlockWeights(space.first_weights, space.effect_sizes / 2)
     table = neighbors(sample, space, metric.weights, np.arange(80), 20)
     errors, by_weight, by_slope = _derivatives(sample, space, table, metric)
     for field, slopes in ("weights", by_weight), ("slopes", by_slope):
@@ -69,7 +69,7 @@ def test_a_left_out_row_does_not_see_its_own_target(groups):
     values = random.normal(size=(300 // repeats, 40)).repeat(repeats, axis=0)
     targets = random.normal(size=300 // repeats).repeat(repeats)
     sample = Sample(values, targets, np.ones(300), np.arange(300), groups)
-    space = coordinates(columns.design(values, [Column(i) for i in range(40)]), sample)
+    space = coordinates(columns.make_basis(values, [ValueColumn(i) for i in range(40)]), sample)
     seen, unseen = (np.corrcoef(x[:, -1], targets)[0, 1] for x in (space.points, space.queries))
     assert abs(seen) > 0.4
     assert unseen * np.sign(seen) < 0.3
@@ -78,7 +78,7 @@ def test_a_left_out_row_does_not_see_its_own_target(groups):
 def test_a_category_takes_a_few_coordinates_however_many_values_it_has():
     random = np.random.default_rng(2)
     values = random.integers(80, size=(400, 2)).astype(float)
-    found = learned(values, values[:, 0] % 7, [Column(0, 80), Column(1, 80)])
+    found = learned(values, values[:, 0] % 7, [ValueColumn(0, 80), ValueColumn(1, 80)])
     assert found.embedding.coordinates.width <= 2 * 9 + 1
 
 
@@ -87,5 +87,5 @@ def test_a_plain_distance_is_kept_where_it_predicts_better():
     random = np.random.default_rng(3)
     shapes = random.integers(2, size=(75, 20)).repeat(3, axis=0) + random.normal(0, 0.1, (225, 20))
     values, order = np.hstack([shapes, random.random((225, 90)) < 0.012]), random.permutation(225)
-    assert learned(values[order], order // 3 % 5, [Column(i) for i in range(110)]).is_plain
+    assert learned(values[order], order // 3 % 5, [ValueColumn(i) for i in range(110)]).is_plain
     assert not learned(*rows()).is_plain

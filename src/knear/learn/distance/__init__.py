@@ -9,9 +9,18 @@
 - `embedding.py`: the map that results, and `fit.py`: the steps above in order.
 """
 
-from knear.learn.distance.columns import Column
+from knear.learn.distance.columns import ValueColumn
 from knear.learn.distance.curves import Curves, Knots
 from knear.learn.distance.embedding import Embedding
-from knear.learn.distance.fit import KS, Learned, learn_distance
+from knear.learn.distance.fit import KS, Learned, Unseen, learn_distance
 
-__all__ = ["KS", "Column", "Curves", "Embedding", "Knots", "Learned", "learn_distance"]
+__all__ = [
+    "KS",
+    "Curves",
+    "Embedding",
+    "Knots",
+    "Learned",
+    "Unseen",
+    "ValueColumn",
+    "learn_distance",
+]

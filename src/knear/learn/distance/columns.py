@@ -11,18 +11,19 @@ from knear.learn.scoring import power_of_two
 
 LINE, RAMP, LEVEL = KINDS = range(3)  # of the additive model's terms
 MOST_TERMS = 2000  # solving for more would take longer than all the rest
-_RAMP_TERMS = 700  # shared among the columns
+_RAMP_TERMS = 500  # shared among the columns of numbers
+_ROWS_A_RAMP, _MOST_RAMPS = 300, 100
 _CODE_WIDTH = 8  # coordinates of a category
 
 
-class Column(NamedTuple):
+class ValueColumn(NamedTuple):
     """A column of values, in which NaN is missing."""
 
     feature: int  # from 0 and ascending; the columns of a vector share one
     categories: int = 0  # if any, a value is a place among them, or -1 for any other
 
 
-class Design(NamedTuple):
+class Basis(NamedTuple):
     knots: Knots
     features: Ids  # of each column
     plain: Curves  # a number in standard deviations, or a category's code
@@ -32,7 +33,7 @@ class Design(NamedTuple):
 
 
 class _Part(NamedTuple):
-    """One column's share of a `Design`. A curve has a height at each knot, and one for a gap."""
+    """One column's share of a `Basis`. A curve has a height at each knot, and one for a gap."""
 
     knots: Floats
     plain: Floats
@@ -41,12 +42,13 @@ class _Part(NamedTuple):
     span: float = 1.0
 
 
-def design(values: Floats, columns: Sequence[Column]) -> Design:
+def make_basis(values: Floats, columns: Sequence[ValueColumn]) -> Basis:
     features = np.array([column.feature for column in columns])
     widths = np.bincount(features)
-    # The rate at which a spline's best number of knots grows.
-    ramps = int(min(len(values) ** (1 / 3), _RAMP_TERMS / len(columns)))
-    levels = (MOST_TERMS - _RAMP_TERMS) // max(1, sum(each.categories > 0 for each in columns))
+    categorical = sum(column.categories > 0 for column in columns)
+    affordable = max(len(values) ** (1 / 3), min(len(values) / _ROWS_A_RAMP, _MOST_RAMPS))
+    ramps = max(1, int(min(affordable, _RAMP_TERMS / max(1, len(columns) - categorical))))
+    levels = max(1, (MOST_TERMS - 2 * _RAMP_TERMS) // max(1, categorical))
     parts = [
         _category(own, column.categories, levels)
         if column.categories
@@ -65,7 +67,7 @@ def design(values: Floats, columns: Sequence[Column]) -> Design:
         (at, each * shares[at]) for at, part in enumerate(parts) for each in part.terms.values()
     ]
     kinds = [kind for part in parts for kind, each in part.terms.items() for _ in each]
-    return Design(
+    return Basis(
         knots,
         features,
         _curves(plain, knots, np.float64),

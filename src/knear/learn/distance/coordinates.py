@@ -9,7 +9,7 @@ import numpy as np
 
 from knear.arrays import Floats, Ids, Points
 from knear.learn.distance.additive import fit_additive
-from knear.learn.distance.columns import MOST_TERMS, Design
+from knear.learn.distance.columns import MOST_TERMS, Basis
 from knear.learn.distance.curves import Curves
 from knear.learn.neighbors import Targets
 
@@ -36,39 +36,39 @@ class Coordinates(NamedTuple):
     effect_sizes: Floats  # for each coordinate, the effect that one unit of it stands for
 
 
-def plain_coordinates(design: Design, sample: Sample) -> Coordinates:
-    points = design.plain.sums(design.knots.locate(sample.values), np.float32)
-    blocks, weights = design.features[design.plain.columns], np.ones(design.features[-1] + 1)
+def plain_coordinates(basis: Basis, sample: Sample) -> Coordinates:
+    points = basis.plain.sums(basis.knots.locate(sample.values), np.float32)
+    blocks, weights = basis.features[basis.plain.columns], np.ones(basis.features[-1] + 1)
     sizes = np.zeros(len(blocks))
-    return Coordinates(design.plain, blocks, points, points[sample.queries], weights, sizes)
+    return Coordinates(basis.plain, blocks, points, points[sample.queries], weights, sizes)
 
 
-def coordinates(design: Design, sample: Sample) -> Coordinates:
-    if len(design.kinds) > MOST_TERMS:
-        return plain_coordinates(design, sample)
-    heights, shifts = _effects(design, sample)
-    features, columns = design.features, np.arange(len(design.features))
+def coordinates(basis: Basis, sample: Sample) -> Coordinates:
+    if len(basis.kinds) > MOST_TERMS:
+        return plain_coordinates(basis, sample)
+    heights, shifts = _effects(basis, sample)
+    features, columns = basis.features, np.arange(len(basis.features))
     count, axes = features[-1] + 1, len(heights)
     own = Curves(columns, heights[0], features)
     total = Curves(np.tile(columns, axes), np.vstack(heights), np.arange(axes).repeat(len(columns)))
 
-    asked = design.knots.locate(sample.values[sample.queries])
+    asked = basis.knots.locate(sample.values[sample.queries])
     variances = [Curves(columns, each, features).sums(asked).var(axis=0) for each in heights]
     sizes = np.sqrt(np.sum(variances, axis=0))
     usual, whole = np.sqrt(np.mean(sizes**2)), np.sqrt(total.sums(asked).var(axis=0).sum())
     if not min(usual, whole) > 1e-9:
-        return plain_coordinates(design, sample)
+        return plain_coordinates(basis, sample)
     kept = sizes > _SLIGHT * usual
-    parts = design.plain, own.scaled(kept / usual), total.scaled(np.full(axes, 1 / whole))
-    curves, effects, plain = Curves.joined(parts), int(kept.sum()), design.plain.width
+    parts = basis.plain, own.scaled(kept / usual), total.scaled(np.full(axes, 1 / whole))
+    curves, effects, plain = Curves.joined(parts), int(kept.sum()), basis.plain.width
 
-    points = curves.sums(design.knots.locate(sample.values), np.float32)
+    points = curves.sums(basis.knots.locate(sample.values), np.float32)
     queries = points[sample.queries]
     queries[:, plain:] += np.hstack([shifts[kept, :, 0].T / usual, shifts.sum(axis=0) / whole])
     later_blocks = count + np.arange(effects + axes).clip(max=effects)
     return Coordinates(
         curves,
-        np.append(features[design.plain.columns], later_blocks),
+        np.append(features[basis.plain.columns], later_blocks),
         points,
         queries,
         np.concatenate([sizes / usual + 0.3, np.full(effects, 0.5), [0.5 * count]]),
@@ -76,21 +76,21 @@ def coordinates(design: Design, sample: Sample) -> Coordinates:
     )
 
 
-def _effects(design: Design, sample: Sample) -> tuple[list[Floats], Floats]:
+def _effects(basis: Basis, sample: Sample) -> tuple[list[Floats], Floats]:
     """For each axis the heights of each column's effect, and the queries' shifts."""
-    terms, queries = design.terms, sample.queries
+    terms, queries = basis.terms, sample.queries
     others = np.delete(np.arange(len(sample.values)), queries)
-    rows = np.append(queries, others[: max(_MOST_CELLS // len(design.kinds), len(queries))])
+    rows = np.append(queries, others[: max(_MOST_CELLS // len(basis.kinds), len(queries))])
     coefficients, shifts = fit_additive(
-        terms.each(design.knots.locate(sample.values[rows])),
-        design.features[terms.columns],
-        design.kinds,
+        terms.each(basis.knots.locate(sample.values[rows])),
+        basis.features[terms.columns],
+        basis.kinds,
         sample.targets[rows],
         sample.mass[rows],
         len(queries),
         None if sample.groups is None else sample.groups[rows],
     )
-    firsts = terms.columns.searchsorted(np.arange(len(design.features)))
+    firsts = terms.columns.searchsorted(np.arange(len(basis.features)))
     return [
         np.add.reduceat(terms.heights * each[:, None], firsts) for each in coefficients.T
     ], shifts

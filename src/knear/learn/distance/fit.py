@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.arrays import Floats, Ids
-from knear.learn.distance.block_weights import Metric, learn_metric, spread_factor
-from knear.learn.distance.columns import Column, design
+from knear.learn.distance.block_weights import BlockWeights, learn_weights, spread_factor
+from knear.learn.distance.columns import ValueColumn, make_basis
 from knear.learn.distance.coordinates import Coordinates, Sample, coordinates
 from knear.learn.distance.curves import Curves
 from knear.learn.distance.embedding import Embedding
-from knear.learn.distance.leave_out import Kernel, best_kernel, neighbors
+from knear.learn.distance.leave_out import Bandwidth, best_bandwidth, neighbors
 from knear.learn.leave_out import LeftOut
 from knear.learn.neighbors import Targets, are_values
 from knear.learn.scoring import power_of_two
@@ -23,29 +23,37 @@ _PLAIN_QUERIES, _PLAIN_K = 300, 32  # a first look at the plain distance
 _CLOSE = 1.05  # which earns it a full one if its loss is within this factor
 
 
+class Unseen(NamedTuple):
+    """Some training rows as the model would see them if they were new."""
+
+    left_out: LeftOut  # with their points
+    baselines: Floats
+    optimism: float = 1.0  # the squared error of rows that are really new, over theirs
+
+
 class Learned(NamedTuple):
     """A row's k nearest under `embedding` should each weigh exp(-distance)."""
 
     embedding: Embedding
     k: int
     is_plain: bool  # whether the distance is just Euclid's, over the columns' ranges
-    left_out: LeftOut  # some training rows, at the points that they would have if they were new
-    baselines: Floats  # which those rows would have
+    unseen: Unseen
 
 
 def learn_distance(
     values: Floats,
-    columns: Sequence[Column],
+    columns: Sequence[ValueColumn],
     targets: Targets,
     mass: Floats,
     left_out: LeftOut,
     ks: Sequence[int] = KS,
     objective: str = "",
-    **options: object,
+    device: str = "cpu",
+    workers: int | None = None,
 ) -> Learned:
     """From two or more rows in random order. `left_out` says which may judge a distance.
 
-    The `objective` "mae" or "log-loss" chooses k by that loss. `options` go to `Index`.
+    The `objective` "mae" or "log-loss" chooses k by that loss.
     """
     groups = None if left_out.groups is None else left_out.group_codes(len(values))
     queries, (standard, unit) = (
@@ -53,37 +61,40 @@ def learn_distance(
         _standardised(targets),
     )
     sample = Sample(values, standard, mass / mass.mean(), queries, groups)
-    plan = design(values, columns)
-    space = coordinates(plan, sample)
+    basis = make_basis(values, columns)
+    space = coordinates(basis, sample)
     # From the end, since the weights are learned on the first queries.
     asked = np.arange(len(queries))[::-1][: max(_CHOOSING_QUERIES, len(values) // 8)]
 
-    def tried(metric: Metric, some: Ids, k: int, rescale: bool) -> tuple[Kernel, Metric]:
-        table = neighbors(sample, space, metric.weights, some, k, **options)
+    def tried(
+        metric: BlockWeights, some: Ids, k: int, rescale: bool
+    ) -> tuple[Bandwidth, BlockWeights]:
+        table = neighbors(sample, space, metric.weights, some, k, device, workers)
         factor = spread_factor(table) if rescale else 1
         table = table._replace(distances=table.distances * factor)
-        kernel = best_kernel(sample, space, table, metric.slopes, ks, objective)
-        return kernel, metric._replace(weights=metric.weights * (factor * kernel.sharpness) ** 2)
+        bandwidth = best_bandwidth(sample, space, table, metric.slopes, ks, objective)
+        return bandwidth, metric._replace(
+            weights=metric.weights * (factor * bandwidth.sharpness) ** 2
+        )
 
-    kernel, metric = tried(learn_metric(sample, space, **options), asked, max(ks), False)
-    losses = kernel.losses * metric.optimism
-    plain = Metric(np.zeros_like(metric.weights), np.zeros_like(metric.slopes))
-    plain.weights[: len(plan.over_range)] = plan.over_range**2
+    bandwidth, metric = tried(learn_weights(sample, space, device, workers), asked, max(ks), False)
+    losses = bandwidth.losses * metric.optimism
+    plain = BlockWeights(np.zeros_like(metric.weights), np.zeros_like(metric.slopes))
+    plain.weights[: len(basis.over_range)] = basis.over_range**2
     glimpse, _ = tried(plain, asked[:_PLAIN_QUERIES], min(_PLAIN_K, max(ks)), True)
     is_plain = False
     if glimpse.losses.sum() < _CLOSE * losses[:_PLAIN_QUERIES].sum():
         rival = tried(plain, asked, max(ks), True)
         if is_plain := bool(rival[0].losses.sum() < losses.sum()):
-            kernel, metric = rival
+            bandwidth, metric = rival
 
     scales, slopes = np.sqrt(metric.weights[space.blocks]), metric.slopes * unit
     embedding = Embedding(
-        plan.knots, space.curves.scaled(scales), _baseline(space, slopes, len(columns))
+        basis.knots, space.curves.scaled(scales), _baseline(space, slopes, len(columns))
     )
     points = (space.queries * scales.astype(np.float32)).compress(scales != 0, axis=1)
-    return Learned(
-        embedding, kernel.k, is_plain, LeftOut(queries, groups, points), space.queries @ slopes
-    )
+    unseen = Unseen(LeftOut(queries, groups, points), space.queries @ slopes, metric.optimism)
+    return Learned(embedding, bandwidth.k, is_plain, unseen)
 
 
 def _standardised(targets: Targets) -> tuple[Targets, float]:

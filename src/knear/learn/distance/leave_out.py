@@ -15,7 +15,7 @@ _SHARPNESS = 2 ** np.arange(-1, 1.6, 0.5)  # factors on the distance
 _NO_BETTER = 1.002  # a smaller k is quicker and easier to read, so it wins within this factor
 
 
-class Table(NamedTuple):
+class NeighborTable(NamedTuple):
     """Some queries' neighbours, as (queries, k) arrays."""
 
     asked: Ids  # places among the sample's queries
@@ -23,7 +23,7 @@ class Table(NamedTuple):
     rows: Ids
 
 
-class Kernel(NamedTuple):
+class Bandwidth(NamedTuple):
     """The k nearest weigh exp(-sharpness × distance)."""
 
     k: int
@@ -32,17 +32,25 @@ class Kernel(NamedTuple):
 
 
 def neighbors(
-    sample: Sample, space: Coordinates, weights: Floats, asked: Ids, k: int, **options: object
-) -> Table:
-    """Under these `weights` of the blocks. `options` go to `Index`."""
+    sample: Sample,
+    space: Coordinates,
+    weights: Floats,
+    asked: Ids,
+    k: int,
+    device: str = "cpu",
+    workers: int | None = None,
+) -> NeighborTable:
+    """Under these `weights` of the blocks."""
     scales = np.sqrt(weights[space.blocks]).astype(np.float32)
     (used,) = scales.nonzero()
     points, queries = (each.take(used, axis=1) for each in (space.points, space.queries[asked]))
     points *= scales[used]
     left_out = LeftOut(sample.queries[asked], sample.groups, queries * scales[used])
     k = min(k, left_out.fewest_kept(len(points)))
-    table = Table(asked, np.empty((len(asked), k)), np.empty((len(asked), k), np.int64))
-    for at, found in Regressor(points, sample.mass, **options).search(left_out, k).blocks:
+    table = NeighborTable(asked, np.empty((len(asked), k)), np.empty((len(asked), k), np.int64))
+    for at, found in (
+        Regressor(points, sample.mass, device=device, workers=workers).search(left_out, k).blocks
+    ):
         table.distances[at], table.rows[at] = (
             found.distances.reshape(-1, k),
             found.ids.reshape(-1, k),
@@ -50,7 +58,7 @@ def neighbors(
     return table
 
 
-def outcomes(sample: Sample, table: Table) -> tuple[Points, Floats]:
+def outcomes(sample: Sample, table: NeighborTable) -> tuple[Points, Floats]:
     """What each neighbour says, and what their mean should be.
 
     For classes that is whether it has the query's class, and 1.
@@ -61,14 +69,14 @@ def outcomes(sample: Sample, table: Table) -> tuple[Points, Floats]:
     return (said == truth[:, None]).astype(np.float32), np.ones(len(truth))
 
 
-def best_kernel(
+def best_bandwidth(
     sample: Sample,
     space: Coordinates,
-    table: Table,
+    table: NeighborTable,
     slopes: Floats,
     ks: Sequence[int],
     objective: str,
-) -> Kernel:
+) -> Bandwidth:
     """`slopes` adjust a neighbour's value by its difference from the query in each coordinate."""
     said, truth = outcomes(sample, table)
     if slopes.any():
@@ -84,7 +92,7 @@ def best_kernel(
         weights = np.exp(sharpness * closeness.clip(-20)) * mass
         misses = truth - ((weights * said) @ within / (weights @ within)).T
         losses = own * _LOSSES.get(objective, np.square)(misses)
-        trials += [Kernel(int(k), sharpness, each) for k, each in zip(ks, losses, strict=True)]
+        trials += [Bandwidth(int(k), sharpness, each) for k, each in zip(ks, losses, strict=True)]
     least = min(trial.losses.sum() for trial in trials)
     good = [trial for trial in trials if trial.losses.sum() <= least * _NO_BETTER + 1e-3]
     return min(good, key=lambda trial: (trial.k, trial.losses.sum()))

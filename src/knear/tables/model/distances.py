@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.arrays import Floats, Points
-from knear.learn.distance import Column, Embedding
+from knear.learn.distance import Embedding, ValueColumn
 from knear.tables.schema.features import Feature, encode, feature_weights, slices
 
 
@@ -65,9 +65,9 @@ class Embedded(NamedTuple):
 Distance = Scaled | Embedded
 
 
-def value_columns(features: Sequence[Feature]) -> list[Column]:
+def value_columns(features: Sequence[Feature]) -> list[ValueColumn]:
     return [
-        Column(at, len(each.categories))
+        ValueColumn(at, len(each.categories))
         for at, each in enumerate(features)
         for _ in range(each.size)
     ]

@@ -10,6 +10,7 @@ import numpy as np
 from knear import learn
 from knear.arrays import Floats, Ids
 from knear.index import Index
+from knear.learn.distance import Unseen
 from knear.learn.neighbors import totals
 from knear.learn.scoring import power_of_two
 from knear.slicing import batches
@@ -49,7 +50,7 @@ class Predictor:
     distance: Distance
     setting: Setting
     objective: str | None = None  # without one, a probability is just a share of the vote
-    unseen: tuple[learn.LeftOut, Floats] | None = None  # from learning: see `left_out`
+    unseen: Unseen | None = None  # under a learned distance
     device: str = "cpu"
     workers: int | None = None
     unique: learn.UniquePoints | None = None  # spares finding the equal rows again
@@ -98,7 +99,7 @@ class Predictor:
         if self.unseen is None:
             left_out = self.rows.left_out(most)
             return left_out, np.zeros(len(left_out.queried(self.rows.size)))
-        left_out, baselines = self.unseen
+        left_out, baselines, _ = self.unseen
         rows, points = left_out.queried(self.rows.size), np.asarray(left_out.points)
         return learn.LeftOut(rows[:most], left_out.groups, points[:most]), baselines[:most]
 
@@ -110,7 +111,9 @@ class Predictor:
         if not self.classes:
             means = [vote.mean() for _, vote in votes]
             spreads = np.concatenate(list(map(self._spreads, (vote for _, vote in votes), means)))
-            return calibration.conformal(abs(np.concatenate(means) + baselines - truth), spreads)
+            misses = abs(np.concatenate(means) + baselines - truth)
+            optimism = self.unseen.optimism if self.unseen else 1
+            return calibration.conformal(misses * optimism**0.5, spreads)
         codes = np.split(truth, np.cumsum([len(rows) for rows, _ in votes])[:-1])
         own = np.concatenate(list(map(class_share, (vote for _, vote in votes), codes)))
         shares = _side_by_side([all_shares(vote.tally(self.classes)) for _, vote in votes])

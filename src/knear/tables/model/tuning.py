@@ -70,14 +70,13 @@ def _learned(rows: TrainingSet, pins: Pins, device: str, workers: int | None) ->
         rows.left_out(),
         ks,
         objective,
-        device=device,
-        workers=workers,
+        device,
+        workers,
     )
     setting = Setting(found.k, 2, EXPONENTIAL, "range" if found.is_plain else LEARNED)
     distance = Embedded(data.features, found.embedding)
-    unseen = found.left_out, found.baselines
     predictor = Predictor(
-        rows._replace(data=data), distance, setting, objective, unseen, device, workers
+        rows._replace(data=data), distance, setting, objective, found.unseen, device, workers
     )
     return Tuned(
         predictor, partial(_curve, predictor, [pins.k] if pins.k else _WIDER_KS, [EXPONENTIAL])
