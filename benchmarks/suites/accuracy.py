@@ -1,10 +1,9 @@
 """Held-out scores and times of the table estimators, beside tree models at their defaults.
 
-`--only design` or `--only unseen` picks one set of tables. CatBoost takes minutes, so it runs at
-the last number of threads only, and only if it is installed.
+`--only design`, `large` or `unseen` picks one set of tables. CatBoost takes minutes, so it runs at
+the last number of threads only.
 """
 
-import importlib.util
 import time
 import warnings
 from collections.abc import Callable, Iterable
@@ -16,7 +15,7 @@ from sklearn import ensemble, metrics
 from threadpoolctl import threadpool_limits
 
 import knear
-from benchmarks.accuracy_tables import Problem, design_tables, unseen_tables
+from benchmarks.accuracy_tables import Problem, design_tables, large_tables, unseen_tables
 from benchmarks.race import Options, with_threads
 
 LEVEL = 0.9
@@ -91,14 +90,16 @@ def trial(rival: Callable, problem: Problem, threads: int) -> dict[str, float]:
     return found
 
 
-def compare(title: str, problems: Iterable[Problem], options: Options) -> None:
+def compare(
+    title: str, problems: Iterable[Problem], options: Options, with_catboost: bool = True
+) -> None:
     if not options.wants(title) or not (problems := list(problems)):
         return
     for threads in options.threads:
         rivals = {"knear": ours, "forest": forest}
         if threads == options.threads[-1]:
             rivals["boosting"] = boosting
-            rivals |= {"CatBoost": catboost} if importlib.util.find_spec("catboost") else {}
+            rivals |= {"CatBoost": catboost} if with_catboost else {}
         with threadpool_limits(threads), warnings.catch_warnings(action="ignore"):
             for problem in problems:  # compiles
                 trial(ours, problem, threads)
@@ -124,6 +125,8 @@ def show(title: str, results: pd.DataFrame, names: list[str]) -> None:
         wins = np.sum(scores.knear >= scores[name])
         ratio = seconds[name].sum() / seconds.knear.sum()
         print(f"\nAt or above {name} on {wins} of {len(scores)}, and {ratio:.1f}x as fast.")
+    if "covered" not in results:
+        return
     print("\n| Intervals | Rows | Covered | Width over a constant one's |\n|---|--:|--:|--:|")
     for (name, _), row in results.dropna(subset="covered").iterrows():
         print(f"| {name} | {row.rows:,.0f} | {row.covered:.3f} | {row.width:.2f} |", flush=True)
@@ -131,4 +134,5 @@ def show(title: str, results: pd.DataFrame, names: list[str]) -> None:
 
 def run(options: Options) -> None:
     compare("The design tables", design_tables(options.data), options)
+    compare("The large tables", large_tables(options.data), options, with_catboost=False)
     compare("The unseen tables", unseen_tables(), options)
