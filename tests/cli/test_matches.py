@@ -144,3 +144,15 @@ def test_vectors_in_text_meet_those_in_parquet(knear, refusal, metric, nearest):
     assert float(found.rows[0]["distance"]) == pytest.approx(expected)
     Path("l.csv").write_text('v\n"[1, 0, 0]"\n')
     assert "has length 3, but the others have 2" in refusal("join l.csv r.parquet")
+
+
+@pytest.mark.parametrize(
+    "words", ["--geo", *(f"--metric {x}" for x in ("cosine", "correlation", "hamming", "jaccard"))]
+)
+def test_keys_change_no_distance(knear, write, words):
+    points = np.random.default_rng(0).integers(0, 4, (12, 3)) + np.eye(3)[np.arange(12) % 3] * 5
+    rows = [(*point, i % 2) for i, point in enumerate(points)]
+    write("t.csv", "lat,lon,z,key", rows)
+    write("even.csv", "lat,lon,z,key", rows[::2])
+    words += " --on lat,lon" + ",z" * (words != "--geo")
+    assert knear(f"join t.csv {words} --by key").rows[::2] == knear(f"join even.csv {words}").rows

@@ -1,12 +1,10 @@
-"""Keys that a match must share, and search among the rows that have the same key."""
+"""Keys that a match must share, as a number for each group of rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from knear.arrays import Floats, Ids
-from knear.index import Index
-from knear.search.protocol import Nearest, Within
 from knear.tables.io.table import Table
 from knear.tables.schema import missing
 from knear.tables.schema.categories import Lookup, find_categories
@@ -57,40 +55,3 @@ def members(groups: Ids) -> dict[int, Ids]:
     order = np.argsort(groups, kind="stable")
     names, starts = np.unique(groups[order], return_index=True)
     return dict(zip(names.tolist(), np.split(order, starts[1:]), strict=False))
-
-
-class GroupedIndex:
-    """An index for each group. Ids are places among all of the points."""
-
-    def __init__(self, points: Floats, groups: Ids, build: Callable[[Floats], Index]) -> None:
-        self._size = len(points)
-        self._parts = {name: (build(points[ids]), ids) for name, ids in members(groups).items()}
-
-    def nearest(self, queries: Floats, k: int, *, groups: Ids, max_distance: float) -> Nearest:
-        shape = len(queries), k
-        distances, found = np.full(shape, np.inf), np.full(shape, self._size)
-        for index, ids, own in self._shares(groups):
-            distances[own], near = index.nearest(queries[own], k, max_distance=max_distance)
-            found[own] = np.append(ids, self._size)[near]
-        return Nearest(distances, found)
-
-    def count(self, queries: Floats, radius: float, *, groups: Ids) -> Ids:
-        counts = np.zeros(len(queries), np.int64)
-        for index, _, own in self._shares(groups):
-            counts[own] = index.count(queries[own], radius)
-        return counts
-
-    def within(self, queries: Floats, radius: float, *, groups: Ids) -> Within:
-        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        for index, ids, own in self._shares(groups):
-            offsets, near, distances = index.within(queries[own], radius)
-            parts.append((own.repeat(np.diff(offsets)), ids[near], distances))
-        owners, found, distances = map(np.concatenate, zip(*parts, strict=True))
-        order = np.argsort(owners, kind="stable")
-        offsets = owners[order].searchsorted(np.arange(len(queries) + 1))
-        return Within(offsets, found[order], distances[order])
-
-    def _shares(self, groups: Ids) -> Iterator[tuple[Index, Ids, Ids]]:
-        for name, own in members(groups).items():
-            if name in self._parts:
-                yield *self._parts[name], own

@@ -11,7 +11,7 @@ from knear.slicing import runs
 from knear.tables.io.result import Result
 from knear.tables.io.table import Table
 from knear.tables.match import coordinates, once
-from knear.tables.match.groups import NO_GROUP, GroupedIndex, Keys, members
+from knear.tables.match.groups import NO_GROUP, Keys, members
 from knear.tables.schema.known import Track
 from knear.tables.wording import counted
 
@@ -24,7 +24,7 @@ class Measure(NamedTuple):
 
     read_left: Callable[[range], Floats]
     right_points: Floats
-    build: Callable[[Floats], Index]
+    build: Callable[..., Index]  # from points, and any groups
     per_unit: float = 1  # the index's distance that is reported as 1
 
 
@@ -95,14 +95,17 @@ def _find_freely(
     wanted: Wanted,
     track: Track,
 ) -> Iterator[Pairs]:
-    index = GroupedIndex(theirs.points, theirs.groups, measure.build)
+    def groups(some: _Points) -> Ids | None:
+        return some.groups if wanted.by else None
+
+    index = measure.build(theirs.points, groups=groups(theirs))
     radius, size = wanted.within * measure.per_unit * _MARGIN, len(theirs.rows)
     k = min(wanted.k or 1, size)
     for rows in track(left.chunks(4 * k + theirs.points.shape[1])):
         ours = read(rows)
         if wanted.k:
             distances, ids = index.nearest(
-                ours.points, k + is_alone, groups=ours.groups, max_distance=radius
+                ours.points, k + is_alone, groups=groups(ours), max_distance=radius
             )
             found, is_match = theirs.rows.take(ids, mode="clip"), ids < size
             if is_alone:
@@ -112,11 +115,11 @@ def _find_freely(
             yield Pairs(rows, ours.rows[at // ids.shape[1]], found.take(at), distances.take(at))
             continue
         counts = np.zeros(len(rows), np.int64)
-        counts[ours.rows - rows.start] = index.count(ours.points, radius, groups=ours.groups)
+        counts[ours.rows - rows.start] = index.count(ours.points, radius, groups=groups(ours))
         for run in runs(counts, _MOST_PAIRS):
             part = rows[run]
             some = ours.take(slice(*ours.rows.searchsorted([part.start, part.stop])))
-            offsets, ids, distances = index.within(some.points, radius, groups=some.groups)
+            offsets, ids, distances = index.within(some.points, radius, groups=groups(some))
             owners, found = some.rows.repeat(np.diff(offsets)), theirs.rows[ids]
             at = np.flatnonzero((owners != found) | (not is_alone))
             yield Pairs(part, owners[at], found[at], distances[at])
