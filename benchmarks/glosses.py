@@ -29,14 +29,13 @@ def embed(texts):
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.no_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     model = onnxruntime.InferenceSession(
         hf_hub_download(MODEL, "onnx/model_quantized.onnx"), options
     )
-    tokens = [tokenizer.encode(text).ids for text in texts]
+    tokens = [tokenizer.encode(text, padding=None).ids for text in texts]
     lengths = np.array([len(ids) for ids in tokens])
     vectors = np.empty((len(tokens), 384), np.float32)
     for length in np.unique(lengths):
