@@ -85,16 +85,19 @@ def build_faiss(points, threads, p=2, blas_threshold=None):
     metric = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}[p]
     index = faiss.IndexFlat(points.shape[1], metric)
     index.add(points)
-
-    def nearest(queries, k):
-        usual = faiss.cvar.distance_compute_blas_threshold
-        faiss.cvar.distance_compute_blas_threshold = blas_threshold or usual
-        try:
-            return index.search(queries, k)
-        finally:
-            faiss.cvar.distance_compute_blas_threshold = usual
-
+    nearest = partial(faiss_search, index, blas_threshold=blas_threshold)
     return Searches(nearest, root_of(0, 2) if p == 2 else first)
+
+
+def faiss_search(index, queries, k, blas_threshold=None):
+    import faiss
+
+    usual = faiss.cvar.distance_compute_blas_threshold
+    faiss.cvar.distance_compute_blas_threshold = blas_threshold or usual
+    try:
+        return index.search(queries, k)
+    finally:
+        faiss.cvar.distance_compute_blas_threshold = usual
 
 
 def converting(build, points, threads, p):

@@ -36,6 +36,12 @@ def cosine(points, queries):
     return (1 - queries @ points.T / np.where(lengths > 0, lengths, 1)).astype(float)
 
 
+def inner_product(points, queries):
+    points, queries = np.asarray(points, float), np.asarray(queries, float)
+    rows = [[0 - (point * query).sum() for point in points] for query in queries]
+    return np.reshape(rows, (len(queries), len(points)))
+
+
 def haversine(points, queries):
     """By the arctangent formula, which shares no step with the haversine."""
     (lat, lon), (lat0, lon0) = np.asarray(points, float).T, np.asarray(queries, float).T[..., None]

@@ -177,3 +177,12 @@ def test_changed_coordinates(metric, algorithm, dtype):
 def test_any_rows_in_changed_coordinates(data, metric, algorithm):
     points, queries = (drawn_rows(data, EMBEDDED[metric][0], ORDINARY, n) * 0.39 for n in (70, 4))
     check_embedded(metric, algorithm, points, queries, ks=(3,))
+
+
+@pytest.mark.parametrize("algorithm", ["plain", "scan"])
+@pytest.mark.parametrize(("dtype", "columns"), [("f4", 3), ("f4", 141), ("f8", 20)])
+def test_inner_product(algorithm, dtype, columns):
+    scattered = uniform(400, columns) * 2 - 0.5, uniform(20, columns, seed=1) * 3 - 1
+    for points, queries in scattered, (np.resize(GRID, (90, columns)) - 1, None):
+        index = Index(points := points.astype(dtype), "inner_product", algorithm=algorithm)
+        check(index, queries, oracle.inner_product(points, points if queries is None else queries))

@@ -134,8 +134,10 @@ def workers(value: Any) -> int | None:
     return positive_integer(value, "workers, unless None or -1,")
 
 
-def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
-    """One number, or `count` of them."""
+def nonnegative(
+    value: Any, name: str, count: int, each: str, or_negative: bool = False
+) -> float | Floats:
+    """One number, or `count` of them. NaN is always refused."""
     if type(value) in (float, int) and 0 <= value <= LARGEST_COORDINATE:
         return float(value) + 0.0  # which turns -0.0 into 0.0
     if value is None:
@@ -145,8 +147,9 @@ def nonnegative(value: Any, name: str, count: int, each: str) -> float | Floats:
         raise ValueError(
             f"{name} must be one number or one per {each} ({count}), not of shape {array.shape}"
         )
-    if not array.min(initial=0) >= 0:
-        raise ValueError(f"{name} must be zero or more, but holds {array.min()}")
+    if not array.min(initial=0) >= (-math.inf if or_negative else 0):
+        wanted = "a number" if or_negative else "zero or more"
+        raise ValueError(f"{name} must be {wanted}, but holds {array.min()}")
     return array + 0.0 if array.ndim else float(array) + 0.0
 
 

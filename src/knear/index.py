@@ -29,8 +29,8 @@ class Index:
         matched to its columns by name.
     metric : str or callable, default="minkowski"
         "minkowski" and its named cases, "cosine", "haversine" (latitude and longitude in radians),
-        "mahalanobis", SciPy's other names, "nan_euclidean", "precomputed", or a function of two
-        rows.
+        "mahalanobis", "inner_product" (whose distance is minus the dot product), SciPy's other
+        names, "nan_euclidean", "precomputed", or a function of two rows.
     p : float, default=2
         The order of the Minkowski distance, from 1 to infinity.
     feature_weights : array-like of shape (d,), default=None
@@ -506,6 +506,7 @@ class Index:
         except ValueError as error:
             raise frames.with_name(error, self._names or frames.names_of(queries)) from None
         count = rows.shape[0]
-        radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query")
+        signed = self._searcher.metric.is_signed
+        radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query", signed)
         eligible = None if mask is None else checks.mask(mask, self.size)
         return Request(rows, radii, eligible, exclude, self._workers, in_range, device, groups)

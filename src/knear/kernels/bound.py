@@ -39,6 +39,8 @@ def reduced_radius(norm: Norm, radius: float) -> float:
 
     Gallops over float64's bit patterns, starting from the radius's own term.
     """
+    if radius < 0:  # only an inner product can be, and it is reported as it is
+        return radius
     value, step = reinterpret(min(norm.term(radius), FARTHEST), np.int64), 1
     while norm.finish(reinterpret(value, np.float64)) > radius:
         value = max(value - step, 0)

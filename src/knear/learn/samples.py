@@ -12,7 +12,7 @@ from knear.arrays import Flags, Floats, Points
 from knear.index import Index
 from knear.learn.neighbors import Entries, Targets, are_values
 from knear.learn.unique import UniquePoints, unique_rows
-from knear.settings import Settings, checked
+from knear.settings import Settings, checked, metric_class
 
 TIES = ("first", "share")
 _MOST_REPEATS = 10**9
@@ -138,4 +138,10 @@ def _settings(points: Points, options: dict[str, Any]) -> Settings:
     get = options.get
     metric: Any = get("metric", "minkowski"), get("p", 2), get("feature_weights"), get("boxsize")
     params: Any = get("metric_params")
-    return checked(Settings._make([*metric, params, get("algorithm", "auto"), "cpu", None]), points)
+    given = Settings._make([*metric, params, get("algorithm", "auto"), "cpu", None])
+    if metric_class(settings := checked(given, points)).is_signed:
+        raise ValueError(
+            f"metric {settings.metric!r} is for Index alone: a model needs distances of zero or "
+            "more, such as 'cosine'"
+        )
+    return settings

@@ -3,6 +3,7 @@
 base.py       `Metric`, what it may declare, and the table `METRICS` that its subclasses enter
 minkowski.py  the Lp distances, and any other that has a term for each column
 embedded.py   cosine, haversine, Mahalanobis and squared distances, searched as Euclidean ones
+inner_product.py  minus the dot product
 missing.py    nan_euclidean
 library.py    SciPy's metrics, precomputed distances and a caller's function
 lp.py         the arithmetic of a norm, which runs in NumPy and in the kernels
@@ -10,4 +11,5 @@ power.py      powers that give the same bits in both
 rescaled.py   Lp distances whose sums would leave float64's range
 """
 
-from knear.metrics import embedded, library, minkowski, missing  # noqa: F401  (fills the table)
+# Importing them fills the table.
+from knear.metrics import embedded, inner_product, library, minkowski, missing  # noqa: F401

@@ -52,10 +52,12 @@ class Metric:
     """A distance under given settings. With the defaults below, NumPy measures every pair."""
 
     columnwise: Lp | None = None  # a term for each column: kernels can measure it and bound a box
-    can_prefilter = False  # a norm, which scales with the coordinates, so rounded copies bound it
+    can_prefilter = False  # a `dot_form` or a norm, so that rounded copies bound it
     runs_on_gpu = False
     is_costly = False  # each term takes tens of operations
     embedding: Lp | None = None  # between `embed`ded rows, this distance can shortlist for it
+    dot_form: Literal["negated", "cosine"] | None = None  # kernels measure it by a dot product
+    is_signed = False  # distances, and so radii, may be negative
     sparse_form: Literal["lp", "cosine", "graph", "rows"] | None = None
     safe_range = 0.0, np.inf  # the nonzero sizes of coordinate for which no sum leaves float64
     largest_coordinate = np.inf  # beyond which a distance itself could overflow

@@ -7,6 +7,7 @@ from knear import checks
 from knear.arrays import Floats, Points
 from knear.magnitudes import Extent, clipped
 from knear.metrics.base import Metric, Settings, sample_for
+from knear.metrics.inner_product import LONGEST_COMPILED, dot
 from knear.metrics.lp import Lp, norm_for
 from knear.slicing import CELLS_IN_CACHE, batches
 
@@ -25,6 +26,11 @@ class Cosine(Metric, names={"cosine": ()}):
 
     embedding, sparse_form = EUCLIDEAN, "cosine"
 
+    def __init__(self, settings: Settings, points: Points) -> None:
+        self.settings = settings
+        if points.shape[1] <= LONGEST_COMPILED:
+            self.dot_form, self.can_prefilter = "cosine", True
+
     def prepare(self, rows: Points) -> Floats:
         units = np.empty(rows.shape)
         for some in batches(len(rows), CELLS_IN_CACHE // max(1, rows.shape[1])):
@@ -32,15 +38,15 @@ class Cosine(Metric, names={"cosine": ()}):
             # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
             largest = abs(given).max(axis=1, keepdims=True, initial=0)
             np.divide(given, np.where(largest > 0, largest, 1), dtype=np.float64, out=part)
-            part /= np.sqrt(np.maximum(_dot(part, part), 1))[:, None]
+            part /= np.sqrt(np.maximum(dot(part, part), 1))[:, None]
         return units
 
     def measure(self, points: Points, queries: Points) -> Floats:
         units, others = np.broadcast_arrays(points, queries)
-        distances = np.minimum(1 - _dot(units, others), 2)
+        distances = np.minimum(1 - dot(units, others), 2)
         close = distances < NEARLY_PARALLEL
         chords = units[close] - others[close]
-        distances[close] = _dot(chords, chords) / 2
+        distances[close] = dot(chords, chords) / 2
         return np.asarray(distances)
 
     def proxy_radius(self, distances: Floats, queries: Points) -> Floats:
@@ -177,7 +183,7 @@ class Mahalanobis(Metric, names={"mahalanobis": ("V", "VI")}):
         for column, row in enumerate(self._precision):
             image += steps[..., column, None] * row
         with np.errstate(invalid="ignore"):
-            root = np.sqrt(np.maximum(_dot(steps, image), self._least_form))
+            root = np.sqrt(np.maximum(dot(steps, image), self._least_form))
         return np.asarray(np.ldexp(root, exponent))
 
     def proxy_radius(self, distances: Floats, queries: Points) -> Floats:
@@ -195,8 +201,3 @@ def _span(sizes: Floats) -> float:
     """A unit in which rows of these sizes are typically 1, and none is clipped."""
     typical = np.median(sizes) if len(sizes) else 0
     return float(max(typical or sizes.max(initial=0), 10 * sizes.max(initial=0) / FAR)) or 1.0
-
-
-def _dot(left: Points, right: Points) -> Floats:
-    """NumPy sums each contiguous row alike, whatever rows surround it."""
-    return np.asarray(np.multiply(left, right, order="C").sum(axis=-1))

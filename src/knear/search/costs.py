@@ -19,6 +19,7 @@ ALWAYS_PRUNES = 4  # dimensions, up to which a tree needs no probe
 TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 4096, 15
 POINTS_WORTH_COMPILING = 100_000  # nobody indexes this many to ask NumPy about them
 SUBSET_QUERIES = 100  # no fewer can repay an index of the points that a mask leaves
+EMBEDDED_SAMPLE_CELLS = 1 << 21  # coordinates that are embedded for a probe
 GPU_TREE_DIMENSIONS = 8
 LARGE_GROUP = 1 / 32  # of the points: a tree reads so many as fast as the scan filters them all
 KEPT_GROUP = 256  # points, from which a group's own index is kept between calls

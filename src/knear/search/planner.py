@@ -68,9 +68,9 @@ def plan(facts: Facts) -> SearchPlan:
         return _in_groups(facts)
     if facts.is_sparse:
         return SearchPlan("sparse", "the points are sparse")
-    if metric.embedding and algorithm != "pairwise":
+    if metric.embedding and algorithm != "pairwise" and not _scans_itself(facts):
         return SearchPlan("proxy", "the metric embeds in Euclidean space")
-    if not metric.columnwise or algorithm in ("plain", "pairwise"):
+    if not (metric.columnwise or metric.dot_form) or algorithm in ("plain", "pairwise"):
         return SearchPlan("numpy", "the metric or the algorithm rules out the kernels")
     if not size or queries == 0:
         return SearchPlan("numpy", "there is nothing to search", False)
@@ -83,6 +83,8 @@ def plan(facts: Facts) -> SearchPlan:
         return SearchPlan("subset", "the mask leaves few points for many queries", False)
     if algorithm == "scan" and metric.can_prefilter:
         return SearchPlan("scan", "asked for")
+    if algorithm != "auto" and not metric.columnwise:
+        return SearchPlan("scan", "the metric has no tree")
     if algorithm != "auto":
         return SearchPlan("tree", "asked for, or the metric has no prefilter")
     return _at_build(facts) if queries is None else _at_query(facts, queries)
@@ -126,11 +128,18 @@ def _in_groups(facts: Facts) -> SearchPlan:
     return SearchPlan("large groups", "the others share a tree", False, may_compile)
 
 
+def _scans_itself(facts: Facts) -> bool:
+    """A scan by a `dot_form` needs no embedded copy of the points, as a tree or a GPU does."""
+    algorithm, device = facts.metric.settings.algorithm, facts.metric.settings.device
+    is_wide = algorithm == "auto" and facts.dimensions > costs.TREE_FIRST_DIMENSIONS
+    return bool(facts.metric.dot_form) and device == "cpu" and (is_wide or algorithm == "scan")
+
+
 def _at_build(facts: Facts) -> SearchPlan:
     is_large = facts.size > costs.POINTS_WORTH_COMPILING
     may_compile = is_large or facts.numpy_seconds > costs.SECONDS_TO_COMPILE
     is_due = facts.size > costs.TREE_FIRST_POINTS and (may_compile or facts.processor)
-    if is_due and facts.dimensions <= costs.TREE_FIRST_DIMENSIONS:
+    if is_due and facts.metric.columnwise and facts.dimensions <= costs.TREE_FIRST_DIMENSIONS:
         return SearchPlan("tree", "many points in few dimensions", may_compile=may_compile)
     return SearchPlan("nothing", "the queries will show what pays")
 
@@ -139,6 +148,16 @@ def _at_query(facts: Facts, queries: int) -> SearchPlan:
     seconds = costs.numpy_seconds(queries, facts.size, facts.dimensions, facts.metric.is_costly)
     if (may_compile := _may_compile(facts, seconds)) is not None:
         return _cheapest(facts, queries, may_compile)
+
+
+    """NumPy answers until the process has spent on it what the kernels would have cost."""
+    passes = queries + 3 * (facts.metric.dot_form == "cosine")  # the points are normalised first
+    seconds = costs.numpy_seconds(passes, facts.size, facts.dimensions, facts.metric.is_costly)
+    spent = facts.numpy_seconds + seconds
+    if seconds > costs.SECONDS_OF_A_LARGE_CALL or spent > costs.SECONDS_TO_COMPILE:
+        return _cheapest(facts, queries, may_compile=True)
+    if (facts.processor or spent > costs.SECONDS_TO_LOAD) and not facts.lacks_kernels:
+        return _cheapest(facts, queries, may_compile=False)
     reason = f"too little work so far to {'compile' if facts.lacks_kernels else 'load'} the kernels"
     return SearchPlan("numpy", reason, False, numpy_seconds=seconds)
 
@@ -167,6 +186,9 @@ def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
         "brute": costs.brute(queries, k, *shape, metric.is_costly),
     }
     setups = {"tree": costs.tree_setup(*shape), "brute": 0.0, "scan": costs.scan_setup(*shape)}
+    if not (metric.columnwise or metric.embedding):
+        may_not_prune = True
+        del runs["tree"]
     if "tree" in facts.built:
         runs["brute"] += costs.gathering_rows(*shape)
     if may_not_prune and metric.can_prefilter:
@@ -182,6 +204,8 @@ def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
         at_stake = queries * costs.tree_query(facts.size / costs.LEAF, k, *shape)
         if probe or at_stake > costs.PROBE or "scan" in facts.built:
             return SearchPlan("probe", "the tree wins if it prunes well", False, may_compile)
+    if best == "tree" and not metric.columnwise:
+        return SearchPlan("proxy", "a tree prunes well in Euclidean space", True, may_compile)
     missed = runs[best] - min(runs.values())
     is_final = best == "tree" and not missed
     return SearchPlan(best, "the cheapest, counting its set-up", is_final, may_compile, missed)

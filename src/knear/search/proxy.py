@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from knear.arrays import Flags, Floats, Ids, Points
+from knear.magnitudes import clipped
 from knear.metrics.base import Metric, Settings
 from knear.search.brute.numpy_engine import HitsEngine
 from knear.search.ordering import Hits, rows_of, sort_rows
@@ -13,6 +14,7 @@ from knear.slicing import CELLS_IN_CACHE, batches, runs
 
 EngineOver = Callable[[Points, Settings], Engine]
 _PAIRS_PER_SEARCH = 1 << 19  # bounds the memory, yet gives the inner engine large batches
+_LARGEST_ROUNDED = 1e38  # fits float32. Clipping points and queries alike only brings them closer
 
 
 class ProxyEngine(HitsEngine):
@@ -20,11 +22,11 @@ class ProxyEngine(HitsEngine):
         """Keeps `points` itself. `over` gives the engine for their embedded form."""
         assert metric.embedding
         self._points, self._metric, self._over = points, metric, over
-        self._prepared = metric.prepare(points)
-        self._columns = max(1, self._prepared.shape[1])
+        self._columns = max(1, points.shape[1])
         norm, weights, boxsize = metric.embedding
         inner = Settings("minkowski", norm.p, weights, boxsize, {}, *metric.settings[5:])
-        self._inner = over(metric.embed(self._prepared), inner)
+        self._is_rounded = _needs_rounding(points, metric)
+        self._inner = over(embedded_points(points, metric), inner)
 
     def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
         """Widens each query's shortlist until its end lies beyond the k-th measured distance."""
@@ -54,17 +56,17 @@ class ProxyEngine(HitsEngine):
         is_complete, ids = ids[:, -1] == size, ids[:, :-1]
         distances = np.empty(ids.shape)
         for rows in batches(len(ids), CELLS_IN_CACHE // (width * self._columns)):
-            points = self._prepared.take(ids[rows], axis=0, mode="clip")
+            points = self._prepared(ids[rows])
             distances[rows] = self._metric.measure(points, queries[rows, None])
         found = _first(Nearest(distances, ids), ids == size, request.radius, k, size)
-        bound = self._metric.proxy_radius(found.distances[:, -1], queries)
+        bound = self._proxy_radius(found.distances[:, -1], queries, embedded.queries)
         return found, is_complete | (proxies[:, -1] > bound)
 
     def _without_copies(self, request: Request, k: int) -> Nearest:
         """Only a point's first k + 1 eligible copies can win, and equal queries share an answer."""
         size = len(self._points)
         ids = np.arange(size) if request.mask is None else np.flatnonzero(request.mask)
-        order, copy_numbers = _copies(self._prepared[ids])
+        order, copy_numbers = _copies(self._prepared(ids))
         ids = np.sort(ids[order[copy_numbers <= k]])
         order, copy_numbers = _copies(request.queries)
         distinct, group = order[copy_numbers == 0], np.empty_like(order)
@@ -82,17 +84,50 @@ class ProxyEngine(HitsEngine):
             offsets, ids, distances = self._inner.within(embedded.take(run), sort)
             rows = rows_of(offsets)
             for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
-                points = self._prepared.take(ids[pairs], axis=0)
+                points = self._prepared(ids[pairs])
                 distances[pairs] = self._metric.measure(points, queries[run].take(rows[pairs], 0))
             yield Hits(rows, ids, distances).inside(request.take(run).radius), len(offsets) - 1
 
     def _embedded(self, request: Request) -> tuple[Points, Request]:
         """The prepared queries, and the request for the inner engine."""
         queries, radius = self._metric.prepare(request.queries), request.radius
-        if np.ndim(radius) or radius < np.inf:
-            radius = self._metric.proxy_radius(np.broadcast_to(radius, len(queries)), queries)
         embedded = self._metric.embed(queries)
+        if self._is_rounded:
+            embedded = clipped(embedded, _LARGEST_ROUNDED)
+        if np.ndim(radius) or radius < np.inf:
+            radius = self._proxy_radius(np.broadcast_to(radius, len(queries)), queries, embedded)
         return queries, request._replace(queries=embedded, radius=radius, in_range=True)
+
+    def _proxy_radius(self, distances: Floats, queries: Points, embedded: Points) -> Floats:
+        radii = self._metric.proxy_radius(distances, queries)
+        if not self._is_rounded:
+            return radii
+        # float32 moves a point by 2^-24 of its length, and that is at most |query| + radius.
+        lengths = np.sqrt(np.einsum("ij,ij->i", embedded, embedded))
+        with np.errstate(over="ignore"):
+            return np.asarray(radii + (radii + lengths) * (1.01 * 2.0**-24) + 1e-40)
+
+    def _prepared(self, ids: Ids) -> Points:
+        """They are prepared anew each time, so that the index holds no second copy."""
+        rows = self._metric.prepare(self._points.take(ids.ravel(), axis=0, mode="clip"))
+        return rows.reshape(*ids.shape, rows.shape[1])
+
+
+def embedded_points(points: Points, metric: Metric) -> Points:
+    """In no more precision than the points have."""
+    if not _needs_rounding(points, metric):
+        return metric.embed(metric.prepare(points))
+    embedded = np.empty(
+        (len(points), metric.embed(metric.prepare(points[:0])).shape[1]), np.float32
+    )
+    for rows in batches(len(points), 4 * CELLS_IN_CACHE // max(1, points.shape[1])):
+        embedded[rows] = clipped(metric.embed(metric.prepare(points[rows])), _LARGEST_ROUNDED)
+    return embedded
+
+
+def _needs_rounding(points: Points, metric: Metric) -> bool:
+    """An embedding that changes the coordinates is Euclidean, and comes in float64."""
+    return bool(metric.embed(metric.prepare(points[:0])).dtype != points.dtype)
 
 
 def _first(found: Nearest, left_out: Flags, radius: float | Floats, k: int, size: int) -> Nearest:

@@ -20,7 +20,7 @@ from knear.search.exclusions import ExcludingEngine
 from knear.search.groups import Groups, GroupsEngine
 from knear.search.planner import Facts, Probe, SearchPlan, plan
 from knear.search.protocol import Engine, Nearest, Request, Within
-from knear.search.proxy import ProxyEngine
+from knear.search.proxy import ProxyEngine, embedded_points
 from knear.search.store import PointStore
 from knear.search.subset import SubsetEngine
 from knear.settings import Settings, metric_class
@@ -185,14 +185,17 @@ class Searcher(Engine):
             return self._subset(ids, workers, store.groups.take(ids) if store.groups else None)
         # These import Numba, which small work never needs.
         from knear.search.brute.engine import BruteEngine
+        from knear.search.brute.products import ProductEngine
         from knear.search.scan.engine import ScanEngine
         from knear.search.tree.engine import TreeEngine
 
+        if name == "scan":
+            return ScanEngine(store.points(), metric.columnwise or metric, workers)
+        if metric.dot_form:
+            return ProductEngine(store.points(), metric.dot_form)
         assert metric.columnwise
         if name == "tree":
             return TreeEngine(store, metric.columnwise, workers)
-        if name == "scan":
-            return ScanEngine(store.points(), metric.columnwise, workers)
         return BruteEngine(store.points(), metric.columnwise)
 
     def _subset(self, ids: Ids, workers: int | None, groups: Groups | None = None) -> Engine:
@@ -224,6 +227,13 @@ class Searcher(Engine):
         """First in a tree over a sample. That estimate is hopeful, so the real tree comes next."""
         from knear.search.tree.engine import probe
 
+        if self.metric.embedding:  # the proxy that may follow probes its own tree
+            step = -(-self.store.size * self.store.dimensions // costs.EMBEDDED_SAMPLE_CELLS)
+            sample = PointStore(embedded_points(self.store.points()[::step], self.metric))
+            read = probe(sample, self.metric.embedding, k or costs.RADIUS_AS_K, False, workers)
+            share = read / -(-sample.size // costs.LEAF)
+            self._probes[k] = Probe(read * step**share, False)
+            return
         assert self.metric.columnwise
         is_estimate = not self.store.has_tree and k not in self._probes
         arguments = self.metric.columnwise, k or costs.RADIUS_AS_K, is_estimate, workers

@@ -125,6 +125,28 @@ def _between_codes(
     return multiply_add(scaled, np.float32(-2) * queries.steps[query], squares)
 
 
+class ProductPrefilter(DotPrefilter):
+    """For −q·x, where |q| ≤ 1: the codes' product is within e(q) × |x's code| + e(x) of it."""
+
+    def near(
+        self, total: Vector, points: Codes, leaf: int, queries: Codes, query: int, radius: float
+    ) -> int:
+        return bits(self.limits(total, points, leaf, queries, query)[0] <= radius)
+
+    def limits(
+        self, total: Vector, points: Codes, leaf: int, queries: Codes, query: int
+    ) -> tuple[Vector, Vector]:
+        scaled = convert(total, np.float32) * load(points.steps, leaf * LEAF, LEAF)
+        distance = scaled * -queries.steps[query]
+        # All rounding is small beside the point's length, which therefore carries the margin.
+        error = multiply_add(
+            np.sqrt(load(points.squares, leaf * LEAF, LEAF)),
+            queries.errors[query] + np.float32(4 * ROUNDING),
+            load(points.errors, leaf * LEAF, LEAF),
+        )
+        return distance - error, distance + error
+
+
 class FloatPrefilter(NamedTuple):
     """For any norm: the reduced distance itself, on coordinates rounded to float32."""
 

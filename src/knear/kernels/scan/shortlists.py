@@ -6,6 +6,7 @@ import numpy as np
 
 from knear.kernels.brute import first_bound, to_rows
 from knear.kernels.collectors import Collector
+from knear.kernels.products import Products
 from knear.kernels.scan.prefilters import HUGE, ROUNDING, Codes, Prefilter
 from knear.kernels.simd.jit import Kernel, inline, subroutine
 from knear.kernels.simd.lowering import lowest_bit, popcount
@@ -37,6 +38,17 @@ class Frame(NamedTuple):
     centre: Span
     scales: Span
     row: Span  # a buffer for one row, in whole vectors
+
+
+class Columns(NamedTuple):
+    """Measures an Lp distance, as `Products` does its own."""
+
+    metric: Lp
+
+    def to_rows(
+        self, points: Span, dimensions: int, query: Span, ids: Vector, count: int, next_ids: Vector
+    ) -> Vector:
+        return to_rows(points, dimensions, self.metric, query, ids, next_ids)
 
 
 class Shortlists(NamedTuple):
@@ -147,8 +159,8 @@ def _thin(lists: Shortlists, query: int) -> None:
     if 0 < lists.k <= held:
         for at in range(0, held, LANES):
             store(lists.spare, at, load(upper, at, LANES))
-        sure = select(lists.spare, held, lists.k)[0] * (1 + ROUNDING)
-        lists.radii[query] = min(lists.radii[query], sure)
+        sure = select(lists.spare, held, lists.k)[0]
+        lists.radii[query] = min(lists.radii[query], sure + abs(sure) * ROUNDING)
     kept = 0
     for at in range(0, held, LANES):
         least = load(lower, at, LANES)
@@ -175,6 +187,7 @@ def measure(
     points: Span,
     size: int,
     metric: Lp,
+    measured: Columns | Products,
     batch: Batch,
     lists: Shortlists,
     collector: Collector,
@@ -193,8 +206,9 @@ def measure(
             ids = _listed(lists, row, at)
             is_last = at + LANES >= held
             next_ids = _listed(lists, min(row + is_last, last - 1), 0 if is_last else at + LANES)
-            reduced = to_rows(points, dimensions, metric, query, ids, next_ids)
-            eligible = only((1 << min(held - at, LANES)) - 1, reduced, np.inf)
+            count = min(held - at, LANES)
+            reduced = measured.to_rows(points, dimensions, query, ids, count, next_ids)
+            eligible = only((1 << count) - 1, reduced, np.inf)
             bound = collector.take(metric.norm, bound, eligible, ids)
         collector.report(metric.norm, bound, rows[row])
 

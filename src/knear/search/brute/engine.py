@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from knear import threads
-from knear.arrays import Ids, Points
+from knear.arrays import Floats, Ids, Points
 from knear.kernels.brute import collect_all, reduce_all
 from knear.kernels.collectors import Collector
 from knear.kernels.simd.vector import LANES
@@ -49,12 +49,21 @@ class BruteEngine(CompiledEngine):
         jobs = slabs(len(rows), min(block, at_once // thread_count), thread_count)
         threads.run(work, jobs, thread_count)
 
+    def prepared(self, rows: Points) -> Points:
+        """The queries as the kernels take them."""
+        return rows
+
+    def _reduce(self, queries: Floats, reduced: Floats, points: slice) -> None:
+        stored = self._points, self.size, self.metric
+        reduce_all.run(self.kind, *stored, queries, reduced, points.start, points.stop)
+
     def _steps(self, block: Request, collector: Collector, rows: Ids) -> Iterator[None]:
         reduced = aligned((len(rows), self._width), np.float64)
-        arguments = self._points, self.size, self.metric, block.queries, reduced
+        queries = self.prepared(block.queries)
         step = LANES * (1 + CELLS_PER_STEP // (LANES * block.queries.size))
         for points in batches(self._width, step):
-            yield reduce_all.run(self.kind, *arguments, points.start, points.stop)
+            self._reduce(queries, reduced, points)
+            yield
         for few in batches(len(rows), DISTANCES_IN_CACHE // self.size):
             batch = batch_of(part := block.take(few), part.exclude)
             given = reduced[few], self.size, self.metric, batch, collector, rows[few]

@@ -9,7 +9,7 @@ from knear.kernels.scan.prefilters import HUGE, ROUNDING, TINY
 from knear.metrics.lp import Lp
 from knear.search.gpu import cuda
 from knear.search.gpu.prefilters import DEPTH
-from knear.search.scan.coding import FRAME_SAMPLE, frame_for
+from knear.search.scan.frames import FRAME_SAMPLE, frame_for
 from knear.slicing import batches
 
 _TOP = 127

@@ -5,65 +5,56 @@ from collections.abc import Iterator
 import numpy as np
 
 from knear import threads
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Ids, Points
 from knear.kernels.scan import shortlists
-from knear.kernels.scan.prefilters import (
-    HUGE,
-    ROUNDING,
-    TINY,
-    Codes,
-    DotPrefilter,
-    FloatPrefilter,
-    Prefilter,
-)
+from knear.kernels.scan.prefilters import HUGE, ROUNDING, TINY, Codes, DotPrefilter, Prefilter
 from knear.kernels.simd import dots
 from knear.kernels.simd.jit import Fixed, variant_of
 from knear.kernels.simd.vector import LANES
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
 from knear.kernels.tree.traversal import Batch
-from knear.metrics.lp import Euclidean, Lp, Power
 from knear.search import costs
+from knear.search.scan.frames import Frame, Framed
 from knear.search.tree.building import aligned
 from knear.slicing import slices
 
 TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
 JOB_COST = 1.5 * costs.WAKING_A_THREAD
-FRAME_SAMPLE = 63
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class CodedPoints:
     def __init__(
-        self, points: Points, metric: Lp, prefilter: Prefilter, workers: int | None
+        self, points: Points, frame: Frame, prefilter: Prefilter, workers: int | None
     ) -> None:
         """`points` is C-contiguous, and `workers` code it."""
         self.prefilter, self._size = prefilter, len(points)
-        self._kind = variant_of(prefilter)
-        self._centre, self._scales, self._unit = frame_for(points, metric)
+        self._kind, self._frame = variant_of(prefilter), frame
         slots = _scattered_slots(self._size)
         self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
         self._ids[slots] = np.arange(self._size)
         self._codes = _empty_codes(prefilter, slots, LEAF)
         jobs = slices(self._size, int(costs.coding(*points.shape) / JOB_COST))
         threads.run(
-            lambda rows: self._encode(points[rows], slots[rows], self._codes, True),
+            lambda rows: self._encode(frame.points(points[rows]), slots[rows], self._codes, True),
             jobs,
             threads.useful(workers, len(jobs)),
         )
-        if isinstance(prefilter, DotPrefilter):
+        if type(prefilter) is DotPrefilter:
             self.prefilter = prefilter._replace(longest=_longest_but_outliers(self._codes))
 
     def fill(self, batch: Batch, buffer: shortlists.Shortlists) -> Iterator[object]:
         """Write each query's shortlist, yielding now and then."""
         queries = len(batch.queries)
         codes = _empty_codes(self.prefilter, slots := np.arange(queries), Fixed(TILE))
-        self._encode(batch.queries, slots, codes._replace(lanes=TILE), False)
+        with np.errstate(over="ignore"):
+            framed, radii = self._frame.queries(batch.queries, batch.radii)
+            buffer.radii[:queries] = radii * (1 + np.copysign(ROUNDING, radii))
+        self._encode(framed, slots, codes._replace(lanes=TILE), False)
         lists = buffer._replace(held=buffer.held[: len(codes.steps)])
         lists.held[:queries], lists.held[queries:] = 0, shortlists.OVERFLOWED
         lists.radii[queries:] = -np.inf
-        with np.errstate(over="ignore"):
-            lists.radii[:queries] = batch.radii / self._unit * (1 + ROUNDING)
         lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
         words = len(lists.held) * self._size * self.prefilter.words
         for some in slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
@@ -71,12 +62,17 @@ class CodedPoints:
             yield shortlists.filter_leaves.run(self._kind, *arguments, some.start, some.stop)
         shortlists.thin_all.run(None, lists)
 
-    def _encode(self, rows: Points, slots: Ids, codes: Codes, is_point: bool) -> None:
+    def _encode(self, framed: Framed, slots: Ids, codes: Codes, is_point: bool) -> None:
+        rows, centre, scales, is_apart, error = framed
         row = np.zeros(-(-rows.shape[1] // LANES) * LANES)
-        frame = shortlists.Frame(self._centre, self._scales, row)
+        frame = shortlists.Frame(centre, scales, row)
         shortlists.encode.run(
             (self._kind, rows.dtype), self.prefilter, frame, rows, slots, codes, is_point
         )
+        if is_apart is not None:
+            codes.squares[slots[is_apart]] += 1
+        if error:
+            codes.errors[slots] += error * (1 + ROUNDING) if error < HUGE else np.inf
 
 
 def empty_shortlists(queries: int, k: int, capacity: int) -> shortlists.Shortlists:
@@ -86,30 +82,6 @@ def empty_shortlists(queries: int, k: int, capacity: int) -> shortlists.Shortlis
     lower, upper = np.empty((2, *ids.shape), np.float32)
     spare = np.empty(ids.shape[1], np.float32)
     return shortlists.Shortlists(k, capacity, radii, held, limits, ids, lower, upper, spare)
-
-
-def prefilters_for(metric: Lp, dimensions: int) -> list[Prefilter]:
-    """Those that can serve, fastest first."""
-    if type(metric.norm) is Euclidean:
-        widths = (8, 16) if dots.HAS_BYTE_DOTS else (16,)
-        return [DotPrefilter(Fixed(bits), -(-dimensions * bits // 32)) for bits in widths]
-    norm = metric.norm
-    zero = np.float64(0) if type(norm) is Power else np.float32(0)
-    least, most = np.finfo(zero).tiny * dimensions, np.finfo(zero).max / 2
-    underflow, overflow = float(norm.finish(least)), min(float(norm.finish(most)), HUGE)
-    rounding = ROUNDING + dimensions * 2.0**-23
-    return [FloatPrefilter(norm, dimensions, zero, rounding, underflow, overflow)]
-
-
-def frame_for(points: Points, metric: Lp) -> tuple[Floats, Floats, float]:
-    """A centre, column scales, and the distance that is 1 under them. Outliers move none."""
-    sample = points[:: -(-len(points) // FRAME_SAMPLE)].astype(np.float64)
-    centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
-    scales = metric.scales(points.shape[1])
-    with np.errstate(over="ignore"):
-        typical = np.sort((abs(sample - centre) * scales).max(axis=1))[len(sample) // 2]
-    unit = float(np.clip(typical or 1, max(1e-100, scales.max() * 1e-300), 1e100))
-    return centre, scales / unit, unit
 
 
 def _longest_but_outliers(codes: Codes) -> float:

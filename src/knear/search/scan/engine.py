@@ -13,14 +13,17 @@ import numpy as np
 from knear import threads
 from knear.arrays import Ids, Points
 from knear.kernels.collectors import Collector
-from knear.kernels.scan.shortlists import OVERFLOWED, Shortlists, measure
+from knear.kernels.products import Products
+from knear.kernels.scan.shortlists import OVERFLOWED, Columns, Shortlists, measure
+from knear.metrics.base import Metric
 from knear.metrics.lp import Lp
 from knear.search import costs
 from knear.search.brute.engine import BruteEngine
+from knear.search.brute.products import ProductEngine
 from knear.search.compiled import PROCESSOR, CollectorFor, CompiledEngine, batch_of
 from knear.search.protocol import Request
-from knear.search.scan import coding
 from knear.search.scan.coding import TILE, WORDS_PER_STEP, CodedPoints, empty_shortlists
+from knear.search.scan.frames import CosineFrame, Frame, ProductFrame
 from knear.slicing import batches, slabs, slices
 
 QUERIES_PER_BLOCK = 256
@@ -30,12 +33,16 @@ LISTED_POINT_COST = 6  # in points that are measured in order
 
 
 class ScanEngine(CompiledEngine):
-    def __init__(self, points: Points, metric: Lp, workers: int | None) -> None:
-        """Keeps `points` itself, which must be C-contiguous. `workers` code them."""
-        super().__init__(len(points), points.shape[1], points.dtype, metric)
-        self._points, self._brute = points, BruteEngine(points, metric)
-        prefilters = coding.prefilters_for(metric, self.dimensions)
-        coded = cache(lambda number: CodedPoints(points, metric, prefilters[number], workers))
+    def __init__(self, points: Points, metric: Lp | Metric, workers: int | None) -> None:
+        """Keeps `points` itself, which must be C-contiguous. `workers` code them.
+
+        `metric` is an Lp distance, or has a `dot_form`.
+        """
+        self._points, self._brute, self._measured, frame = points, *_parts(points, metric)
+        super().__init__(len(points), points.shape[1], points.dtype, self._brute.metric)
+        self.kind, prefilters = self._brute.kind, frame.prefilters()
+        self._p = metric.norm.p if isinstance(metric, Lp) else 2
+        coded = cache(lambda number: CodedPoints(points, frame, prefilters[number], workers))
         self._usual, self._finest = coded(0), partial(coded, len(prefilters) - 1)
         if len(prefilters) > 1 and self.survivors(10) > 60 + self.size / 400:
             coded.cache_clear()
@@ -43,7 +50,7 @@ class ScanEngine(CompiledEngine):
 
     def survivors(self, k: int) -> float:
         """How many points are left to measure for a query like the stored points."""
-        probes = self._points[:: -(-self.size // 8)].astype(np.float64)
+        probes = self._brute.prepared(self._points[:: -(-self.size // 8)].astype(np.float64))
         lists = empty_shortlists(len(probes), k, self._capacity(k))
         for _ in self._usual.fill(batch_of(Request(probes)), lists):
             pass
@@ -58,7 +65,7 @@ class ScanEngine(CompiledEngine):
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries, capacity = len(request.queries), self._capacity(k)
-        p, shape = self.metric.norm.p, (self.size, self.dimensions)
+        p, shape = self._p, (self.size, self.dimensions)
         cost = costs.scan(queries, k or costs.RADIUS_AS_K, *shape, p, PROCESSOR)
         thread_count = threads.useful(request.workers, min(cost / THREAD_COST, queries / TILE))
         block = _block_for(capacity)
@@ -67,6 +74,7 @@ class ScanEngine(CompiledEngine):
 
         def work(rows: slice) -> Iterator[object]:
             part, collector = request.take(rows), collector_for(rows)
+            part = part._replace(queries=self._brute.prepared(part.queries))
             buffer = buffers.pop()  # used again, since fresh memory is slow to fault in
             left = yield from self._attempt(self._usual, buffer, part, collector, slice(None))
             buffers.append(buffer)
@@ -93,8 +101,9 @@ class ScanEngine(CompiledEngine):
         held = lists.held[: len(numbers)]
         cells = int(held.clip(0).sum()) * self.dimensions
         for some in slices(len(held), 16 * cells // WORDS_PER_STEP):
-            arguments = self._points, self.size, self.metric, batch, lists, collector, numbers
-            yield measure.run((self.kind, type(collector)), *arguments, some.start, some.stop)
+            stored = self._points, self.size, self.metric, self._measured
+            asked = batch, lists, collector, numbers, some.start, some.stop
+            yield measure.run((self.kind, type(collector)), *stored, *asked)
         return numbers.compress(held == OVERFLOWED)
 
     def _second_attempt(
@@ -111,6 +120,18 @@ class ScanEngine(CompiledEngine):
 
     def _capacity(self, k: int) -> int:
         return min(4 * k + 160 + min(self.size // (64 if k else 8), 1 << 15), 2 * self.size)
+
+
+def _parts(points: Points, metric: Lp | Metric) -> tuple[BruteEngine, Columns | Products, Frame]:
+    """What measures every point, what measures a shortlist, and how a prefilter sees the rows."""
+    if isinstance(metric, Lp):
+        brute = BruteEngine(points, metric)
+        return brute, Columns(brute.metric), Frame(points, metric)
+    assert metric.dot_form
+    exact = ProductEngine(points, metric.dot_form)
+    if metric.dot_form == "cosine":
+        return exact, exact.products, CosineFrame(points, metric, exact)
+    return exact, exact.products, ProductFrame(points)
 
 
 def _block_for(capacity: int) -> int:
