@@ -145,19 +145,10 @@ def _at_build(facts: Facts) -> SearchPlan:
 
 
 def _at_query(facts: Facts, queries: int) -> SearchPlan:
-    seconds = costs.numpy_seconds(queries, facts.size, facts.dimensions, facts.metric.is_costly)
-    if (may_compile := _may_compile(facts, seconds)) is not None:
-        return _cheapest(facts, queries, may_compile)
-
-
-    """NumPy answers until the process has spent on it what the kernels would have cost."""
     passes = queries + 3 * (facts.metric.dot_form == "cosine")  # the points are normalised first
     seconds = costs.numpy_seconds(passes, facts.size, facts.dimensions, facts.metric.is_costly)
-    spent = facts.numpy_seconds + seconds
-    if seconds > costs.SECONDS_OF_A_LARGE_CALL or spent > costs.SECONDS_TO_COMPILE:
-        return _cheapest(facts, queries, may_compile=True)
-    if (facts.processor or spent > costs.SECONDS_TO_LOAD) and not facts.lacks_kernels:
-        return _cheapest(facts, queries, may_compile=False)
+    if (may_compile := _may_compile(facts, seconds)) is not None:
+        return _cheapest(facts, queries, may_compile)
     reason = f"too little work so far to {'compile' if facts.lacks_kernels else 'load'} the kernels"
     return SearchPlan("numpy", reason, False, numpy_seconds=seconds)
 

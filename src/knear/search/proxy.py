@@ -117,9 +117,8 @@ def embedded_points(points: Points, metric: Metric) -> Points:
     """In no more precision than the points have."""
     if not _needs_rounding(points, metric):
         return metric.embed(metric.prepare(points))
-    embedded = np.empty(
-        (len(points), metric.embed(metric.prepare(points[:0])).shape[1]), np.float32
-    )
+    columns = metric.embed(metric.prepare(points[:0])).shape[1]
+    embedded = np.empty((len(points), columns), np.float32)
     for rows in batches(len(points), 4 * CELLS_IN_CACHE // max(1, points.shape[1])):
         embedded[rows] = clipped(metric.embed(metric.prepare(points[rows])), _LARGEST_ROUNDED)
     return embedded

@@ -53,7 +53,7 @@ class BruteEngine(CompiledEngine):
         """The queries as the kernels take them."""
         return rows
 
-    def _reduce(self, queries: Floats, reduced: Floats, points: slice) -> None:
+    def _reduce(self, queries: Points, reduced: Floats, points: slice) -> None:
         stored = self._points, self.size, self.metric
         reduce_all.run(self.kind, *stored, queries, reduced, points.start, points.stop)
 

@@ -20,6 +20,6 @@ class ProductEngine(BruteEngine):
         prepare_all.run((self.kind, rows.dtype), self.products, rows, self.dimensions, prepared)
         return prepared
 
-    def _reduce(self, queries: Floats, reduced: Floats, points: slice) -> None:
+    def _reduce(self, queries: Points, reduced: Floats, points: slice) -> None:
         stored = self._points, self.size, self.products
         measure_all.run(self.kind, *stored, queries, reduced, points.start, points.stop)

@@ -73,10 +73,10 @@ class CosineFrame(Frame):
         self._scales, self._metric, self._exact = np.ones(self._dimensions), metric, exact
 
     def points(self, rows: Points) -> Framed:
-        return Framed(self._exact.prepared(rows), self._centre, self._scales, ~rows.any(axis=1))
+        return Framed(self._exact.prepared(rows), self._centre, self._scales, _is_zero(rows))
 
     def queries(self, rows: Floats, radii: Floats) -> tuple[Framed, Floats]:
-        framed = Framed(rows, self._centre, self._scales, ~rows.any(axis=1))
+        framed = Framed(rows, self._centre, self._scales, _is_zero(rows))
         return framed, self._metric.proxy_radius(radii, rows)
 
 
@@ -117,6 +117,12 @@ def frame_for(points: Points, metric: Lp) -> tuple[Floats, Floats, float]:
 
 def _sample(points: Points) -> Points:
     return np.ascontiguousarray(points[:: -(-len(points) // FRAME_SAMPLE)])
+
+
+def _is_zero(rows: Points) -> Flags:
+    is_zero: Flags = rows[:, 0] == 0  # which spares reading the rest of most rows
+    is_zero[is_zero] = ~rows[is_zero].any(axis=1)
+    return is_zero
 
 
 def _of_each_width(kind: type[DotPrefilter], dimensions: int) -> list[Prefilter]:
