@@ -63,6 +63,12 @@ def test_a_saved_or_pickled_model_answers_as_the_estimator_does(tmp_path, labels
         assert other.explain(record) == model.explain(X[3:4])
 
 
+def test_an_array_of_numbers_keeps_every_column():
+    X = np.column_stack([np.arange(50), np.ones(50), np.arange(50) % 7])
+    model = TableRegressor().fit(X, np.sqrt(X[:, 0]))
+    assert (model.dropped_, model.feature_importances_.argmax()) == ({}, 0)
+
+
 def test_columns_go_by_name_or_position():
     columns, y = orders()
     X = pd.DataFrame(columns)

@@ -53,7 +53,8 @@ _PARAMETERS = """
         What to tune for: "accuracy", "balanced-accuracy", "f1" or "log-loss" for classes, and
         "r2" or "mae" for values. The first of each is the default.
     features : list of str or int
-        Use exactly these columns. A column goes by its name, or by its position from 0.
+        Use exactly these columns, as is the default for an array of numbers. A column goes by its
+        name, or by its position from 0.
     ignore : list of str or int
         Leave these columns out.
     categorical : list of str or int
@@ -129,7 +130,7 @@ class TableEstimator(BaseEstimator, Answering):
         """
         pins = self._pins()
         self.__dict__.pop("model_", None)
-        with python_table(_checked(X), self.missing) as table:
+        with python_table(X := _checked(X), self.missing) as table:
             name = getattr(y, "name", None)
             own = name if isinstance(name, str) and name else "target"
             columns = distinct_names([*table.names, own], str.strip)
@@ -146,6 +147,10 @@ class TableEstimator(BaseEstimator, Answering):
             if sample_weight is not None:
                 weights = checked_row_weights(sample_weight, table.size, "sample_weight")
             roles, design = self._roles(table)
+            if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and not roles.features:
+                apart = table.columns([roles.group] if roles.group else [])
+                names = [name for at, name in enumerate(table.names) if at not in apart]
+                roles = roles._replace(features=names)  # a matrix holds no ids or row numbers
             data, dropped = self._dataset(table, roles, columns[-1], given)
             if group := training.inferred_group(table, roles, design, data.repeating_ids):
                 roles = roles._replace(group=group)

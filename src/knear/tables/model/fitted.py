@@ -75,6 +75,7 @@ class Answering(ABC):
             Ascending along each row.
         indices : ndarray of shape (rows, n_neighbors)
             Places in the training table, from 0. Of equally near rows, the earlier comes first.
+            A row that was pasted more than once appears once.
 
         Examples
         --------
