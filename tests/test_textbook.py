@@ -106,7 +106,16 @@ def test_the_story_of_an_empty_side_a_short_list_and_a_tie():
 
 
 def test_the_story_shows_the_digits_that_decide():
-    assert "2.00001 away, beyond the radius 2.0:" in str(Tree([[-2], [2.00001]]).search([0]))
+    assert "2.00001 away, beyond the radius 2:" in str(Tree([[-2], [2.00001]]).search([0]))
+    story = str(Tree([(0.1, 0.2), (0.3, 0.2), (0.2, 0.1), (0.2, 0.3)]).search((0.2, 0.2)))
+    assert "0.1 away, beyond the radius 0.1 by a rounding error: discard it." in story
+    assert "0.0999" not in story
+    assert "(264913) is 264,913 away" in str(Tree([[264913]]).search([0]))
+
+
+def test_the_story_names_the_point_that_is_dropped():
+    steps = Tree(A).search((2, 4.5), k=2).steps
+    assert "(2,3) is 1.5 away: keep it and drop (4,7). The radius is now 3.041." in map(str, steps)
 
 
 @st.composite

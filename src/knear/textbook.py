@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike
 from knear import checks
 from knear.metrics.lp import Lp, norm_for
 from knear.metrics.rescaled import Rescaled
+from knear.numerals import readable
 
 LARGEST_K = 1000  # every step records all the points that are held
 
@@ -45,6 +46,16 @@ def numeral(value: float) -> str:
 
 def spell(point: Sequence[float]) -> str:
     return f"({','.join(map(numeral, point))})"
+
+
+def told_apart(first: float, second: float) -> tuple[str, str]:
+    """With four digits, or up to twelve if it takes more for them to differ.
+
+    >>> told_apart(2.00001, 2), told_apart(0.1, 0.3 - 0.2)
+    (('2.00001', '2'), ('0.1', '0.1'))
+    """
+    pairs = [(readable(first, digits), readable(second, digits)) for digits in range(4, 13)]
+    return next((pair for pair in pairs if pair[0] != pair[1]), pairs[0])
 
 
 def column_names(points: object, names: Sequence[str] | None, count: int) -> list[str]:
@@ -307,12 +318,14 @@ class Search:
 
     def _tell(self, kind: str, node: Node, child: Node | None, distance: float) -> str:
         name, split, own = self.tree.names[node.axis], node.point[node.axis], self.query[node.axis]
-        close = distance != self.radius and f"{distance:.4g}" == f"{self.radius:.4g}"
-        digits = "" if close else ".4g"  # so that 2 is never told as beyond 2
-        point, radius = spell(node.point), f"{self.radius:{digits}}"
+        point = spell(node.point)
+        # What the distance had to beat: the radius before this step.
+        rival = self.steps[-1].best[-1] if self.steps and self.steps[-1].radius < math.inf else None
+        gap, radius = told_apart(distance, rival.distance if rival else math.inf)
+        barely = " by a rounding error" if gap == radius else ""
         held = f"{len(self._best)} of {self.k} points held"
         subject = point if kind in ("keep", "discard") else f"The plane {name} = {numeral(split)}"
-        away = f"{subject} is {distance:{digits}} away"
+        away = f"{subject} is {gap} away"
         match kind:
             case "descend" if node.size == 1:
                 return f"Reach the leaf {point}."
@@ -324,18 +337,24 @@ class Search:
             case "keep" if len(self._best) < self.k:
                 return f"{away}: keep it, {held}."
             case "keep":
-                return f"{away}: keep it. The radius is now {radius}."
+                shrunk = gap if self.radius == distance else readable(self.radius)
+                now = f"The radius is now {shrunk}."
+                if not rival:
+                    return f"{away}: keep it. {now}"
+                tied = ", a tie that the lower row wins" if distance == rival.distance else ""
+                why = tied or (barely and f", nearer{barely}")
+                return f"{away}{why}: keep it and drop {spell(self.tree.points[rival.row])}. {now}"
             case "discard" if distance == self.radius:
                 return f"{away}, a tie that the lower row wins: discard it."
             case "discard":
-                return f"{away}, beyond the radius {radius}: discard it."
+                return f"{away}, beyond the radius {radius}{barely}: discard it."
             case "cross" if len(self._best) < self.k:
                 return f"{away}, with only {held}: cross it."
             case "cross":
                 return f"{away}, within the radius {radius}: cross it."
         assert child
         pruned = f"the {child.size:,} points" if child.size > 1 else "the point"
-        return f"{away}, beyond the radius {radius}: prune {pruned} behind it."
+        return f"{away}, beyond the radius {radius}{barely}: prune {pruned} behind it."
 
     def conclusion(self) -> str:
         """Sum the search up.
@@ -351,7 +370,7 @@ class Search:
         'Nearest: (9,6) at 1. Examined 2 of 3 points.'
         """
         found = [
-            f"{spell(point)} at {d:.4g}"
+            f"{spell(point)} at {readable(d)}"
             for point, d in zip(self.points, self.distances, strict=True)
         ]
         total = len(self.tree.points)

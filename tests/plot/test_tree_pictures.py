@@ -96,7 +96,7 @@ def test_every_point_has_a_label_of_its_own_however_far_the_query(query):
 
 
 def test_labels_that_find_no_room_are_counted_and_the_nearest_is_not_among_them():
-    ax = plot.search(Tree([*((row, 0) for row in range(7)), (9000, 9000)]).search((6.1, 0)))
+    ax = plot.search(Tree([*((row, 0) for row in range(7)), (9000, 9000)]).search((3000, 0)))
     assert len(labels(ax)) == 5
     assert labels(ax)[0].get_text() == "(6,0)"
     assert "No room to label 3 of the points" in notes(ax)
@@ -162,3 +162,28 @@ def test_what_cannot_be_drawn_is_refused():
         plot.search(A.search((2, 4.5)), step=11)
     with pytest.raises(TypeError, match="not list"):
         plot.tree([(2, 3)])
+
+
+def test_a_search_over_three_columns_is_drawn_at_true_distances_with_the_steps_plane():
+    tree = uniform(12, 3)
+    search = tree.search((0.4, 0.5, 0.2), p=3)
+    true = np.linalg.norm(np.subtract(tree.points, search.query), 3, axis=1)
+    step, node = next((n, s.node) for n, s in enumerate(search.steps, 1) if s.node.axis == 2)
+    ax = plot.search(search, step=step)
+    assert ax.get_xlabel() == "z"
+    assert parts(ax, "plane")[node.row].get_xdata().tolist() == [node.point[2]] * 2
+    for row, point in parts(ax, "point").items():
+        assert np.linalg.norm(point.get_xydata()[0] - (0.2, 0), 3) == pytest.approx(true[row])
+
+
+def test_near_points_get_different_labels_and_the_nearest_is_named_in_both_pictures():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal((42.5, 1.5), 0.001, (20, 2)), rng.normal(0, 60, (11, 2))])
+    nodes = parts(plot.tree(Tree(points)), "node").values()
+    assert len({node.get_text() for node in nodes}) == 31
+
+    search = uniform(400).search((0.3, 0.6))
+    space, diagram = plot.overview(search).axes
+    x, y = search.points[0]
+    assert labels(space)[0].get_text().startswith(f"({str(x)[:4]}")
+    assert f"holds ({x:.4f},{y:.4f})" in notes(diagram)

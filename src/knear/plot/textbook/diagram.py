@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from knear.plot import style
-from knear.plot.textbook.cells import rounded
+from knear.plot.textbook.labels import point_labels
 from knear.plot.textbook.replay import STYLES, Progress
-from knear.textbook import Node, Search, Tree, spell
+from knear.textbook import Node, Search, Tree
 
 LEVELS = 5  # whose last, if the tree goes deeper, stands for whole subtrees
 EDGE_WIDTHS = {"unseen": 0.9, "pruned": 0.9, "passed": 2, "examined": 2, "best": 2}
@@ -48,19 +48,21 @@ class Position(NamedTuple):
     parent_x: float
 
 
-def layout(node: Node, x: float = 0.5, depth: int = 0, parent_x: float = 0.5) -> Iterator[Position]:
+def layout(
+    node: Node, levels: int, x: float = 0.5, depth: int = 0, parent_x: float = 0.5
+) -> Iterator[Position]:
     yield Position(node, x, depth, parent_x)
     for side, child in (-1, node.left), (1, node.right):
-        if child and depth + 1 < LEVELS:
-            yield from layout(child, x + side / 2 ** (depth + 2), depth + 1, x)
+        if child and depth + 1 < levels:
+            yield from layout(child, levels, x + side / 2 ** (depth + 2), depth + 1, x)
 
 
 class TreeDrawing:
-    """Draws when made. Each node's artists carry its row in their ids, for the stepping page."""
+    """Draws when made. Each node's artists carry its row in their ids."""
 
     def __init__(self, progress: Progress, ax: Axes | None) -> None:
-        self.tree = tree = progress.tree
-        self.layout = list(layout(tree.root))
+        tree = progress.tree
+        self.layout = list(layout(tree.root, LEVELS))
         self.ax = ax = style.axes(ax, (8, 4.5))
         height = len(tree.points).bit_length()
         levels, self.collapsed = min(height, LEVELS), height > LEVELS
@@ -70,29 +72,37 @@ class TreeDrawing:
         ax.tick_params(length=0)
         style.as_typed(ax.get_yticklabels())
 
-        states = self.states(progress)
         nodes = [position.node for position in self.layout]
-        self.points = dict(zip(nodes, rounded([node.point for node in nodes]), strict=True))
+        states = progress.states(nodes)
+        states |= {progress.path(row)[:LEVELS][-1].row: "best" for row in progress.best}
+        rows = [node.row for node in nodes] + progress.named
+        digits = 4 if height == LEVELS else 8  # 16 leaves side by side have little room
+        labels = point_labels([tree.points[row] for row in rows], digits)
+        self.labels = dict(zip(rows, labels, strict=True))
         for depth in range(levels):
             level = [position for position in self.layout if position.depth == depth]
             texts, size = self._labels([position.node for position in level], depth)
             for position, text in zip(level, texts, strict=True):
                 self._draw(position, text, size, states[position.node.row])
+        if self.collapsed and progress.named:
+            self._name_in_subtree(progress.path(progress.named[0]))
         note = f"Top {LEVELS - 1} of {height} levels drawn. Below them, the size of each subtree"
         style.title(ax, "The tree", note if self.collapsed else "")
 
-    def drawn_row(self, row: int) -> int:
-        """The row of the drawn node that is, or whose subtree holds, this one."""
-        node = self.tree.root
-        for _ in range(LEVELS - 1):
-            if row != node.row:
-                lower = (self.tree.points[row][node.axis], row) < (node.point[node.axis], node.row)
-                node = (node.left if lower else node.right) or node
-        return node.row
-
-    def states(self, progress: Progress) -> dict[int, str]:
-        states = progress.states(position.node for position in self.layout)
-        return states | {self.drawn_row(row): "best" for row in progress.best}
+    def _name_in_subtree(self, path: list[Node]) -> None:
+        """Say which box holds a point that is too deep to have a node of its own."""
+        if len(path) >= LEVELS:
+            x = next(each.x for each in self.layout if each.node is path[LEVELS - 1])
+            self.ax.annotate(
+                f"holds {self.labels[path[-1].row]}",
+                (x, LEVELS - 1),
+                (0, -12),
+                textcoords="offset points",
+                ha="left" if x < 0.2 else "right" if x > 0.8 else "center",
+                va="top",
+                color=style.VERMILION,
+                size=9,
+            )
 
     def _labels(self, nodes: list[Node], depth: int) -> tuple[list[str], float]:
         """One level's labels and font size: on one line if they fit, else a coordinate a line."""
@@ -105,8 +115,7 @@ class TreeDrawing:
         if self.collapsed and depth == LEVELS - 1:
             texts = [f"{n.size}" if n.size < 1000 else f"{n.size / 1e3:.0f}k" for n in nodes]
             return texts, size_for(texts)
-        points = [self.points[node] for node in nodes]
-        texts = [spell(p) if len(p) <= 3 else spell(p[:2]).replace(")", ",…)") for p in points]
+        texts = [self.labels[node.row] for node in nodes]
         if size_for(texts) < 8:
             texts = [text.strip("()").replace(",", "\n") for text in texts]
         return texts, size_for(texts)

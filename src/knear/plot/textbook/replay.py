@@ -6,6 +6,8 @@ from typing import NamedTuple
 from knear.plot.style import BLUE, FAINT, INK, VERMILION
 from knear.textbook import Node, Search, Step, Tree
 
+MOST_NAMED = 3  # of the nearest points
+
 
 class NodeStyle(NamedTuple):
     line: str
@@ -45,6 +47,27 @@ class Progress(NamedTuple):
     @property
     def best(self) -> list[int]:
         return [row for _, row in self.steps[-1].best] if self.steps else []
+
+    @property
+    def axis(self) -> int:
+        """The column to draw across, where only one can be: that of the step's node."""
+        return self.current.node.axis if self.current and len(self.tree.names) > 2 else 0
+
+    @property
+    def named(self) -> list[int]:
+        """The rows to label: the step's point and the one that it drops, or else the nearest."""
+        if not self.current:
+            return self.best[:MOST_NAMED]
+        before = [row for step in self.steps[-2:-1] for _, row in step.best[-1:]]
+        return [self.current.node.row, *(row for row in before if row not in self.best)]
+
+    def path(self, row: int) -> list[Node]:
+        """From the root down to a row's node."""
+        path = [node := self.tree.root]
+        while row != node.row:
+            is_lower = (self.tree.points[row][node.axis], row) < (node.point[node.axis], node.row)
+            path.append(node := (node.left if is_lower else node.right) or node)
+        return path
 
     def states(self, nodes: Iterable[Node]) -> dict[int, str]:
         """A key of `STYLES` for the row of each of `nodes`, which come parents first."""

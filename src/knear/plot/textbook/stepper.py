@@ -5,8 +5,9 @@ import json
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from knear.plot.markup import Html, asset, page, svg, tag
+from knear.plot.markup import Html, asset, page, tag
 from knear.plot.textbook.diagram import TreeDrawing
+from knear.plot.textbook.frames import frames
 from knear.plot.textbook.replay import STYLES, Progress
 from knear.plot.textbook.space import BALL, QUERY, SpaceDrawing, dot
 from knear.textbook import Search, Tree, spell
@@ -38,17 +39,13 @@ def overview(
     >>> len(overview(Tree([(2, 3), (5, 4), (9, 6)]).search((3, 4))).axes)
     2
     """
-    figure = figure or Figure()
-    _side_by_side(Progress.of(subject, step), figure)
-    return figure
-
-
-def _side_by_side(progress: Progress, figure: Figure) -> tuple[SpaceDrawing, TreeDrawing]:
+    figure, progress = figure or Figure(), Progress.of(subject, step)
     tree_width = 5 if len(progress.tree.points) < 8 else 7
     figure.set(size_inches=(5.4 + tree_width, 5))
     figure.set_layout_engine("constrained", wspace=0.05, w_pad=0.08, h_pad=0.08)
     left, right = figure.subplots(1, 2, width_ratios=(5, tree_width))
-    drawings = SpaceDrawing(progress, left), TreeDrawing(progress, right)
+    SpaceDrawing(progress, left)
+    TreeDrawing(progress, right)
     if progress.search:
         finished = len(progress.steps) == len(progress.search.steps)
         states = ["best", "examined", "pruned", *([] if finished else ["passed", "unseen"])]
@@ -60,7 +57,7 @@ def _side_by_side(progress: Progress, figure: Figure) -> tuple[SpaceDrawing, Tre
             *(Line2D([], [], **dot(state), label=STYLES[state].meaning) for state in states),
         ]
         figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
-    return drawings
+    return figure
 
 
 def stepping_page(subject: Tree | Search) -> str:
@@ -83,59 +80,62 @@ def stepping_page(subject: Tree | Search) -> str:
     >>> "Reach the leaf (2,3)." in stepping_page(Tree([(2, 3), (5, 4)]).search((3, 4)))
     True
     """
-    start, figure = Progress.of(subject, 0), Figure()
-    space, diagram = _side_by_side(start, figure)
+    start = Progress.of(subject, 0)
     if not (search := start.search):
-        return page("A kd-tree", svg(figure, "The partition beside the tree"))
+        return page("A kd-tree", _panels(), *_painter([start]))
 
     shown = min(len(search.steps), MOST_STEPS)
     stages = [*(Progress.of(search, step) for step in range(shown + 1)), Progress.of(search)]
-    frames = [_frame(number, progress, space, diagram) for number, progress in enumerate(stages)]
     skipped = f"After {len(search.steps) - shown:,} more steps, which this page leaves out: "
     story = [
         "Start at the root, holding no points. Press Next, or the → key.",
         *map(str, search.steps[:shown]),
         (skipped if shown < len(search.steps) else "") + search.conclusion(),
     ]
+    controls = tag(
+        "nav",
+        tag("button", "← Back", id="back"),
+        tag("button", "Next →", id="next"),
+        tag("input", id="position", type="range", max=shown + 1, value=0, aria_label="Step"),
+        tag("span", id="count"),
+    )
+    meanings = {"ball": "its ball"} | {state: look.meaning for state, look in STYLES.items()}
+    marks = (tag("span", meaning, data_state=state) for state, meaning in meanings.items())
+    key = tag("p", tag("span", "★ query"), *marks, id="key")
     wanted = "point" if search.k == 1 else f"{search.k} points"
+    return page(
+        f"Finding the {wanted} nearest to {spell(search.query)}",
+        tag("div", controls, tag("p", id="story", aria_live="polite"), _panels(), key, id="stage"),
+        tag("ol", *(tag("li", line) for line in story), id="steps", start=0),
+        *_painter(stages),
+    )
+
+
+def _panels() -> Html:
+    space = tag(
+        "figure",
+        tag("figcaption", "The partition"),
+        tag("p", id="up"),
+        tag("svg", id="space", role="img", aria_label="The partition"),
+        tag("p", id="across"),
+        tag("p", id="space-note"),
+    )
+    diagram = tag(
+        "figure",
+        tag("figcaption", "The tree"),
+        tag("svg", id="tree", role="img", aria_label="The tree"),
+        tag("p", id="tree-note"),
+    )
+    return tag("div", space, diagram, id="panels")
+
+
+def _painter(stages: list[Progress]) -> list[Html]:
     colours = (
         f"[data-state={s}] {{--line: {x.line}; --fill: {x.fill}}}" for s, x in STYLES.items()
     )
-    return page(
-        f"Finding the {wanted} nearest to {spell(search.query)}",
+    # A column's name must not be able to end the script.
+    data = json.dumps(frames(stages), separators=(",", ":")).replace("<", r"\u003c")
+    return [
         tag("style", Html("\n".join(colours)), asset("textbook/stepper.css")),
-        tag(
-            "nav",
-            tag("button", "← Back", id="back"),
-            tag("button", "Next →", id="next"),
-            tag("input", id="position", type="range", max=shown + 1, value=0, aria_label="Step"),
-            tag("span", id="count"),
-        ),
-        tag("p", id="story", aria_live="polite"),
-        svg(figure, "The partition beside the tree"),
-        tag("ol", *(tag("li", line) for line in story), id="steps", start=0),
-        tag(
-            "script", Html(f"const replay = {json.dumps(frames)};\n"), asset("textbook/stepper.js")
-        ),
-    )
-
-
-def _frame(
-    number: int, progress: Progress, space: SpaceDrawing, diagram: TreeDrawing
-) -> dict[str, object]:
-    """What the page shows at one step: the rows in each state, and the ids to pick out."""
-    overlay = space.overlay(progress)
-    for part, artist in enumerate(overlay):
-        artist.set_gid(f"overlay-{number}-{part}")
-    active = [artist.get_gid() for artist in overlay]
-    if step := progress.current:
-        row = step.node.row
-        active += [f"point-{row}", f"node-{diagram.drawn_row(row)}"]
-        if step.kind not in ("keep", "discard"):
-            active += [f"plane-{row}", f"box-{(step.child or step.node).row}"]
-    in_space = progress.states(cell.node for cell in space.cells)
-    seen = [
-        {r: s for r, s in each.items() if s != "unseen"}
-        for each in (in_space, diagram.states(progress))
+        tag("script", Html(f"const replay = {data};\n"), asset("textbook/stepper.js")),
     ]
-    return {"space": seen[0], "tree": seen[1], "active": active}
