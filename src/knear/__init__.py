@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from knear.dynamic import DynamicIndex as DynamicIndex
     from knear.estimators import KNeighborsClassifier as KNeighborsClassifier
     from knear.estimators import KNeighborsClassifierCV as KNeighborsClassifierCV
     from knear.estimators import KNeighborsRegressor as KNeighborsRegressor
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Index": "index",
+    "DynamicIndex": "dynamic",
     **dict.fromkeys(["KDTree", "cKDTree"], "kdtree"),
     **dict.fromkeys(
         [

@@ -173,7 +173,8 @@ def mask(values: Any, size: int) -> Flags:
     return np.ascontiguousarray(array, bool)
 
 
-def exclude(values: Any, queries: int, size: int) -> Ids:
+def exclude(values: Any, queries: int, size: int | None) -> Ids:
+    """Without a `size`, an id may be any int64."""
     array = np.atleast_1d(as_array(values, "exclude"))
     if array.shape != (queries,) or (queries and array.dtype.kind not in "iu"):
         raise ValueError(
@@ -183,7 +184,7 @@ def exclude(values: Any, queries: int, size: int) -> Ids:
     return _ids_to_exclude(array, size)
 
 
-def several_excluded(values: Any, queries: int, size: int) -> tuple[Ids, Ids] | None:
+def several_excluded(values: Any, queries: int, size: int | None) -> tuple[Ids, Ids] | None:
     """Flat pairs of a query's row and an id, unless `values` holds just one id for each query."""
     if not isinstance(values, list | tuple) and (values := as_array(values, "exclude")).ndim == 0:
         return None
@@ -211,9 +212,19 @@ def several_excluded(values: Any, queries: int, size: int) -> tuple[Ids, Ids] | 
     return np.arange(queries).repeat(lengths), _ids_to_exclude(ids, size)
 
 
-def _ids_to_exclude(array: NDArray[Any], size: int) -> Ids:
-    ids = np.ascontiguousarray(array, np.int64)
-    if ids.min(initial=0) < -1 or ids.max(initial=0) > size:
+def integers(values: Any, name: str) -> Ids:
+    """`values` as a new int64 array of at least one axis."""
+    array = np.atleast_1d(as_array(values, name))
+    if array.size and array.dtype.kind not in "iu":
+        raise ValueError(f"{name} must hold 64-bit integers, not {array.dtype}")
+    if array.dtype.kind == "u" and array.max(initial=0) >= 2**63:
+        raise ValueError(f"{name} holds {array.max()}, which is too large for int64")
+    return array.astype(np.int64, order="C")
+
+
+def _ids_to_exclude(array: NDArray[Any], size: int | None) -> Ids:
+    ids = integers(array, "exclude")
+    if size is not None and (ids.min(initial=0) < -1 or ids.max(initial=0) > size):
         raise ValueError(
             f"exclude must hold ids below {size}, or -1 or {size} to leave nothing out, "
             f"but spans {ids.min()} to {ids.max()}"
