@@ -61,6 +61,12 @@ def test_every_metric(metric):
     assert_as_index(points, points[:9], **options)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "inner_product"])
+def test_a_scan_of_vectors_of_very_different_lengths(metric):
+    points = ((uniform(400, 20) - 0.5) * 100 ** uniform(400, 1, seed=2)).astype("f4")
+    assert_as_index(points, uniform(12, 20, seed=1) - 0.5, metric=metric, algorithm="scan")
+
+
 def test_a_function_with_negative_and_infinite_distances():
     def odd(query, point):
         return np.inf if point[0] == 3 else query[1] - point[1]

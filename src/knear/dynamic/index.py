@@ -386,16 +386,17 @@ class DynamicIndex:
             rows, in_range, _ = self._empty.checked(ordered)
         except ValueError as error:
             raise frames.with_name(error, segments.names) from None
-        several = None if exclude is None else checks.several_excluded(exclude, len(rows), None)
+        count, signed = len(rows), self._empty.metric.is_signed
+        several = None if exclude is None else checks.several_excluded(exclude, count, None)
         request = Request(
             rows,
-            inf if radius is inf else checks.nonnegative(radius, name, len(rows), "query"),
+            inf if radius is inf else checks.nonnegative(radius, name, count, "query", signed),
             None if mask is None else checks.mask(mask, segments.size),
-            None if exclude is None or several else checks.exclude(exclude, len(rows), None),
+            None if exclude is None or several else checks.exclude(exclude, count, None),
             workers=segments.settings.workers,
             in_range=in_range,
         )
-        return SegmentsEngine(self._merged_for(len(rows), segments), several), request
+        return SegmentsEngine(self._merged_for(count, segments), several), request
 
     def _merged_for(self, queries: int, segments: Segments) -> Segments:
         """The same points, in fewer segments if that pays. It never waits for another thread."""
