@@ -6,7 +6,7 @@ Each public name is imported on first use, so a program pays only for what it ca
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from knear.dynamic import DynamicIndex as DynamicIndex
