@@ -79,6 +79,11 @@ def batch_rows():
     yield "1M 3-D in batches of 2,000, a tenth queried first", tree, low, BATCH, BATCH // 10
     yield "1M 3-D through a window of 200k", tree, low, BATCH, BATCH, WINDOW
 
+    def walk():
+        return gaussian(1_000_000, 3).cumsum(axis=0)
+
+    yield "1M 3-D along a random walk, each batch queried first", tree, walk, BATCH, BATCH
+
     def wide(count):
         return gaussian(count, 384).astype(np.float32)
 
@@ -125,6 +130,7 @@ def one_at_a_time():
 def window_memory():
     print("\n### Memory in a window of 200k 3-D points\n")
     print("| Points seen | Held | Peak |\n|--:|--:|--:|")
+    stream(start_knear(3, None), uniform(WINDOW, 3), BATCH, BATCH)  # imports and compiles
     index, random = DynamicIndex(3), np.random.default_rng(0)
     tracemalloc.start()
     for seen in range(BATCH, 1_200_001, BATCH):

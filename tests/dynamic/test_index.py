@@ -144,6 +144,21 @@ def test_segments_stay_few_and_searches_merge_them(small_segments, monkeypatch):
     assert sizes(index) == [127]
 
 
+def test_a_search_begins_where_the_last_found_its_neighbours(small_segments):
+    measured = []
+
+    def gap(query, point):
+        measured.append(point[0])
+        return abs(query[0] - point[0])
+
+    index = DynamicIndex(1, gap)
+    index.add([[0], [1], [2], [3]])
+    index.add([[9]])
+    for query, nearest, first in (8, 4, 0), (8, 4, 9), (1, 1, 9), (1, 1, 0):
+        measured.clear()
+        assert (index.nearest([query]).indices.item(), measured[0]) == (nearest, first)
+
+
 def test_removed_points_give_their_memory_back():
     index, points, held = DynamicIndex(8, algorithm="plain"), uniform(1000, 8), []
     tracemalloc.start()

@@ -61,6 +61,7 @@ class DynamicIndex:
 
     _segments: Segments  # replaced whole by each change
     _overhead: float  # the sum of `Segments.overhead_of` over all searches so far
+    _newest_first = False  # the order of segments that the last search found best
 
     def __init__(
         self,
@@ -188,7 +189,8 @@ class DynamicIndex:
         k = checks.positive_integer(k, "k")
         engine, request = self._search(queries, max_distance, "max_distance", mask, exclude)
         memory.check_room("k", (len(request.queries) or 1) * k)
-        return engine.nearest(request, k)
+        found, self._newest_first = engine.nearest(request, k), engine.newest_first
+        return found
 
     def within(
         self,
@@ -396,7 +398,8 @@ class DynamicIndex:
             workers=segments.settings.workers,
             in_range=in_range,
         )
-        return SegmentsEngine(self._merged_for(count, segments), several), request
+        segments = self._merged_for(count, segments)
+        return SegmentsEngine(segments, several, self._newest_first), request
 
     def _merged_for(self, queries: int, segments: Segments) -> Segments:
         """The same points, in fewer segments if that pays. It never waits for another thread."""
