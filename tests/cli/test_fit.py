@@ -134,7 +134,7 @@ def test_the_report_lists_the_columns_and_keeps_text_as_text(knear, target):
     page = Path("r.html").read_text("utf-8")
     assert "&lt;b&gt;island" in page
     assert "given to --ignore" in page
-    assert page.count("<svg") == 3
+    assert page.count('role="img"') == 4
 
 
 @pytest.mark.parametrize(

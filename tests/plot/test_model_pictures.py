@@ -1,4 +1,5 @@
 import io
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from sklearn.pipeline import make_pipeline
 
 from knear import plot
 from knear.plot import style
-from knear.plot.importance import important_columns
+from knear.plot.reporting import calibration
+from knear.plot.reporting.pair import important_columns
+from knear.plot.text import distinct
 
 rng = np.random.default_rng(0)
 POINTS = rng.random((60, 2)) * (1, 3)
@@ -200,3 +203,51 @@ def test_standardised_regions_do_not_depend_on_the_order_of_rows():
 def test_a_series_names_its_axis():
     [panel] = plot.regression(pd.Series([1, 2, 3], name="age"), [4, 5, 6], k=1, resolution=4)
     assert panel.get_xlabel() == "age"
+
+
+def test_a_stray_value_sets_neither_the_axes_nor_the_colours():
+    points, values = POINTS.copy(), POINTS.sum(axis=1)
+    points[0, 0] = values[1] = 9999
+    [regions] = plot.regions(points, LABELS, k=1, resolution=10)
+    [surface] = plot.regression(points, values, k=1, resolution=10)
+    [curve] = plot.regression(points[:, 0], values, k=1, resolution=10)
+    errors = plot.residuals(values, POINTS.sum(axis=1))
+    assert max(ax.get_xlim()[1] for ax in (regions, surface, curve)) < 1.1
+    assert max(surface.images[0].norm.vmax, curve.get_ylim()[1], errors.get_ylim()[1]) < 4.5
+    assert texts(regions.texts) == texts(errors.texts) == ["1 far point lies outside"]
+    assert texts(curve.texts) == ["2 far points lie outside"]
+
+
+@pytest.mark.parametrize("most", [11, 42])
+@pytest.mark.parametrize(
+    "parts",
+    [["1", "2", "10"], ["", "x", "xx"], ["a" * 99 + "1" + "a" * 99, "a" * 199, "b"], "\n\t"],
+)
+def test_long_labels_that_differ_stay_different(parts, most):
+    labels = distinct((f"{'w' * 60}{part}{'z' * 60}" for part in parts), most)
+    assert len(set(labels)) == len(parts)
+    assert max(map(len, labels)) <= most + 3
+
+
+def test_prices_are_written_out_and_their_ticks_do_not_collide():
+    prices = np.linspace(1e5, 9e5, 50)
+    ax = plot.residuals(prices + 264_913, prices, Figure((2.5, 2), layout="constrained").subplots())
+    ax.figure.draw_without_rendering()
+    assert ax.get_title("left").endswith(" 264,913")
+    ticks = [tick for tick in ax.get_xticklabels() if tick.get_text()]
+    assert all(tick.get_text() == f"{tick.get_position()[0]:,.0f}" for tick in ticks)
+    assert ticks
+    assert not any(
+        a.get_window_extent().overlaps(b.get_window_extent()) for a, b in pairwise(ticks)
+    )
+
+
+def test_k_that_doubles_is_evenly_spaced():
+    assert plot.validation_curve([([1, 2, 4, 8, 11], range(5))]).get_xscale() == "log"
+    assert plot.validation_curve([([1, 2, 3, 4, 5], range(5))]).get_xscale() == "linear"
+
+
+def test_calibration_sets_each_claim_against_what_happened():
+    claims, is_right = np.repeat([0.6, 1.0], 50), np.arange(100) >= 30
+    assert np.ravel(calibration.reliability(claims, is_right)) == pytest.approx([0.6, 1, 0.4, 1])
+    assert calibration.coverage(np.arange(100) / 100) == pytest.approx(calibration.LEVELS)

@@ -6,6 +6,7 @@ from click import argument, command, option
 
 from knear.cli.options import Read, device_option, json_flag, reads_tables
 from knear.cli.terminal import say, say_json, say_table
+from knear.numerals import readable
 
 _MOST_COLUMNS, _MOST_NEIGHBOURS = 12, 12
 
@@ -41,27 +42,42 @@ def explain(read: Read, model: str, table: str, row: int, as_json: bool, device:
         say_json(why)
         return
     target = str(loaded.schema.target)
-    say(f"Row {row}: {target} is predicted to be {_outcome(why['prediction'], 6)}")
+    say(*verdict(why, f"Row {row}: {target}"), "")
+    shown, shares = why["neighbours"][:_MOST_NEIGHBOURS], why["shares"]
+    weightiest = sorted(shares, key=shares.get, reverse=True)[:_MOST_COLUMNS]
+    cells, footnotes = neighbour_table(why, target, weightiest, _MOST_NEIGHBOURS)
+    say_table(cells, left=2)
+    if _is_adjusted(why):
+        changes = (f"Row {each['row']}: {_adjustments(each['adjustments'], 4)}" for each in shown)
+        footnotes += ["", *changes]
+    if len(shown) < (count := len(why["neighbours"])) or len(shares) > _MOST_COLUMNS:
+        footnotes.append(f"--json has all {count:,} neighbours and {len(shares):,} columns.")
+    for line in footnotes:
+        say(line)
+
+
+def verdict(why: dict[str, Any], subject: str) -> list[str]:
+    """An explanation's prediction, and how the neighbours came to it."""
+    lines = [f"{subject} is predicted to be {_outcome(why['prediction'], 6)}"]
     if "votes" in why:
         votes = [f"{name} {share:.0%}" for name, share in why["votes"].items() if share >= 0.005]
-        say(f"Votes: {', '.join(votes)}")
-    if is_adjusted := any(why.get("adjustments", {}).values()):
-        mean, changes = (
-            _outcome(why["unadjusted"], 6),
-            _adjustments(why["adjustments"], _MOST_COLUMNS),
-        )
-        say(f"That is the neighbours' mean of {mean}, adjusted by {changes}")
+        lines.append(f"Votes: {', '.join(votes)}")
+    if _is_adjusted(why):
+        changes = _adjustments(why["adjustments"], _MOST_COLUMNS)
+        mean = _outcome(why["unadjusted"], 6)
+        lines.append(f"That is the neighbours' mean of {mean}, adjusted by {changes}")
     if why["far"]:
-        say("This row is far from all of the training rows, so trust the prediction less.")
-    say("")
-    _list_neighbours(why, target, is_adjusted)
+        lines.append("This row is far from all of the training rows, so trust the prediction less.")
+    return lines
 
 
-def _list_neighbours(why: dict[str, Any], target: str, is_adjusted: bool) -> None:
-    shares, neighbours = why["shares"], why["neighbours"]
-    weightiest = sorted(shares, key=shares.get, reverse=True)[:_MOST_COLUMNS]
-    names = [name for name in shares if name in weightiest]
-    shown, rest = neighbours[:_MOST_NEIGHBOURS], neighbours[_MOST_NEIGHBOURS:]
+def neighbour_table(
+    why: dict[str, Any], target: str, columns: list[str], most_neighbours: int
+) -> tuple[list[list[str]], list[str]]:
+    """The rows of cells, headings first, and any footnote."""
+    shares, neighbours, is_adjusted = why["shares"], why["neighbours"], _is_adjusted(why)
+    names = [name for name in shares if name in columns]
+    shown, rest = neighbours[:most_neighbours], neighbours[most_neighbours:]
     heads = ["row", target, *["adjusted"] * is_adjusted, "vote", "distance"]
     blanks = [""] * (len(heads) - 1)
     rows = [[*heads, *names], ["this", *blanks, *_cells(why, names)]]
@@ -73,13 +89,12 @@ def _list_neighbours(why: dict[str, Any], target: str, is_adjusted: bool) -> Non
         vote = [*blanks[2:], f"{sum(each['vote'] for each in rest):.0%}", ""]
         rows.append([f"{len(rest):,} more", *vote, *[""] * len(names)])
     rows.append(["share of distance", *blanks, *(f"{shares[name]:.0%}" for name in names)])
-    say_table(rows, left=2)
-    if any(set(each["filled"]) & set(names) for each in (why, *shown)):
-        say("* missing in the table, and filled in")
-    if is_adjusted:
-        say("", *(f"Row {each['row']}: {_adjustments(each['adjustments'], 4)}" for each in shown))
-    if len(names) < len(shares) or rest:
-        say(f"--json has all {len(neighbours):,} neighbours and {len(shares):,} columns.")
+    has_gaps = any(set(each["filled"]) & set(names) for each in (why, *shown))
+    return rows, ["* missing in the table, and filled in"] * has_gaps
+
+
+def _is_adjusted(why: dict[str, Any]) -> bool:
+    return any(why.get("adjustments", {}).values())
 
 
 def _adjustments(amounts: dict[str, float], most: int) -> str:
@@ -95,7 +110,7 @@ def _adjustments(amounts: dict[str, float], most: int) -> str:
 
 
 def _outcome(target: str | float, digits: int) -> str:
-    return target if isinstance(target, str) else f"{target:.{digits}g}"
+    return target if isinstance(target, str) else readable(target, digits)
 
 
 def _cells(row: dict[str, Any], names: list[str]) -> list[str]:

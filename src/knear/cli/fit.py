@@ -9,14 +9,12 @@ from click import Choice, argument, command, option
 from knear.cli import options
 from knear.cli.destination import check_destination
 from knear.cli.options import Read, columns_option, reads_tables
-from knear.cli.scores import account
+from knear.cli.scores import account, column_lines, task_text
 from knear.cli.terminal import say_json, say_table, track
 
-_MOST_NAMES = 20
 _OBJECTIVES = "accuracy", "balanced-accuracy", "f1", "log-loss", "r2", "mae"
 _WEIGHTS = "uniform", "distance", "gaussian", "triangular", "epanechnikov"
 _SCALINGS = "learned", "standard", "range", "none"
-_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vector": "Vectors"}
 
 
 @command()
@@ -78,13 +76,14 @@ def fit(
     design = Design(asked["weight"], asked["time"], not asked["no_group"])
     pins = Pins._make(map(asked.pop, ("k", "p", "weights", "scaling", "optimize")))
     watch = partial(track, doing="Tuning")
-    result = training.fit(read(table), roles, design, pins, watch, device, bool(report))
+    source = read(table)
+    result = training.fit(source, roles, design, pins, watch, device, bool(report))
     if output:
         result.model.save(output)
     if report:
         from knear.cli.report import write_report
 
-        write_report(result, report)
+        write_report(result, pins, source.notes, report)
     if as_json:
         say_json(result.summary)
     else:
@@ -92,23 +91,10 @@ def fit(
 
 
 def _describe(summary: dict[str, Any], output: Path | None) -> None:
-    classes = f", {len(summary['classes']):,} classes" if summary["classes"] else ""
     rows = [
-        ("Task", f"{summary['task']} of {summary['target']}: {summary['rows']:,} rows{classes}")
-    ]
-    for kind, label in _KINDS.items():
-        rows.append((label, _some([name for name, its in summary["kinds"].items() if its == kind])))
-    rows.append(("Missing", _some([f"{name} ({n:,})" for name, n in summary["missing"].items()])))
-    for reason in dict.fromkeys(summary["dropped"].values()):
-        names = [name for name, its in summary["dropped"].items() if its == reason]
-        rows.append(("Dropped", f"{_some(names)}: {reason}"))
-    rows += [
+        ("Task", task_text(summary)),
+        *column_lines(summary),
         *account(summary).items(),
         ("Saved", str(output or "no: add -o MODEL to keep the model")),
     ]
     say_table([row for row in rows if row[1]], left=2)
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+from knear.numerals import readable
+
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 8, 0.005
+_MOST_NAMES = 20
+_KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vector": "Vectors"}
 
 
 def score_text(result: dict[str, Any]) -> str:
@@ -12,6 +16,15 @@ def score_text(result: dict[str, Any]) -> str:
     blind = {"accuracy": "majority ", "r2": "mean ", "mae": "median "}.get(metric, "")
     baseline = f"{blind}baseline {_figure(metric, result['baseline'])}"
     return f"{OBJECTIVES[metric].title} {_with_interval(metric, result)[:-1]}; {baseline})"
+
+
+def task_text(summary: dict[str, Any]) -> str:
+    classes = f", {len(summary['classes']):,} classes" if summary["classes"] else ""
+    return f"{summary['task']} of {summary['target']}: {summary['rows']:,} rows{classes}"
+
+
+def missing_text(summary: dict[str, Any]) -> str:
+    return _some([f"{name} ({count:,})" for name, count in summary["missing"].items()])
 
 
 def account(summary: dict[str, Any]) -> dict[str, str]:
@@ -40,8 +53,26 @@ def account(summary: dict[str, Any]) -> dict[str, str]:
     }
 
 
+def column_lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """The columns by kind, their gaps, and those that were dropped."""
+    lines = [
+        (label, _some([name for name, its in summary["kinds"].items() if its == kind]))
+        for kind, label in _KINDS.items()
+    ]
+    lines.append(("Missing", missing_text(summary)))
+    for reason in dict.fromkeys(summary["dropped"].values()):
+        names = [name for name, its in summary["dropped"].items() if its == reason]
+        lines.append(("Dropped", f"{_some(names)}: {reason}"))
+    return lines
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
+
+
 def _figure(metric: str, score: float) -> str:
-    return f"{score:.4g}" if metric == "mae" else f"{score:z.3f}"
+    return readable(score) if metric == "mae" else f"{score:z.3f}"
 
 
 def _with_interval(metric: str, result: dict[str, Any]) -> str:

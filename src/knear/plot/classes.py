@@ -43,8 +43,12 @@ def classes_of(labels: NDArray[Any]) -> tuple[Any, Any]:
 class ClassDots:
     """Labelled points, as dots that look like their class."""
 
-    def __init__(self, points: Floats, labels: NDArray[Any]) -> None:
-        self.classes, self.codes = classes_of(labels)
+    def __init__(self, points: Floats, labels: NDArray[Any], others: Any = ()) -> None:
+        """`others` are classes that need a colour even if no point has them."""
+        self.classes, codes = classes_of(
+            np.concatenate([labels, others]) if len(others) else labels
+        )
+        self.codes, self.other_codes = np.split(codes, [len(labels)])
         numbers = np.arange(len(self.classes))
         self.colours = COLOURS[numbers % len(COLOURS)]
         rows, note = style.sample(len(points))
@@ -66,7 +70,11 @@ class ClassDots:
 
     def draw_key(self, ax: Axes) -> None:
         """For the largest classes."""
-        named = np.sort(np.argsort(-np.bincount(self.codes), kind="stable")[:MOST_IN_KEY])
+        named = np.sort(
+            np.argsort(-np.bincount(self.codes, minlength=len(self.classes)), kind="stable")[
+                :MOST_IN_KEY
+            ]
+        )
         looks = ({"marker": self._markers[c], "color": self.colours[c]} for c in named)
         marks = [Line2D([], [], ls="", mew=0, **look) for look in looks]
         names = list(self.classes[named])

@@ -32,10 +32,10 @@ def asset(name: str) -> Html:
     return Html(files(__package__).joinpath(name).read_text("utf-8"))
 
 
-def svg(figure: Figure, description: str) -> Html:
-    """The figure with its text left as text, for the browser to set in any script."""
+def svg(figure: Figure, name: str) -> Html:
+    """With its text left for the browser to set. `name` keeps its ids apart from other figures'."""
     buffer = io.StringIO()
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": description, "svg.image_inline": True}
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": name, "svg.image_inline": True}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(
@@ -45,7 +45,7 @@ def svg(figure: Figure, description: str) -> Html:
             metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")),
         )
     drawing = buffer.getvalue()
-    return tag("div", Html(drawing[drawing.index("<svg") :]), role="img", aria_label=description)
+    return Html(drawing[drawing.index("<svg") :])
 
 
 def page(title: str, *body: Html) -> str:

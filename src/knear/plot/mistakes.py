@@ -7,16 +7,18 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
 from rich.cells import cell_len
 
+from knear.numerals import readable
 from knear.plot import style
 from knear.plot.classes import classes_of
+from knear.plot.text import as_typed, distinct
 
-MOST_CLASSES = 30
+MOST_CLASSES, LONGEST_NAME = 30, 32
 
 
 def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw how often each class was taken for each other, shaded by its share of the actual class.
 
-    Of more than 30 classes, those in the commonest mistakes are drawn.
+    Of more than 30 classes, or more than fit, those in the commonest mistakes are drawn.
 
     Parameters
     ----------
@@ -40,20 +42,23 @@ def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
     totals = np.bincount(truth, minlength=len(classes))
     mistakes, times = np.unique(pairs[:, truth != guess], axis=1, return_counts=True)
     ranked = [*mistakes.T[np.argsort(-times, kind="stable")].flat, *np.argsort(-totals)]
-    shown = sorted(list(dict.fromkeys(ranked))[:MOST_CLASSES])
+    ax = style.axes(ax, confusion_size(classes, len(truth)))
+    labels = distinct(classes, 11 if style.is_phone(ax) else LONGEST_NAME)
+    widest = max(map(cell_len, labels))
+    side = min(ax.bbox.size) * 72 / ax.figure.dpi - 3 * widest  # in points
+    digits = _ems(np.unique(pairs, axis=1, return_counts=True)[1].max())
+    fit = max(2, int(side / (digits * style.SMALLEST_TEXT)))
+    shown = sorted(list(dict.fromkeys(ranked))[: min(MOST_CLASSES, fit)])
     counts = np.array(
         [np.bincount(guess[truth == c], minlength=len(classes))[shown] for c in shown]
     )
     shares = counts / np.maximum(totals[shown], 1)[:, None]
 
-    ax = style.axes(ax, confusion_size(classes))
     edges = np.arange(len(shown) + 1) - 0.5
     ax.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1.15, ec="white", lw=1)
     ax.set(aspect="equal", ylim=edges[[-1, 0]])
-    names = [style.short(name) for name in classes[shown]]
-    widest = max(map(cell_len, names))
-    cell = (min(ax.bbox.size) * 72 / ax.figure.dpi - 3 * widest) / len(shown)  # in points
-    size = np.clip(cell / (0.62 * len(str(counts.max())) + 0.2), 3, 11)
+    names, cell = [labels[code] for code in shown], side / len(shown)
+    size = np.clip(cell / digits, style.SMALLEST_TEXT, 11)
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.65 else style.INK
         ax.text(column, row, counts[row, column], size=size, color=colour, ha="center", va="center")
@@ -61,7 +66,7 @@ def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
     slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(range(len(names)), names, **slant)
     ax.set_yticks(range(len(names)), names)
-    style.as_typed([*ax.get_xticklabels(), *ax.get_yticklabels()])
+    as_typed([*ax.get_xticklabels(), *ax.get_yticklabels()])
     style.label(ax, "predicted", "actual")
     note = f"The {len(shown)} of {len(classes):,} classes in the commonest mistakes"
     heading = f"{np.sum(truth == guess):,} of {len(truth):,} right"
@@ -69,10 +74,16 @@ def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
     return ax
 
 
-def confusion_size(classes: Any) -> tuple[float, float]:
-    names = max(cell_len(style.short(name)) for name in classes)
-    side = 2.8 + 0.22 * min(len(classes), MOST_CLASSES) + 0.065 * names
+def confusion_size(classes: Any, rows: int) -> tuple[float, float]:
+    names = max(map(cell_len, distinct(classes, LONGEST_NAME)))
+    cell = 1.3 * _ems(rows // len(classes)) * style.SMALLEST_TEXT / 72
+    side = 2.8 + max(cell, 0.22) * min(len(classes), MOST_CLASSES) + 0.065 * names
     return side + 0.5 + 0.015 * names, side
+
+
+def _ems(count: int) -> float:
+    """The side of a cell that holds this count, in font sizes."""
+    return max(1.4, 0.62 * len(str(count)) + 0.2)
 
 
 def residuals(
@@ -101,7 +112,9 @@ def residuals(
     """
     actual, predicted = (values.astype(float) for values in _check_pair(actual, predicted))
     errors = actual - predicted
+    in_view = style.in_bulk(np.column_stack([predicted, actual]))
     rows, note = style.sample(len(errors))
+    rows = rows[in_view[rows]]
     ax = style.axes(ax, (7, 4))
     ax.axhline(0, color=style.INK, lw=0.8)
     ax.scatter(
@@ -109,7 +122,9 @@ def residuals(
     )
     style.label(ax, f"predicted {target}", "actual − predicted")
     typical = np.hypot.reduce(errors, initial=0) / np.sqrt(len(errors))  # squares may overflow
-    style.title(ax, f"Residuals: root mean square {typical:.4g}", note)
+    style.title(
+        ax, f"Residuals: root mean square {readable(typical)}", note, style.strays_note(in_view)
+    )
     return ax
 
 

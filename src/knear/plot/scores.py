@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from knear.numerals import readable
 from knear.plot import style
 
 if TYPE_CHECKING:
@@ -89,9 +90,11 @@ def validation_curve(
         ax.plot(curve.k, curve.scores, dashes, color=colour, lw=1.3, label=curve.name)
     ax.axvline(ks[best], color=style.VERMILION, lw=1, zorder=1)
     ax.plot(ks[best], scores[best], "o", ms=8, color=style.VERMILION, zorder=4)
-    side = 1 if ks[best] <= (ks.min() + ks.max()) / 2 else -1
+    doubles = len(ks) > 3 and (ks[1:-1] >= 2 * ks[:-2]).all()  # the last may be all that there are
+    middle = np.sqrt(ks.min() * ks.max()) if doubles else (ks.min() + ks.max()) / 2
+    side = 1 if ks[best] <= middle else -1
     mark = ax.annotate(
-        f"k = {ks[best]}: {scores[best]:.4g}",
+        f"k = {ks[best]}: {readable(scores[best])}",
         (ks[best], 1),
         (5 * side, -5),
         xycoords=("data", "axes fraction"),
@@ -99,7 +102,13 @@ def validation_curve(
     )
     mark.set(color=style.VERMILION, weight="bold", va="top", ha="left" if side > 0 else "right")
     ax.margins(y=0.14)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    if doubles:
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter("{x:.0f}")
+    else:
+        bins = 5 if style.is_phone(ax) else 10
+        ticks = MaxNLocator(bins, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
+        ax.xaxis.set_major_locator(ticks)
     ax.grid(axis="y", color=style.FAINT, alpha=0.4, lw=0.6)
     style.key(ax, *ax.get_legend_handles_labels())
     style.label(ax, "k, the number of neighbours", score)

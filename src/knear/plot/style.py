@@ -1,18 +1,22 @@
-"""What every picture shares: colours, axes, notes and the display of users' text."""
+"""What every picture shares: colours, axes, notes and keys."""
 
-import unicodedata
+import math
+import textwrap
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.text import Text
+from matplotlib.axis import XAxis
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from numpy.typing import NDArray
+from rich.cells import cell_len
 
-from knear.arrays import Floats
+from knear.arrays import Flags, Floats
+from knear.numerals import readable
+from knear.plot.text import as_typed, distinct, short
 
 # Masataka Okabe and Kei Ito's palette, whose colours stay apart in all common colour blindness.
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
@@ -21,6 +25,46 @@ INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#b8c0c8"
 
 MOST_DOTS = 20_000
 LARGEST = 1e150  # Matplotlib squares coordinates
+SMALLEST_TEXT = 8.5  # points, which is just over 11 pixels
+PHONE_CHARACTERS = 40  # in a line of small text
+
+
+class PhoneFigure(Figure):
+    """One narrow picture, whose title and key take its whole width, above and below the axes."""
+
+
+class FullNumbers(ScalarFormatter):
+    """Ticks that read 250,000, with no power of ten or offset in a corner."""
+
+    def __init__(self) -> None:
+        super().__init__(useOffset=False)
+        self.set_powerlimits((-6, 12))
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        text = super().__call__(x, pos)
+        return (
+            readable(x, 12).replace("-", "−")
+            if 1e4 <= abs(x) < 1e12 and not self.get_offset()
+            else text
+        )
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        """Along the bottom, only as many as have room."""
+        labels = super().format_ticks(values)
+        if not isinstance(self.axis, XAxis) or len(values) < 2:
+            return labels
+        ax = self.axis.axes
+        gap = ax.bbox.width * 72 / ax.figure.dpi * (values[1] - values[0]) / np.ptp(ax.get_xlim())
+        stride = math.ceil(5.5 * (max(map(len, labels)) + 1) / abs(gap))
+        return [text * ((at - 1) % stride == 0) for at, text in enumerate(labels)]
+
+
+def is_phone(ax: Axes) -> bool:
+    return isinstance(ax.figure, PhoneFigure)
+
+
+def few_ticks(most: int) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10])
 
 
 def row_of_axes(count: int, size: tuple[float, float]) -> list[Axes]:
@@ -36,32 +80,69 @@ def axes(ax: Axes | None, size: tuple[float, float] = (6, 4.5)) -> Axes:
     ax = ax or row_of_axes(1, size)[0]
     ax.spines[:].set_color(FAINT)
     ax.tick_params(color=FAINT, labelcolor=MUTED, labelsize=9)
+    for axis in ax.xaxis, ax.yaxis:
+        if axis.isDefault_majfmt and axis.get_scale() == "linear":
+            axis.set_major_formatter(FullNumbers())
+    if is_phone(ax):
+        ax.xaxis.set_major_locator(few_ticks(4))
     return ax
 
 
 def label(ax: Axes, x: object, y: object) -> None:
-    as_typed([ax.set_xlabel(short(x), color=INK), ax.set_ylabel(short(y), color=INK)])
+    most = 27 if is_phone(ax) else 42
+    as_typed([ax.set_xlabel(short(x, most), color=INK), ax.set_ylabel(short(y, most), color=INK)])
 
 
 def title(ax: Axes, *parts: str) -> None:
     """Head the axes with the first part. Any others say what the picture leaves out."""
-    heading, *notes = "\n".join(filter(None, parts)).split("\n")
+    heading, notes = parts[0], list(filter(None, parts[1:]))
+    if is_phone(ax):
+        lines = (line for part in parts for line in textwrap.wrap(part, PHONE_CHARACTERS))
+        as_typed([ax.figure.suptitle("\n".join(lines), x=0.02, ha="left", color=INK, size=9)])
+        return
     ax.set_title(heading, loc="left", color=INK, fontsize=11, pad=7 + 11 * len(notes))
     if notes:
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         text = "\n".join(notes)
-        as_typed([ax.annotate(text, (0, 1), (0, 4), va="bottom", color=MUTED, size=8.5, **place)])
+        note = ax.annotate(text, (0, 1), (0, 4), va="bottom", size=SMALLEST_TEXT, **place)
+        note.set_color(MUTED)
+        as_typed([note])
 
 
 def key(ax: Axes, marks: Sequence[Artist], names: Iterable[object]) -> None:
-    """A legend to the right of the axes, where it hides nothing."""
+    """A legend beside or below the axes, where it hides nothing."""
     blanks = [" "] * len(marks)  # Matplotlib gives a meaning to a name that starts with _
-    legend = ax.legend(
-        marks, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(short(name))
+    look: dict[str, Any] = {"frameon": False, "fontsize": 9}
+    if isinstance(figure := ax.figure, PhoneFigure):
+        labels = distinct(names, PHONE_CHARACTERS - 8)
+        columns = max(1, PHONE_CHARACTERS // (max(map(cell_len, labels)) + 8))
+        figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
+        legend = figure.legend(marks, blanks, loc="outside lower left", ncols=columns, **look)
+    else:
+        labels = distinct(names)
+        legend = ax.legend(marks, blanks, loc="upper left", bbox_to_anchor=(1, 1), **look)
+    for text, name in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(name)
     as_typed(legend.get_texts())
+
+
+def in_bulk(points: Floats) -> Flags:
+    """Which rows are not strays, such as a 9999 among ages, that would flatten the others.
+
+    A stray lies beyond the central 96% of a column by over twice their range.
+
+    >>> in_bulk(np.array([[*range(9), 9999]]).T).sum().item()
+    9
+    """
+    trimmed = max(1, len(points) // 50) * (len(points) >= 10)
+    low, high = np.sort(points, axis=0)[[trimmed, -1 - trimmed]]
+    reach = np.where(high > low, 2 * (high - low), np.inf)
+    return np.asarray(~((points < low - reach) | (points > high + reach)).any(axis=1))
+
+
+def strays_note(in_view: Flags) -> str:
+    count = np.count_nonzero(~in_view)
+    return f"{count:,} far point{'s lie' if count > 1 else ' lies'} outside" if count else ""
 
 
 def padded(points: Floats, share: float) -> Floats:
@@ -84,30 +165,3 @@ def dots(count: int) -> dict[str, Any]:
     """Settings for a scatter of this many points that neither hides them nor bloats an SVG."""
     area = float(np.clip(7000 / max(count, 1), 2.5, 34))
     return {"s": area, "linewidths": 0.3 if area > 8 else 0.12, "rasterized": count > 1500}
-
-
-def short(value: object, most: int = 42) -> str:
-    """`value` on one line, its middle left out if it is long: labels often differ at the end."""
-    text = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in str(value))
-    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) + 1 :]}"
-
-
-def as_typed(texts: Iterable[Text]) -> None:
-    """Show these as they are: never as mathematics, and in a font that has their script."""
-    for text in texts:
-        foreign = sorted({_family_with(c) for c in text.get_text() if not c.isascii()} - {""})
-        text.set(parse_math=False, usetex=False, fontfamily=[*text.get_fontfamily(), *foreign])
-
-
-@cache
-def _family_with(character: str) -> str:
-    """An installed font family that draws `character`, sans-serif for choice, or ''."""
-    upright = (f for f in font_manager.fontManager.ttflist if f.style == "normal")
-    for font in sorted(upright, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name)):
-        try:
-            glyph = font_manager.get_font(font.fname).get_char_index(ord(character))
-        except OSError:  # removed since Matplotlib listed it
-            continue
-        if glyph and font.weight == 400 and not font.name.replace(" ", "").startswith("LastResort"):
-            return font.name
-    return ""

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from knear.plot import style
+from knear.plot.text import as_typed, short
 from knear.plot.textbook.labels import point_labels
 from knear.plot.textbook.replay import STYLES, Progress
 from knear.textbook import Node, Search, Tree
@@ -68,9 +69,9 @@ class TreeDrawing:
         levels, self.collapsed = min(height, LEVELS), height > LEVELS
         ax.set(xlim=(0, 1), ylim=(max(levels, 3) - 0.5, -0.5), xticks=[], frame_on=False)
         splits = [tree.names[depth % len(tree.names)] for depth in range(min(height, LEVELS) - 1)]
-        ax.set_yticks(range(len(splits)), [f"splits {style.short(name, 15)}" for name in splits])
+        ax.set_yticks(range(len(splits)), [f"splits {short(name, 15)}" for name in splits])
         ax.tick_params(length=0)
-        style.as_typed(ax.get_yticklabels())
+        as_typed(ax.get_yticklabels())
 
         nodes = [position.node for position in self.layout]
         states = progress.states(nodes)

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from knear.arrays import Floats
+from knear.plot.style import few_ticks
 from knear.plot.textbook.diagram import LEVELS, layout
 from knear.plot.textbook.labels import point_labels
 from knear.plot.textbook.replay import STYLES, Progress
@@ -108,7 +108,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     ticks = [
         [
             [(tick - low) / (high - low), numeral(tick)]
-            for tick in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high).tolist()
+            for tick in map(float, few_ticks(5).tick_values(low, high))
             if low <= tick <= high and name
         ]
         for name, (low, high) in zip(projection.names, scene.view.T.tolist(), strict=True)

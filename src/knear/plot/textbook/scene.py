@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.arrays import Floats
+from knear.arrays import Flags, Floats
 from knear.metrics.rescaled import Rescaled
 from knear.plot import style
+from knear.plot.text import short
 from knear.plot.textbook.labels import point_labels
 from knear.plot.textbook.replay import Progress
 from knear.textbook import Node, Search, Tree
@@ -52,7 +53,7 @@ class Projection:
 
     def ball_corners(self, radius: float) -> Floats:
         assert self.search
-        corners = self.place(self.search.query) + np.array([[-radius], [radius]])
+        corners: Floats = self.place(self.search.query) + np.array([[-radius], [radius]])
         if len(self.columns) == 1:
             corners[:, 1] = 0, radius * self.is_radial
         return corners
@@ -107,7 +108,7 @@ class Projection:
         return zoom
 
 
-def holds(view: Floats, places: Floats) -> Floats:
+def holds(view: Floats, places: Floats) -> Flags:
     return np.asarray(((view[0] <= places) & (places <= view[1])).all(axis=1))
 
 
@@ -173,7 +174,7 @@ class Scene:
             levels = f"{self.cells[-1].depth + 1} of {size.bit_length()} levels"
             notes.append(f"Planes of the top {levels} drawn")
         if self.projection.is_radial:
-            across = style.short(self.projection.names[0], 15)
+            across = short(self.projection.names[0], 15)
             notes.append(f"Distances from the query are true. Only the planes of {across} show")
         elif columns > 2:
             notes.append(f"Only the first 2 of {columns} columns, and their planes")

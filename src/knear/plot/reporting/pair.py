@@ -15,6 +15,12 @@ SHORTLIST = 6
 BINS = 8
 
 
+def can_be_drawn(values: NDArray[Any]) -> bool:
+    """Whether a column varies, and is known so often that any two such have rows in common."""
+    known = values[~np.isnan(values)]
+    return bool(2 * len(known) > len(values) and abs(known).max() < LARGEST and known.std() > 0)
+
+
 def important_columns(
     columns: Mapping[str, Any], targets: NDArray[Any], regression: bool
 ) -> list[str]:
@@ -26,12 +32,9 @@ def important_columns(
     goal = targets[rows].astype(float) if regression else classes_of(targets[rows])[1]
     standard = {}
     for name, column in columns.items():
-        if (abs(values := np.asarray(column, float)) >= LARGEST).any():
-            continue  # it could not be drawn
-        values = values[rows]
-        known = values[np.isfinite(values)]
-        if 2 * len(known) > len(values) and known.std() > 0:  # so any two have rows in common
-            standard[name] = np.where(np.isfinite(values), (values - known.mean()) / known.std(), 0)
+        whole = np.asarray(column, float)
+        if can_be_drawn(whole) and can_be_drawn(values := whole[rows]):
+            standard[name] = np.nan_to_num((values - np.nanmean(values)) / np.nanstd(values))
     if len(standard) <= 2:
         return list(standard)
 
