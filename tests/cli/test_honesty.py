@@ -210,3 +210,66 @@ def test_intervals_cover_and_widen_where_neighbours_disagree(knear, refusal, fit
     assert "between 0 and 1" in refusal("predict m new.csv --interval 90")
     assert "at most 0.9987" in refusal("predict m new.csv --interval 0.9999")
     assert "needs a model of classification" in refusal("predict m new.csv --probabilities")
+
+
+def test_an_oversampled_class_is_not_found_by_its_own_copies(fit):
+    table = noisy(300).assign(y=np.where(np.arange(300) < 25, "rare", "usual"))
+    summary = fit(pd.concat([table, *[table[:25]] * 10]))
+    assert (summary["copies"], summary["beats_baseline"]) == (250, False)
+
+
+def test_rows_drawn_from_a_small_set_are_no_copies_though_columns_agree(fit):
+    age = np.random.default_rng(0).integers(18, 80, 400)
+    summary = fit(pd.DataFrame({"age": age, "band": age // 10, "y": age % 7 > 3}))
+    assert summary["copies"] == 0
+    assert summary["score"] > 0.9
+
+
+def test_a_determining_column_is_named_despite_its_gaps(fit):
+    frame = noisy(200).assign(y=lambda f: f.a + f.b, c=lambda f: (1.2 * f.y).where(f.c < 0.8))
+    assert fit(frame.drop(columns="b"))["determining"] == ["c"]
+
+
+def test_few_groups_give_a_wide_interval(fit):
+    summary = fit(noisy(120).assign(y=lambda f: f.a + f.b**3, g=np.arange(120) % 4), "--group g")
+    t = (summary["score"] - summary["interval"][0]) / summary["error"]
+    assert t == pytest.approx(3.18, abs=0.05)  # Student's, for three degrees of freedom
+
+
+def test_extreme_targets_are_named_and_their_logarithm_is_learnt(knear, fit):
+    frame = noisy(200).assign(y=lambda f: np.exp(3 * f.a + 3 * f.b)).drop(columns="b")
+    assert fit(frame)["extreme_row"] == (row := frame.y.argmax() + 1)
+    assert f"as in row {row}; mend them, or predict their log" in knear("fit t.csv --target y").out
+    summary = fit(frame.assign(y=np.log(frame.y)))
+    assert (summary["extreme_row"], summary["beats_baseline"]) == (None, True)
+
+
+def test_no_rare_class_is_sought_among_even_ones(knear, fit):
+    fit(noisy(100).drop(columns="a").assign(y=["up", "down"] * 50))
+    assert "baseline: these rows and columns say little" in knear("fit t.csv --target y").out
+
+
+def test_the_advice_on_later_rows_can_be_followed(knear, fit):
+    days = pd.Series(pd.date_range("2020", periods=40).repeat(2))
+    frame = noisy(80).assign(day=days.where(days.index > 0), shop=np.arange(80) % 7)
+    fit(frame)
+    advice = "fill its gaps and give it to --time in place of the groups"
+    assert advice in knear("fit t.csv --target y --group shop").out
+    assert fit(frame.assign(day=days), "--time day")["held_out"] == 16
+
+
+def test_a_k_that_is_too_large_names_one_that_works(fit, refusal):
+    assert fit(noisy(21), "-k 15")["k"] == 15
+    assert "only 15 rows to learn from, once some" in refusal("fit t.csv --target y -k 17")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("light", "heavy"), [(1e-150, 1), (1e-200, 1e200)])
+def test_rows_of_next_to_no_weight_have_no_say(fit, light, heavy):
+    frame = noisy(180).assign(w=[light, light, heavy] * 60)
+    frame["y"] = np.where((frame.a > 0) == (frame.w == heavy), "up", "down")
+    assert fit(frame, "--weight w")["score"] > 0.85
+    assert load_model("m").predict({"a": [-1, 1], "b": [0, 0], "c": [0, 0]}).tolist() == [
+        "down",
+        "up",
+    ]

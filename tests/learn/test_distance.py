@@ -89,3 +89,18 @@ def test_a_plain_distance_is_kept_where_it_predicts_better():
     values, order = np.hstack([shapes, random.random((225, 90)) < 0.012]), random.permutation(225)
     assert learned(values[order], order // 3 % 5, [ValueColumn(i) for i in range(110)]).is_plain
     assert not learned(*rows()).is_plain
+
+
+@pytest.mark.parametrize("stray", [1e6, -1e100])
+def test_one_stray_number_does_not_flatten_its_column(stray):
+    values, _ = rows()
+    values[0, 0] = stray
+    basis = columns.make_basis(values, NUMBERS)
+    assert basis.plain.sums(basis.knots.locate(values))[1:, 0].std() > 0.7
+
+
+def test_numbers_too_close_for_a_slope_count_as_equal():
+    values, targets = rows()
+    values[:, 2] *= 1e-310
+    values[:150, 3] = np.arange(150) * 5e-324
+    assert np.isfinite(learned(values, targets).embedding.embed(values)[0]).all()

@@ -7,6 +7,7 @@ from knear.numerals import readable
 _MOST_IMPORTANT, _LEAST_IMPORTANCE = 8, 0.005
 _MOST_NAMES = 20
 _KINDS = {"number": "Numbers", "date": "Dates", "category": "Categories", "vector": "Vectors"}
+_UNEVEN = 1.2  # times an equal share, for the commonest class
 
 
 def score_text(result: dict[str, Any]) -> str:
@@ -44,7 +45,7 @@ def account(summary: dict[str, Any]) -> dict[str, str]:
         "Held out": _held_out_text(summary),
         "Later rows": (
             f"{_with_interval(summary['metric'], later)} on the last {later['rows']:,} by "
-            f"{later['by']}; to tune for such rows, give it to --time"
+            f"{later['by']}; to tune for such rows, {_time_advice(summary)}"
             if later
             else ""
         ),
@@ -106,10 +107,21 @@ def _twins_text(summary: dict[str, Any]) -> str:
     return flattered if summary["twins"] else ""
 
 
+def _time_advice(summary: dict[str, Any]) -> str:
+    has_gaps = summary["later"]["by"] in summary["missing"]
+    instead = " in place of the groups" * bool(summary["group"])
+    return f"{'fill its gaps and ' * has_gaps}give it to --time{instead}"
+
+
 def _weakness_text(summary: dict[str, Any]) -> str:
-    advice = {
-        "accuracy": "; to find a rare class, add --optimize balanced-accuracy or --optimize f1",
-        "r2": "; if a few targets are extreme, add --optimize mae",
-    }
-    cause = advice.get(summary["metric"], ": these columns say little of the target")
+    has_rare_class = summary["baseline"] * len(summary["classes"]) > _UNEVEN
+    if summary["metric"] == "accuracy" and has_rare_class:
+        cause = "; to find a rare class, add --optimize balanced-accuracy or --optimize f1"
+    elif summary["extreme_row"]:  # no goal helps, since a prediction is a mean
+        cause = (
+            f": a few targets are extreme, as in row {summary['extreme_row']:,}; "
+            "mend them, or predict their logarithm"
+        )
+    else:
+        cause = ": these rows and columns say little of the target"
     return f"the model does not clearly beat its baseline{cause}"

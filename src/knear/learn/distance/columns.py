@@ -14,6 +14,8 @@ MOST_TERMS = 2000  # solving for more would take longer than all the rest
 _RAMP_TERMS = 500  # shared among the columns of numbers
 _ROWS_A_RAMP, _MOST_RAMPS = 300, 100
 _CODE_WIDTH = 8  # coordinates of a category
+_STRAY = 100  # widths beyond the bulk of a column; real heavy tails reach 30 or more
+_LEAST_GAP = 1e-300  # between knots, so that the slope from one to the next is finite
 
 
 class ValueColumn(NamedTuple):
@@ -78,10 +80,10 @@ def make_basis(values: Floats, columns: Sequence[ValueColumn]) -> Basis:
 
 
 def _number(values: Floats, ramps: int) -> _Part:
-    present = np.sort(values[~np.isnan(values)])
+    present = _clip_strays(np.sort(values[~np.isnan(values)]))
     has_gaps = 0 < len(present) < len(values)
-    if not len(present) or present[0] == present[-1]:  # all that can differ is whether it is there
-        is_missing = np.array([[0.0, has_gaps]])
+    if not len(present) or present[-1] - present[0] < _LEAST_GAP:
+        is_missing = np.array([[0.0, has_gaps]])  # all that can differ is whether it is there
         return _Part(np.zeros(1), is_missing, {LEVEL: is_missing}, 1e-300, 1e-300)
     # By the root of each value's count, so that a column of mostly zeros has knots elsewhere too.
     distinct, counts = np.unique(present, return_counts=True)
@@ -89,6 +91,7 @@ def _number(values: Floats, ramps: int) -> _Part:
     knots = distinct[np.unique(ranks.searchsorted(np.linspace(ranks[0], ranks[-1], ramps + 1)))]
 
     unit = power_of_two(max(present[-1], -present[0]))
+    knots = knots[np.append(True, knots[1:] - knots[:-1] >= _LEAST_GAP * max(1, unit) / ramps)]
     present, places = present / unit, np.append(knots, present[len(present) // 2]) / unit
     line = (places[None] - present.mean()) / present.std()
     terms = {LINE: line}
@@ -97,6 +100,22 @@ def _number(values: Floats, ramps: int) -> _Part:
     if has_gaps:
         terms[LEVEL] = np.eye(len(places))[-1:]
     return _Part(knots, line, terms, present.std() * unit, knots[-1] - knots[0])
+
+
+def _clip_strays(ascending: Floats) -> Floats:
+    """One huge value would so inflate the deviation that all of the others looked alike.
+
+    The bulk is all but the outermost 1% at each end. Strays end up one of its widths outside it.
+    """
+    edge = 1 + len(ascending) // 100
+    if len(ascending) < 20 or not (width := ascending[-1 - edge] - ascending[edge]):
+        return ascending
+    low, high = ascending[edge], ascending[-1 - edge]
+    if low - ascending[0] > _STRAY * width:
+        ascending = np.maximum(ascending, low - width)
+    if ascending[-1] - high > _STRAY * width:
+        ascending = np.minimum(ascending, high + width)
+    return ascending
 
 
 def _category(values: Floats, categories: int, most_levels: int) -> _Part:

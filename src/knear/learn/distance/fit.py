@@ -21,6 +21,7 @@ _MOST_QUERIES = 6000  # rows that are left out in turn
 _CHOOSING_QUERIES = 1000  # of them choose k, or more in a large table
 _PLAIN_QUERIES, _PLAIN_K = 300, 32  # a first look at the plain distance
 _CLOSE = 1.05  # which earns it a full one if its loss is within this factor
+_LEAST_MASS = 1e-12  # of a row, so that no vote underflows in float32
 
 
 class Unseen(NamedTuple):
@@ -56,11 +57,9 @@ def learn_distance(
     The `objective` "mae" or "log-loss" chooses k by that loss.
     """
     groups = None if left_out.groups is None else left_out.group_codes(len(values))
-    queries, (standard, unit) = (
-        left_out.queried(len(values))[:_MOST_QUERIES],
-        _standardised(targets),
-    )
-    sample = Sample(values, standard, mass / mass.mean(), queries, groups)
+    queries = left_out.queried(len(values))[:_MOST_QUERIES]
+    standard, unit = _standardised(targets)
+    sample = Sample(values, standard, np.maximum(mass / mass.mean(), _LEAST_MASS), queries, groups)
     basis = make_basis(values, columns)
     space = coordinates(basis, sample)
     # From the end, since the weights are learned on the first queries.

@@ -108,16 +108,19 @@ def scored(name: str, outcomes: Outcomes, groups: Ids | None = None) -> Score:
         error = float(learn.score(predictions, truth, groups, weights)[1])
     else:
         error = _jackknife(objective, outcomes, units)
+    t = _Z if groups is None else _students_t(int(units.max()))
     if objective.is_loss:
-        return Score(score, error, (max(0.0, score - _Z * error), score + _Z * error))
+        return Score(score, error, (max(0.0, score - t * error), score + t * error))
     if objective.task == "regression":
-        return Score(score, error, (score - _Z * error, min(1.0, score + _Z * error)))
+        return Score(score, error, (score - t * error, min(1.0, score + t * error)))
 
     # A share of rows. Where none or all are right they show no scatter, so go by their number.
     has_scatter, count = error > 1e-12 and 0 < score < 1, units.max() + 1.0
     if name in BY_THRESHOLD:
         count = min(count, 2 * np.unique(truth, return_counts=True)[1].min())
-    low, high = _wilson(score, score * (1 - score) / error**2 if has_scatter else count)
+    if has_scatter:
+        count = score * (1 - score) / (error * t / _Z) ** 2
+    low, high = _wilson(score, count)
     return Score(score, error if has_scatter else (high - low) / (2 * _Z), (low, high))
 
 
@@ -130,6 +133,11 @@ def _jackknife(objective: Objective, outcomes: Outcomes, units: Ids) -> float:
         [objective.measure(outcomes.take(np.flatnonzero(blocks != out))) for out in range(count)]
     )
     return float(np.hypot.reduce(scores - scores.mean()) * np.sqrt((count - 1) / count))
+
+
+def _students_t(freedom: int) -> float:
+    """What stands for 1.96 where few groups gave the error: Fisher's series, good to 3% from 2."""
+    return _Z + float(np.polyval([2.556, 2.822, 2.372, 0], 1 / max(freedom, 1)))
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:

@@ -14,6 +14,7 @@ from knear.tables.schema.inference import infer_features
 from knear.tables.schema.selection import Roles, read_groups
 
 _FEWEST_TIMES = 3  # one to hold out, one to tune on, and one to learn from
+_NO_WEIGHT = 1e-200  # of the largest: less would underflow in a vote, so it counts as 0
 _CONVINCING, _MOST_ROWS = 30, 5000
 _ALL_BUT = 0.93  # for a normal target, an R² of about 0.998
 
@@ -63,7 +64,7 @@ def with_roles(
         )
         rows = rows._replace(weights=weights)
     if rows.weights is not None:
-        rows = rows.take(np.flatnonzero(rows.weights))
+        rows = rows.take(np.flatnonzero(rows.weights > rows.weights.max() * _NO_WEIGHT))
         if (weightless := len(places) - rows.size) and not table.in_python:
             table.note(f"left out the rows of weight 0 ({weightless:,})")
         if rows.size < 2:
@@ -106,11 +107,25 @@ def determining(rows: TrainingSet) -> list[str]:
         if feature.kind == "vector":
             continue
         changes = abs(np.diff(steps[_order(values, steps, bool(feature.categories))]))
-        change = np.count_nonzero(changes) if data.task == "classification" else changes.sum()
+        if data.task == "classification":
+            change = np.count_nonzero(changes)
+        else:  # gaps sort last, and are passed over if they are the fewer
+            known = size if feature.categories else np.count_nonzero(~np.isnan(values))
+            change = changes[: known - 1].sum() * size / known if 2 * known > size else usual
         free = least + len(feature.categories) * (data.task == "classification")
         if change - free <= (1 - _ALL_BUT) * (usual - free) and free < usual / 2:
             names.append(feature.name)
     return names
+
+
+def extreme_row(rows: TrainingSet) -> int | None:
+    """The row, from 1, of the most extreme value, if 1% of the rows have half of the variance."""
+    if rows.data.task == "classification" or rows.size < _CONVINCING:
+        return None
+    deviations = abs(rows.data.targets - np.median(rows.data.targets))
+    squares = np.sort(np.square(deviations / (deviations.max() or 1)))
+    is_extreme = 2 * squares[-1 - rows.size // 100 :].sum() > squares.sum()
+    return int(rows.data.rows[deviations.argmax()]) + 1 if is_extreme else None
 
 
 def _order(values: Floats, steps: Floats | Ids, are_categories: bool) -> Ids:

@@ -14,9 +14,16 @@ from knear.tables.model.evaluation import Checked, checked, headline
 from knear.tables.model.fitted import Model
 from knear.tables.model.objectives import OBJECTIVES, USUAL, scored
 from knear.tables.model.predictor import MOST_LEFT_OUT, Predictor
-from knear.tables.model.roles import Design, determining, has_future, repeating_id, with_roles
+from knear.tables.model.roles import (
+    Design,
+    determining,
+    extreme_row,
+    has_future,
+    repeating_id,
+    with_roles,
+)
 from knear.tables.model.training_set import TrainingSet, latest
-from knear.tables.model.tuning import LEARNED, Pins, Tuned, tune
+from knear.tables.model.tuning import LEARNED, Pins, Tuned, most_k, require_k, tune
 from knear.tables.schema.features import by_feature, count_missing
 from knear.tables.schema.known import Track
 from knear.tables.schema.selection import Roles, gather
@@ -86,7 +93,7 @@ def prepare(
     data = given.data
     _check(table, pins, data.task)
     rows = with_roles(table, given, roles.group, design)
-    order, twins = rows.kinds()
+    order, twins = rows.content_order()
     rows, twins, count = rows.take(order), twins[order], rows.size
     twin_count = int(np.count_nonzero(np.bincount(twins)[twins] > 1))
     if (codes := copies.copies(rows, twins)) is not None:
@@ -138,6 +145,8 @@ def summarise(
     date, later = _later_rows(rows)
     # Each split has the rows to learn from, and those to check. The last one checks none.
     splits = [(~held, held) for held in folds] + later + [(np.ones(rows.size, bool), None)]
+    if pins.k is not None:  # the split with the fewest rows should be the one to refuse it
+        require_k(min((rows.take(np.flatnonzero(seen)) for seen, _ in splits), key=most_k), pins)
     searches = _LEARNING_SEARCHES if pins.learns else len(pins.searches)
     expect_work(searches * len(splits) * min(rows.size, MOST_LEFT_OUT), *rows.data.values.shape)
     # A small search spends half of its time on votes, so those run side by side, a thread each.
@@ -173,6 +182,7 @@ def summarise(
             if facts["twins"] and len(alone)
             else None
         ),
+        "extreme_row": extreme_row(rows),
         "later": None,
         "importance": dict(zip(facts["features"], predictor.importances.tolist(), strict=True)),
     }

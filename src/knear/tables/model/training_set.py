@@ -32,7 +32,7 @@ class TrainingSet(NamedTuple):
         groups = None if self.groups is None else self.groups[rows]
         return TrainingSet(self.data.take(rows), weights, groups, times)
 
-    def kinds(self) -> tuple[Ids, Ids]:
+    def content_order(self) -> tuple[Ids, Ids]:
         """An order of the rows by their contents, and a number that rows share if they are twins.
 
         Twins have all of the same features.
@@ -55,7 +55,7 @@ class TrainingSet(NamedTuple):
         return order, twins
 
     def shuffled(self) -> "TrainingSet":
-        """From the order of `kinds`. Groups are numbered as they come, whatever their names."""
+        """From the order of `content_order`. Groups are numbered as they come, whatever their names."""
         rows = self.take(np.random.default_rng(0).permutation(self.size))
         if rows.groups is None:
             return rows

@@ -47,15 +47,26 @@ class Tuned(NamedTuple):
 
 
 def tune(rows: TrainingSet, pins: Pins, device: str, workers: int | None) -> Tuned:
-    most = rows.left_out().fewest_kept(rows.size)
-    if pins.k is not None and pins.k > most and not _is_whole(pins):
-        raise ValueError(f"k = {pins.k} is too large: there are only {most} rows to learn from")
+    require_k(rows, pins)
     if pins.learns:
         return _learned(rows, pins, device, workers)
     return max(_textbook(rows, pins, device, workers), key=lambda trial: trial[0])[1]
 
 
-def _is_whole(pins: Pins) -> bool:
+def most_k(rows: TrainingSet) -> int:
+    """The fewest neighbours that any left-out row can have."""
+    return rows.left_out().fewest_kept(rows.size)
+
+
+def require_k(rows: TrainingSet, pins: Pins) -> None:
+    if pins.k is not None and not _pins_everything(pins) and pins.k > (most := most_k(rows)):
+        raise ValueError(
+            f"k = {pins.k} is too large: there are only {most} rows to learn from, "
+            "once some are held out"
+        )
+
+
+def _pins_everything(pins: Pins) -> bool:
     return None not in pins[:4] and pins.objective is None
 
 
@@ -103,7 +114,7 @@ def _textbook(
         predictor = Predictor(
             own, distance, setting, goal, None, device, workers, unique.get(magnitudes)
         )
-        if _is_whole(pins):
+        if _pins_everything(pins):
             yield 0, Tuned(predictor, None)
             return
         unique = {magnitudes: predictor.learner.unique}
