@@ -103,7 +103,7 @@ def test_groups_stay_together(knear, write):
 def test_rows_without_a_twin_get_their_own_score(knear, write):
     random = np.random.default_rng(4)
     rows = [(random.random(), random.integers(4)) for _ in range(120)]
-    write("t.csv", "x,y", rows + 39 * rows[:6])  # so common that they are no slip
+    write("t.csv", "x,y", rows + 59 * rows[:4])  # a few very common rows are no copies
     summary = knear(f"fit t.csv --target y {QUICK}").json
     assert summary["twins"] == 240
     assert summary["score_without_twins"] < 0.5 < 0.7 < summary["score"]

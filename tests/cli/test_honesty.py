@@ -245,7 +245,7 @@ def test_extreme_targets_are_named_and_their_logarithm_is_learnt(knear, fit):
 
 
 def test_no_rare_class_is_sought_among_even_ones(knear, fit):
-    fit(noisy(100).drop(columns="a").assign(y=["up", "down"] * 50))
+    fit(noisy(100, seed=1).assign(y=["up", "down"] * 50))
     assert "baseline: these rows and columns say little" in knear("fit t.csv --target y").out
 
 

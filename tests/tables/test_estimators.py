@@ -1,5 +1,5 @@
 import pickle
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,30 @@ def test_a_saved_or_pickled_model_answers_as_the_estimator_does(tmp_path, labels
         assert other.explain(record) == model.explain(X[3:4])
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", int), ("boolean", bool)])
+def test_nullable_classes_keep_their_type(dtype, kind):
+    columns, y = orders()
+    model = TableClassifier().fit(columns, pd.Series(y > 6).astype(dtype))
+    assert [type(each) for each in model.classes_.tolist()] == [kind, kind]
+
+
+def test_classes_that_a_file_cannot_hold_are_saved_as_text(tmp_path):
+    columns, y = orders()
+    model = TableClassifier().fit(columns, pd.cut(pd.Series(y), [0, 6, 20]))
+    model.save(tmp_path / "m")
+    found = load_model(tmp_path / "m").predict(columns)
+    assert found.tolist() == list(map(str, model.predict(columns)))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
+def test_a_duration_is_its_seconds(frame):
+    hours = np.random.default_rng(0).uniform(0, 90, 60)
+    waits = [None, *(timedelta(hours=each) for each in hours[1:])]
+    model = TableRegressor().fit(frame({"wait": waits}), hours)
+    for wait in timedelta(hours=30), pd.Timedelta(hours=30), 30 * 3600:
+        assert model.predict({"wait": wait}) == pytest.approx(30, abs=2)
+
+
 def test_an_array_of_numbers_keeps_every_column():
     X = np.column_stack([np.arange(50), np.ones(50), np.arange(50) % 7])
     model = TableRegressor().fit(X, np.sqrt(X[:, 0]))
@@ -83,7 +107,10 @@ def test_columns_go_by_name_or_position():
     [
         ({}, {"sample_weight": [-1] + [1] * 149}, "row 0 holds -1"),
         ({}, {"sample_weight": [1] * 149 + [np.nan]}, "row 149 holds nan"),
-        ({}, {"y": ["a", None] * 75}, "missing, NaN or infinite in row 1"),
+        ({}, {"y": ["a", None] * 75}, r"y\[1\] is missing"),
+        ({}, {"y": ["a", "b", np.nan] * 50}, r"y\[2\] is missing"),
+        ({}, {"y": pd.to_datetime(["2020", "2021", None] * 50)}, r"y\[2\] is missing"),
+        ({"group": True}, {}, "no column True"),
         ({}, {"y": ["a", "b"]}, "2 targets for 150 rows"),
         ({"optimize": "mae"}, {}, "optimize takes one of 'accuracy'"),
         ({"scaling": "minmax"}, {}, "scaling"),

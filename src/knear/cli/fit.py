@@ -61,7 +61,7 @@ def fit(
       knear fit iris.data --target 5 -k 7 --json
     """
     from knear.tables.model import training
-    from knear.tables.model.roles import Design
+    from knear.tables.model.roles import RowRoles
     from knear.tables.model.tuning import Pins
     from knear.tables.schema.selection import Roles
 
@@ -73,11 +73,11 @@ def fit(
     roles = Roles._make(map(asked.pop, Roles._fields))
     if roles.group and asked["no_group"]:
         raise ValueError("give --group or --no-group, not both")
-    design = Design(asked["weight"], asked["time"], not asked["no_group"])
+    row_roles = RowRoles(asked["weight"], asked["time"], not asked["no_group"])
     pins = Pins._make(map(asked.pop, ("k", "p", "weights", "scaling", "optimize")))
     watch = partial(track, doing="Tuning")
     source = read(table)
-    result = training.fit(source, roles, design, pins, watch, device, bool(report))
+    result = training.fit(source, roles, row_roles, pins, watch, device, bool(report))
     if output:
         result.model.save(output)
     if report:

@@ -1,4 +1,9 @@
-"""From tables as people save them to points, and from answers back to tables."""
+"""From tables as people save them to points, and from answers back to tables.
+
+- `io/`: files and frames as cells. `schema/`: what a column means.
+- `model/`: fitting, scoring and explaining. `match/`: joining, outliers and filling gaps.
+- `estimators.py`: that model for scikit-learn, and `arguments.py`: the checks of its X and y.
+"""
 
 from knear.tables.model.fitted import load_model
 

@@ -1,17 +1,15 @@
 """The model of `knear fit` as scikit-learn estimators."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from os import PathLike
+from functools import partial
+from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from knear import checks, learn
@@ -19,13 +17,19 @@ from knear.arrays import Floats
 from knear.estimators.parameters import workers
 from knear.learn.samples import checked_row_weights
 from knear.settings import DEVICES
-from knear.tables import limits
+from knear.tables.arguments import (
+    checked_table,
+    checked_targets,
+    class_codes,
+    column_names,
+    target_values,
+)
 from knear.tables.io.base import BaseTable
 from knear.tables.model import training
-from knear.tables.model.fitted import Answering, Classifying, Model, Regressing
+from knear.tables.model.fitted import Answering, Classifying, Regressing, TableModel
 from knear.tables.model.model_file import Saved
 from knear.tables.model.objectives import OBJECTIVES
-from knear.tables.model.roles import Design
+from knear.tables.model.roles import RowRoles
 from knear.tables.model.training_set import TrainingSet
 from knear.tables.model.tuning import LEARNED, Pins, tune
 from knear.tables.schema.dataset import Dataset
@@ -130,37 +134,26 @@ class TableEstimator(BaseEstimator, Answering):
         """
         pins = self._pins()
         self.__dict__.pop("model_", None)
-        with python_table(X := _checked(X), self.missing) as table:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        with python_table(X := checked_table(X), self.missing) as table:
             name = getattr(y, "name", None)
             own = name if isinstance(name, str) and name else "target"
             columns = distinct_names([*table.names, own], str.strip)
-            if y is None:
-                raise ValueError(
-                    f"{type(self).__name__} requires y to be passed, but the target y is None"
-                )
-            given = column_or_1d(y, warn=True)
-            if len(given) != table.size:
-                raise ValueError(f"there are {len(given):,} targets for {table.size:,} rows")
+            targets = checked_targets(y, table.size)
             if table.size < 2:
                 raise ValueError(f"X has {table.size} sample(s): too few to learn from")
             weights = None
             if sample_weight is not None:
                 weights = checked_row_weights(sample_weight, table.size, "sample_weight")
-            roles, design = self._roles(table)
-            if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and not roles.features:
-                apart = table.columns([roles.group] if roles.group else [])
-                names = [name for at, name in enumerate(table.names) if at not in apart]
-                roles = roles._replace(features=names)  # a matrix holds no ids or row numbers
-            data, dropped = self._dataset(table, roles, columns[-1], given)
-            if group := training.inferred_group(table, roles, design, data.repeating_ids):
-                roles = roles._replace(group=group)
-                data, dropped = self._dataset(table, roles, columns[-1], given)
-            asked = table.columns([*roles.ignore, *filter(None, [roles.group])])
-            for column, reason in dropped.items():
-                if not roles.features and table.column(column) not in asked:
-                    table.note(f"dropped {column!r}: {reason}")
+            roles, row_roles = self._roles(table, X)
+            select = partial(self._dataset, name=columns[-1], y=targets)
+            roles, data, dropped = training.gather_grouped(select, table, roles, row_roles)
+            _note_dropped(table, roles, dropped)
             rows = TrainingSet(data, weights)
-            self._prepared = training.prepare(table, rows, roles, design, pins, dropped)
+            self._prepared = training.prepare(table, rows, roles, row_roles, pins, dropped)
             predictor = tune(self._prepared.rows, pins, self.device, workers(self.n_jobs)).predictor
         self.n_features_in_, self.dropped_, self._pinned = len(table.names), dropped, pins
         self.n_neighbors_ = predictor.setting.k
@@ -197,7 +190,7 @@ class TableEstimator(BaseEstimator, Answering):
         return tags
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> TableModel:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         model, threads = self.model_, workers(self.n_jobs)
@@ -206,7 +199,7 @@ class TableEstimator(BaseEstimator, Answering):
         return model
 
     def _values(self, X: object) -> Floats:
-        schema, X = self._model.schema, _checked(X)
+        schema, X = self._model.schema, checked_table(X)
         if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
@@ -231,21 +224,24 @@ class TableEstimator(BaseEstimator, Answering):
         k = self.n_neighbors and int(self.n_neighbors)
         return Pins(k, self.p and float(self.p), self.weights, self.scaling, self.optimize)
 
-    def _roles(self, table: BaseTable) -> tuple[Roles, Design]:
+    def _roles(self, table: BaseTable, X: object) -> tuple[Roles, RowRoles]:
         features, ignore, categorical, group, time = (
-            _names(table, each)
+            column_names(table, each)
             for each in (self.features, self.ignore, self.categorical, self.group, self.time)
         )
+        if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and not features:
+            apart = table.columns(group[:1])  # a matrix holds no ids or row numbers to drop
+            features = [name for at, name in enumerate(table.names) if at not in apart]
         roles = Roles("", None, features, ignore, categorical, next(iter(group), None))
-        return roles, Design(None, next(iter(time), None), self.group is not False)
+        return roles, RowRoles(None, next(iter(time), None), self.group is not False)
 
     @abstractmethod
     def _dataset(
         self, table: BaseTable, roles: Roles, name: str, y: NDArray[Any]
     ) -> tuple[Dataset, dict[str, str]]: ...
 
-    def _finished(self, saved: Saved) -> Model:
-        return Model(saved)
+    def _finished(self, saved: Saved) -> TableModel:
+        return TableModel(saved)
 
 
 class TableClassifier(ClassifierMixin, TableEstimator, Classifying):
@@ -266,26 +262,18 @@ class TableClassifier(ClassifierMixin, TableEstimator, Classifying):
     def _dataset(
         self, table: BaseTable, roles: Roles, name: str, y: NDArray[Any]
     ) -> tuple[Dataset, dict[str, str]]:
-        if y.dtype == object:
-            if set(map(type, y)) != {str}:
-                _refuse_gaps(np.array([each is None or str(each) in _GAPS for each in y]))
-                y = np.array(y.tolist())
-        elif y.dtype.kind == "f":
-            _refuse_gaps(~np.isfinite(y))
-            check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        limits.check(len(self.classes_), limits.CLASSES, "classes")
+        self.classes_, codes = class_codes(y)
         features, values, dropped, ids = select_features(table, roles, codes, "classification")
         self._order = class_order(values, codes, len(self.classes_))
         target = Feature(name, "category", [str(each) for each in self.classes_[self._order]])
         rows = np.arange(table.size)
         return Dataset(features, target, values, self._order.argsort()[codes], rows, ids), dropped
 
-    def _finished(self, saved: Saved) -> Model:
+    def _finished(self, saved: Saved) -> TableModel:
         labels = self.classes_[self._order]
-        model = Model(
-            saved._replace(labels=labels.tolist() if labels.dtype.kind in "biufOU" else None)
-        )
+        plain = labels.tolist()  # a file holds other kinds of class, such as intervals, as text
+        is_plain = labels.dtype.kind in "biufU" or all(isinstance(each, str) for each in plain)
+        model = TableModel(saved._replace(labels=plain if is_plain else None))
         model.labels = labels
         return model
 
@@ -307,41 +295,14 @@ class TableRegressor(RegressorMixin, TableEstimator, Regressing):
     def _dataset(
         self, table: BaseTable, roles: Roles, name: str, y: NDArray[Any]
     ) -> tuple[Dataset, dict[str, str]]:
-        targets = np.asarray(checks.floats(y, "y"), np.float64)
-        _refuse_gaps(~(abs(targets) <= limits.NUMBER))
+        targets, rows = target_values(y), np.arange(table.size)
         features, values, dropped, ids = select_features(table, roles, targets)
-        rows = np.arange(table.size)
-        return Dataset(
-            features, Feature(name, "number"), values, targets.copy(), rows, ids
-        ), dropped
+        return Dataset(features, Feature(name, "number"), values, targets, rows, ids), dropped
 
 
-_GAPS = "nan", "<NA>", "NaT"
-
-
-def _refuse_gaps(is_gap: NDArray[np.bool_]) -> None:
-    if is_gap.any():
-        raise ValueError(
-            f"y is missing, NaN or infinite in row {is_gap.argmax()}: leave such rows out"
-        )
-
-
-def _checked(X: object) -> object:
-    """An array of what is not a frame, refused as scikit-learn refuses it."""
-    are_records = isinstance(X, list) and bool(X) and isinstance(X[0], Mapping)
-    is_dict = isinstance(X, Mapping) and not checks.is_sparse(X)
-    if are_records or is_dict or isinstance(X, str | PathLike) or hasattr(X, "columns"):
-        return X
-    rows = np.array(X, object) if isinstance(X, list | tuple) else X
-    return check_array(rows, dtype=None, ensure_all_finite=False)
-
-
-def _names(table: BaseTable, given: Any) -> list[str]:
-    """Of one column or several, each by its name or position."""
-    if given is None or given is False:
-        return []
-    columns = [given] if isinstance(given, str | Integral) else list(given)
-    for column in columns:
-        if not isinstance(column, str) and column not in range(len(table.names)):
-            raise ValueError(f"X has no column {column!r}: it has {len(table.names)}")
-    return [each if isinstance(each, str) else table.names[each] for each in columns]
+def _note_dropped(table: BaseTable, roles: Roles, dropped: dict[str, str]) -> None:
+    """Only those that the user has not left out."""
+    asked = table.columns([*roles.ignore, *filter(None, [roles.group])])
+    for column, reason in dropped.items():
+        if not roles.features and table.column(column) not in asked:
+            table.note(f"dropped {column!r}: {reason}")

@@ -55,7 +55,7 @@ def learn_weights(
         return BlockWeights(np.exp(parameters[:blocks]), slopes)
 
     parameters, count = first.copy(), len(sample.queries)
-    # What earlier rounds' queries showed, as the quadratic x'Hx / 2 - x'g in the parameters.
+    # The earlier rounds' loss, as the quadratic x'hx / 2 - x'g in the parameters x.
     earlier_h, earlier_g = np.zeros_like(pull), np.zeros_like(first)
     for turn in range(_ROUNDS):
         asked = (np.arange(min(count, _QUERIES_A_ROUND)) + turn * _QUERIES_A_ROUND) % count
@@ -91,12 +91,12 @@ def _derivatives(
     workers: int | None = 1,
 ) -> tuple[Floats, Floats, Floats]:
     """Each query's error, and its prediction's derivatives by log weight and by slope."""
-    said, truth = outcomes(sample, table)
+    votes, truth = outcomes(sample, table)
     queries, mass = space.queries[table.asked], sample.mass[table.rows].astype(np.float32)
     weights = metric.weights[space.blocks].astype(np.float32)
     slopes, adjusts = metric.slopes.astype(np.float32), metric.slopes.any()
     if adjusts:
-        said += (queries @ slopes)[:, None] - (space.points @ slopes)[table.rows]
+        votes += (queries @ slopes)[:, None] - (space.points @ slopes)[table.rows]
     predictions = np.empty(len(truth), np.float32)
     by_weight, by_slope = np.zeros((2, len(truth), 1, len(weights)), np.float32)
 
@@ -109,13 +109,13 @@ def _derivatives(
         )
         shares = np.exp((distances.min(axis=1, keepdims=True) - distances).clip(-30)) * mass[at]
         shares /= shares.sum(axis=1, keepdims=True)
-        predictions[at] = np.einsum("qk,qk->q", shares, said[at])
-        by_square = shares * (predictions[at, None] - said[at]) / (2 * distances)
+        predictions[at] = np.einsum("qk,qk->q", shares, votes[at])
+        by_square = shares * (predictions[at, None] - votes[at]) / (2 * distances)
         np.matmul(by_square[:, None], squares, out=by_weight[at])
         if adjusts:
             np.matmul(-shares[:, None], gaps, out=by_slope[at])
 
-    jobs = list(batches(len(truth), _CELLS_A_BATCH // (said.shape[1] * len(weights))))
+    jobs = list(batches(len(truth), _CELLS_A_BATCH // (votes.shape[1] * len(weights))))
     threads.run(differentiate, jobs, threads.useful(workers, len(jobs) / 4))
     firsts = space.blocks.searchsorted(np.arange(len(metric.weights)))
     by_block = np.add.reduceat(by_weight[:, 0], firsts, axis=1) * metric.weights

@@ -123,10 +123,10 @@ def _category(values: Floats, categories: int, most_levels: int) -> _Part:
     counts = np.bincount(np.nan_to_num(values, nan=categories).astype(np.int64) + 1)
     common = np.sort(np.argsort(-counts, kind="stable")[: min(most_levels, np.sum(counts > 0))])
     if categories <= 2:
-        codes = np.array([[1.0, -1.0][:categories]]) / np.sqrt(3 - categories) / np.sqrt(categories)
+        codes = np.array([[1.0, -1.0][:categories]]) / np.sqrt(2)  # as far apart as one-hot codes
     elif categories <= _CODE_WIDTH:
         codes = np.eye(categories)
-    else:  # random directions are about as far apart as a coordinate for each would be
+    else:  # scattered directions are about as far apart as a coordinate for each would put them
         codes = np.cos(
             np.arange(1, categories + 1) ** 2 * np.sqrt([[2, 3, 5, 7, 11, 13, 17, 19]]).T
         )

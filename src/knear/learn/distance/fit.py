@@ -65,7 +65,7 @@ def learn_distance(
     # From the end, since the weights are learned on the first queries.
     asked = np.arange(len(queries))[::-1][: max(_CHOOSING_QUERIES, len(values) // 8)]
 
-    def tried(
+    def with_bandwidth(
         metric: BlockWeights, some: Ids, k: int, rescale: bool
     ) -> tuple[Bandwidth, BlockWeights]:
         table = neighbors(sample, space, metric.weights, some, k, device, workers)
@@ -76,14 +76,16 @@ def learn_distance(
             weights=metric.weights * (factor * bandwidth.sharpness) ** 2
         )
 
-    bandwidth, metric = tried(learn_weights(sample, space, device, workers), asked, max(ks), False)
+    bandwidth, metric = with_bandwidth(
+        learn_weights(sample, space, device, workers), asked, max(ks), False
+    )
     losses = bandwidth.losses * metric.optimism
     plain = BlockWeights(np.zeros_like(metric.weights), np.zeros_like(metric.slopes))
     plain.weights[: len(basis.over_range)] = basis.over_range**2
-    glimpse, _ = tried(plain, asked[:_PLAIN_QUERIES], min(_PLAIN_K, max(ks)), True)
+    first_look, _ = with_bandwidth(plain, asked[:_PLAIN_QUERIES], min(_PLAIN_K, max(ks)), True)
     is_plain = False
-    if glimpse.losses.sum() < _CLOSE * losses[:_PLAIN_QUERIES].sum():
-        rival = tried(plain, asked, max(ks), True)
+    if first_look.losses.sum() < _CLOSE * losses[:_PLAIN_QUERIES].sum():
+        rival = with_bandwidth(plain, asked, max(ks), True)
         if is_plain := bool(rival[0].losses.sum() < losses.sum()):
             bandwidth, metric = rival
 

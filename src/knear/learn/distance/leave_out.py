@@ -48,25 +48,22 @@ def neighbors(
     left_out = LeftOut(sample.queries[asked], sample.groups, queries * scales[used])
     k = min(k, left_out.fewest_kept(len(points)))
     table = NeighborTable(asked, np.empty((len(asked), k)), np.empty((len(asked), k), np.int64))
-    for at, found in (
-        Regressor(points, sample.mass, device=device, workers=workers).search(left_out, k).blocks
-    ):
-        table.distances[at], table.rows[at] = (
-            found.distances.reshape(-1, k),
-            found.ids.reshape(-1, k),
-        )
+    searcher = Regressor(points, sample.mass, device=device, workers=workers)  # never predicts
+    for at, found in searcher.search(left_out, k).blocks:
+        table.distances[at] = found.distances.reshape(-1, k)
+        table.rows[at] = found.ids.reshape(-1, k)
     return table
 
 
 def outcomes(sample: Sample, table: NeighborTable) -> tuple[Points, Floats]:
-    """What each neighbour says, and what their mean should be.
+    """Each neighbour's vote, and what each query's mean vote should be.
 
-    For classes that is whether it has the query's class, and 1.
+    For classes a vote is 1 if the neighbour has the query's class, so the mean should be 1.
     """
-    said, truth = sample.targets[table.rows], sample.targets[sample.queries[table.asked]]
+    votes, truth = sample.targets[table.rows], sample.targets[sample.queries[table.asked]]
     if are_values(truth):
-        return said.astype(np.float32), np.asarray(truth, np.float64)
-    return (said == truth[:, None]).astype(np.float32), np.ones(len(truth))
+        return votes.astype(np.float32), np.asarray(truth, np.float64)
+    return (votes == truth[:, None]).astype(np.float32), np.ones(len(truth))
 
 
 def best_bandwidth(
@@ -78,9 +75,9 @@ def best_bandwidth(
     objective: str,
 ) -> Bandwidth:
     """`slopes` adjust a neighbour's value by its difference from the query in each coordinate."""
-    said, truth = outcomes(sample, table)
+    votes, truth = outcomes(sample, table)
     if slopes.any():
-        said -= (space.points @ slopes.astype(np.float32))[table.rows]
+        votes -= (space.points @ slopes.astype(np.float32))[table.rows]
         truth = truth - space.queries[table.asked] @ slopes
     width = table.rows.shape[1]
     ks = sorted({min(k, width) for k in ks})
@@ -90,7 +87,7 @@ def best_bandwidth(
     trials = []
     for sharpness in _SHARPNESS.tolist():
         weights = np.exp(sharpness * closeness.clip(-20)) * mass
-        misses = truth - ((weights * said) @ within / (weights @ within)).T
+        misses = truth - ((weights * votes) @ within / (weights @ within)).T
         losses = own * _LOSSES.get(objective, np.square)(misses)
         trials += [Bandwidth(int(k), sharpness, each) for k, each in zip(ks, losses, strict=True)]
     least = min(trial.losses.sum() for trial in trials)

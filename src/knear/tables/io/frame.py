@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
 from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
@@ -134,6 +136,11 @@ def _convert(source: Any) -> _Column:
         kinds: dict[str, StoredType] = {"M": "date", "b": "category"}
         return _Column(cells, kinds.get(cells.dtype.kind, "number"))
     types = set(map(type, cells.tolist()))
+    if cells.dtype.kind == "m" or (
+        int not in types and any(issubclass(x, timedelta) for x in types)
+    ):
+        with suppress(TypeError, ValueError):  # among other things, a duration is text
+            return _Column(cells.astype("m8[us]") / np.timedelta64(1, "s"), "number")
     if any(issubclass(each, _SEQUENCES) for each in types):
         return _Column(cells, "vector")
     if bool not in types and all(issubclass(each, Real | None) for each in types):

@@ -13,7 +13,7 @@ from knear.tables.io.table import Table
 from knear.tables.match import coordinates, pairs, scaled
 from knear.tables.match.balance import Balance, balance
 from knear.tables.model.distances import Distance, Scaled
-from knear.tables.model.fitted import Model
+from knear.tables.model.fitted import TableModel
 from knear.tables.schema.known import Track
 from knear.tables.schema.reader import Reader
 from knear.tables.schema.selection import Roles
@@ -29,7 +29,7 @@ class _Likeness(NamedTuple):
 def similar(
     left: Table,
     right: Table,
-    basis: Roles | Model,
+    basis: Roles | TableModel,
     wanted: pairs.Wanted,
     track: Track = iter,
     device: str = "cpu",
@@ -77,7 +77,7 @@ def _as_scaled(left: Table, right: Table, roles: Roles, by: Sequence[str]) -> _L
     return _Likeness(Scaled(features, 2), reader, values)
 
 
-def _as_modelled(left: Table, right: Table, model: Model) -> _Likeness:
+def _as_modelled(left: Table, right: Table, model: TableModel) -> _Likeness:
     distance = model.predictor.distance
     right.note(f"compared rows by the model's {listing([x.name for x in distance.features])}")
     values = np.concatenate([values for _, values in model.schema.chunks(right)])

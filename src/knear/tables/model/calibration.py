@@ -1,7 +1,7 @@
 """What left-out training rows show of how far a vote can be trusted."""
 
 from collections.abc import Sequence
-from math import ceil, inf
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from knear.arrays import Floats, Ids
 from knear.learn.vote import Tally, Vote
 from knear.tables.model.objectives import OBJECTIVES, Outcomes
 
-_FAR = 2  # times the distance within which 99% of the rows have a neighbour
 _SMOOTHINGS = 10 ** np.arange(-4, 0, 0.5)
 _POWERS = 2 ** np.arange(-0.75, 1.1, 0.25)
 _RARITY_POWERS = np.linspace(0, 1.25, 26)
@@ -52,17 +51,6 @@ class Calibration(NamedTuple):
         """For each miss, the level beyond which its interval would hold it."""
         ranks = self.errors.searchsorted(misses / (spreads + self.spread_floor))
         return np.asarray(ranks / (len(self.errors) + 1))
-
-
-def far_distance(votes: Sequence[Vote]) -> float:
-    """From each row's nearest neighbour that is not its twin."""
-    gaps = []
-    for neighbors in (vote.neighbors for vote in votes):
-        apart = np.where(neighbors.distances > 0, neighbors.distances, inf)
-        gaps.append(np.minimum.reduceat(apart, neighbors.offsets[:-1]))
-    known = np.concatenate(gaps)
-    known = np.sort(known[known < inf])
-    return _FAR * float(known[len(known) * 99 // 100]) if len(known) else inf
 
 
 def class_share(vote: Vote, codes: Ids) -> Floats:

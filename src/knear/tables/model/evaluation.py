@@ -7,7 +7,7 @@ import numpy as np
 
 from knear.arrays import Floats, Ids
 from knear.tables.io.base import BaseTable
-from knear.tables.model.fitted import Model
+from knear.tables.model.fitted import TableModel
 from knear.tables.model.objectives import (
     OBJECTIVES,
     USUAL,
@@ -29,7 +29,7 @@ from knear.tables.wording import listing
 _MOST_PROBABILITIES = 100_000_000  # held at once, for the area under the ROC curve
 
 
-class Checked(NamedTuple):
+class HeldOut(NamedTuple):
     """Predictions for rows that the model had not seen."""
 
     outcomes: Outcomes
@@ -37,7 +37,7 @@ class Checked(NamedTuple):
     claims: Floats
 
     @classmethod
-    def joined(cls, parts: Sequence["Checked"], rarer: int | None) -> "Checked":
+    def joined(cls, parts: Sequence["HeldOut"], rarer: int | None) -> "HeldOut":
         *columns, each_chances, _ = zip(*(part.outcomes for part in parts), strict=True)
         truth, predictions, weights = map(np.concatenate, columns)
         chances = None if each_chances[0] is None else np.concatenate(each_chances)
@@ -45,23 +45,25 @@ class Checked(NamedTuple):
         return cls(outcomes, np.concatenate([part.claims for part in parts]))
 
 
-def checked(predictor: Predictor, rows: TrainingSet, objective: str, with_claims: bool) -> Checked:
+def predict_held_out(
+    predictor: Predictor, rows: TrainingSet, objective: str, with_claims: bool
+) -> HeldOut:
     values = rows.data.values
     truth: Targets = rows.data.targets
     weights = np.ones(rows.size) if rows.weights is None else rows.weights
     if not (with_claims or objective == "log-loss"):
-        return Checked(
+        return HeldOut(
             Outcomes(truth, predictor.predict(values), weights, None, predictor.rarer), np.empty(0)
         )
     if not predictor.classes:
         predictions, _, spreads = predictor.answer(values, "spreads")
         levels = predictor.calibration.levels(abs(predictions - truth), spreads)
-        return Checked(Outcomes(truth, predictions, weights), levels)
+        return HeldOut(Outcomes(truth, predictions, weights), levels)
     detail, chances = "probabilities" if objective == "log-loss" else "confidence", None
     predictions, _, claims = predictor.answer(values, detail)
     if objective == "log-loss":
         chances, claims = (claims[np.arange(rows.size), codes] for codes in (truth, predictions))
-    return Checked(Outcomes(truth, predictions, weights, chances, predictor.rarer), claims)
+    return HeldOut(Outcomes(truth, predictions, weights, chances, predictor.rarer), claims)
 
 
 def headline(
@@ -86,7 +88,7 @@ def headline(
     }
 
 
-def evaluate(model: Model, table: BaseTable, track: Track = iter) -> dict[str, Any]:
+def evaluate(model: TableModel, table: BaseTable, track: Track = iter) -> dict[str, Any]:
     """The scores on those rows of a table that have a target."""
     predictor = model.predictor
     task, (truth, classes) = predictor.rows.data.task, _truth(model, table)
@@ -114,7 +116,7 @@ def evaluate(model: Model, table: BaseTable, track: Track = iter) -> dict[str, A
     return result | _by_class(outcomes, classes)
 
 
-def _truth(model: Model, table: BaseTable) -> tuple[Floats, list[str]]:
+def _truth(model: TableModel, table: BaseTable) -> tuple[Floats, list[str]]:
     """Each row's target, and the classes, if any: the model's own and then the new ones."""
     target, rows = model.data.target, range(table.size)
     [column] = model.schema.locate(table, [target.name])

@@ -15,12 +15,10 @@ from knear.learn.search import require_k
 from knear.slicing import batches
 from knear.tables.io.base import BaseTable
 from knear.tables.model import explanation, model_file
+from knear.tables.model.far_rows import NAMED_ROWS, far_note
 from knear.tables.model.predictor import Answers, Predictor
-from knear.tables.schema.known import Schema
-from knear.tables.schema.known import Track as Track
-from knear.tables.wording import counted
+from knear.tables.schema.known import Schema, Track
 
-_NAMED_ROWS = 10
 _MOST_DETAILS = 1 << 22  # probabilities at a time
 
 
@@ -29,7 +27,7 @@ class Answering(ABC):
 
     @property
     @abstractmethod
-    def _model(self) -> "Model": ...
+    def _model(self) -> "TableModel": ...
 
     @abstractmethod
     def _values(self, X: object) -> Floats: ...
@@ -142,7 +140,7 @@ class Answering(ABC):
     def _answers(self, X: object, detail: str) -> Answers:
         found = self._model.predictor.answer(self._values(X), detail)
         if len(far := np.flatnonzero(found.trust < 1)):
-            warnings.warn(_far_note(len(far), far.tolist()), stacklevel=3)
+            warnings.warn(far_note(len(far), far.tolist()), stacklevel=3)
         return found
 
 
@@ -199,7 +197,7 @@ class Regressing(Answering):
         return self._model.intervals(self._answers(X, "spreads"), level)
 
 
-class Model(Classifying, Regressing):
+class TableModel(Classifying, Regressing):
     """What `knear.load_model` returns: the methods of the table estimators, less `fit`."""
 
     def __init__(self, saved: model_file.Saved, missing: Sequence[str] = ()) -> None:
@@ -208,7 +206,7 @@ class Model(Classifying, Regressing):
         self.schema = Schema(data.features, saved.columns, saved.has_header, data.target.name)
 
     @classmethod
-    def of(cls, predictor: Predictor, columns: Sequence[str], has_header: bool) -> "Model":
+    def of(cls, predictor: Predictor, columns: Sequence[str], has_header: bool) -> "TableModel":
         return cls(model_file.Saved(predictor, columns, has_header))
 
     @property
@@ -253,28 +251,22 @@ class Model(Classifying, Regressing):
             for some in batches(max(len(rows), 1), step):
                 found = self.predictor.answer(values[some], detail)
                 far = np.flatnonzero(found.trust < 1) + rows.start + some.start
-                count, named = count + len(far), (named + far[:_NAMED_ROWS].tolist())[:_NAMED_ROWS]
+                count, named = count + len(far), (named + far[:NAMED_ROWS].tolist())[:NAMED_ROWS]
                 yield rows[some], found
         if count:
-            table.note(_far_note(count, named))
+            table.note(far_note(count, named))
 
     @property
-    def _model(self) -> "Model":
+    def _model(self) -> "TableModel":
         return self
 
     def _values(self, X: object) -> Floats:
         return self.schema.read(X, self._missing)
 
 
-def _far_note(count: int, rows: list[int]) -> str:
-    named = ", ".join(
-        [str(row + 1) for row in rows[:_NAMED_ROWS]] + ["..."] * (count > _NAMED_ROWS)
-    )
-    verb, noun = ("is", "row") if count == 1 else ("are", "rows")
-    return f"{counted(count, 'row')} {verb} far from all training rows: {noun} {named}"
-
-
-def load_model(path: archive.FilePath, device: str = "cpu", missing: Sequence[str] = ()) -> Model:
+def load_model(
+    path: archive.FilePath, device: str = "cpu", missing: Sequence[str] = ()
+) -> TableModel:
     """Open a model that `knear fit` or `save` wrote. The file holds only data, and runs no code.
 
     Parameters
@@ -288,7 +280,7 @@ def load_model(path: archive.FilePath, device: str = "cpu", missing: Sequence[st
 
     Returns
     -------
-    Model
+    TableModel
         It has the methods of `TableClassifier` or `TableRegressor`, less `fit`.
 
     Examples
@@ -299,4 +291,4 @@ def load_model(path: archive.FilePath, device: str = "cpu", missing: Sequence[st
     >>> load_model("mass.knear").predict({"mass": 45})
     array(['b'], dtype=object)
     """
-    return Model(model_file.load(path, device), missing)
+    return TableModel(model_file.load(path, device), missing)

@@ -7,12 +7,12 @@ import numpy as np
 from knear.tables import limits
 from knear.tables.io.result import Result
 from knear.tables.io.table import Table
-from knear.tables.model.fitted import Model
+from knear.tables.model.fitted import TableModel
 from knear.tables.schema.known import Track
 
 
 def with_predictions(
-    model: Model,
+    model: TableModel,
     table: Table,
     probabilities: bool = False,
     level: float | None = None,

@@ -12,13 +12,13 @@ from knear.arrays import Floats, Ids
 from knear.index import Index
 from knear.learn.distance import Unseen
 from knear.learn.neighbors import totals
-from knear.learn.scoring import power_of_two
 from knear.slicing import batches
-from knear.tables.model import calibration
+from knear.tables.model import calibration, far_rows
 from knear.tables.model.calibration import Calibration, all_shares, class_share
-from knear.tables.model.distances import Distance, value_columns
+from knear.tables.model.distances import Distance
 from knear.tables.model.importance import importances
 from knear.tables.model.objectives import BY_THRESHOLD, Outcomes, Targets
+from knear.tables.model.spreads import Spreads
 from knear.tables.model.training_set import TrainingSet
 
 MOST_LEFT_OUT = 5000  # rows that judge a setting or a calibration
@@ -42,6 +42,14 @@ class Answers(NamedTuple):
     predictions: Targets  # class codes, or values
     trust: Floats  # below 1 for a row that is far from all training rows
     details: Floats  # as asked for: confidence, (rows, classes) probabilities, or spreads
+
+
+class _Voted(NamedTuple):
+    """`Answers` before far rows are looked for."""
+
+    predictions: Targets
+    nearest: Floats  # each row's distance from its nearest neighbour
+    details: Floats
 
 
 @dataclass(eq=False)
@@ -80,19 +88,19 @@ class Predictor:
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self.calibrated(self._own_votes(MOST_LEFT_OUT, self.setting.k))
+        return self.calibrated(self._left_out_votes(MOST_LEFT_OUT, self.setting.k))
 
     @cached_property
     def class_factors(self) -> Floats | None:
         """What multiplies each class's votes, if a threshold is tuned."""
         if self.objective not in BY_THRESHOLD:
             return None
-        return self.factors_for(self._own_votes(MOST_LEFT_OUT, self.setting.k))
+        return self.factors_for(self._left_out_votes(MOST_LEFT_OUT, self.setting.k))
 
     @cached_property
     def far_distance(self) -> float:
         """A row whose nearest neighbour is beyond this is far from all training rows."""
-        return calibration.far_distance([vote for _, vote in self._own_votes(_FAR_ROWS, _FAR_K)])
+        return far_rows.far_distance([vote for _, vote in self._left_out_votes(_FAR_ROWS, _FAR_K)])
 
     def left_out(self, most: int) -> tuple[learn.LeftOut, Floats]:
         """Some training rows to ask about as if they were new, and their baselines."""
@@ -108,15 +116,16 @@ class Predictor:
         if self.classes and not self.objective:
             return Calibration()
         truth, mass, baselines = self._truth_of(votes)
+        blocks = [vote for _, vote in votes]
         if not self.classes:
-            means = [vote.mean() for _, vote in votes]
-            spreads = np.concatenate(list(map(self._spreads, (vote for _, vote in votes), means)))
+            means = [vote.mean() for vote in blocks]
+            spreads = np.concatenate(list(map(self._spreads.around, blocks, means)))
             misses = abs(np.concatenate(means) + baselines - truth)
             optimism = self.unseen.optimism if self.unseen else 1
             return calibration.conformal(misses * optimism**0.5, spreads)
         codes = np.split(truth, np.cumsum([len(rows) for rows, _ in votes])[:-1])
-        own = np.concatenate(list(map(class_share, (vote for _, vote in votes), codes)))
-        shares = _side_by_side([all_shares(vote.tally(self.classes)) for _, vote in votes])
+        own = np.concatenate(list(map(class_share, blocks, codes)))
+        shares = _side_by_side([all_shares(vote.tally(self.classes)) for vote in blocks])
         return calibration.smoothed(own, shares, mass, self.classes)
 
     def factors_for(self, votes: Votes) -> Floats:
@@ -125,7 +134,7 @@ class Predictor:
         outcomes, each = Outcomes(truth, truth, mass, None, self.rarer), [vote for _, vote in votes]
         return calibration.class_factors(each, outcomes, self.class_sizes, str(self.objective))
 
-    def _own_votes(self, most: int, k: int) -> Votes:
+    def _left_out_votes(self, most: int, k: int) -> Votes:
         left_out, _ = self.left_out(most)
         k = min(k, left_out.fewest_kept(self.rows.size))
         return list(self.learner.votes(left_out, k, self.setting.weights)[1])
@@ -163,19 +172,19 @@ class Predictor:
 
     def predict(self, values: Floats) -> Targets:
         """As `answer` does, without the search that finds `far_distance`."""
-        return np.concatenate([self._unjudged(part, "")[0] for part in self._in_batches(values)])
+        return np.concatenate([self._vote_on(part, "")[0] for part in self._in_batches(values)])
 
     def answer(self, values: Floats, detail: str = "") -> Answers:
         """`detail` may be "confidence", "probabilities" or "spreads"."""
         parts = [self._answer(part, detail) for part in self._in_batches(values)]
-        return (
-            parts[0]
-            if len(parts) == 1
-            else Answers._make(map(np.concatenate, zip(*parts, strict=True)))
-        )
+        if len(parts) == 1:
+            return parts[0]
+        return Answers._make(map(np.concatenate, zip(*parts, strict=True)))
 
-    def _decided(self, votes: Iterable[tuple[Ids, learn.Vote]], count: int, detail: str) -> Answers:
-        """As `answer`, but with each query's nearest distance for its trust, and no baselines."""
+    def _count_votes(
+        self, votes: Iterable[tuple[Ids, learn.Vote]], count: int, detail: str
+    ) -> _Voted:
+        """Values come less their baselines."""
         classes, is_table, factors = self.classes, detail == "probabilities", self.class_factors
         predictions, nearest = np.empty(count, self.rows.data.targets.dtype), np.empty(count)
         details = np.zeros((count, classes) if is_table else count)
@@ -183,7 +192,7 @@ class Predictor:
             nearest[rows] = vote.neighbors.distances.take(vote.neighbors.offsets[:-1])
             if not classes:
                 predictions[rows] = means = vote.mean()
-                details[rows] = self._spreads(vote, means) if detail else 0
+                details[rows] = self._spreads.around(vote, means) if detail else 0
                 continue
             tally = vote.tally(classes, None, factors)
             predictions[rows] = winners = tally.winners()
@@ -194,22 +203,23 @@ class Predictor:
                 else:
                     own = plain.confidence() if factors is None else class_share(vote, winners)
                 details[rows] = self.calibration.chances(own, plain, classes).T
-        return Answers(predictions, nearest, details)
+        return _Voted(predictions, nearest, details)
 
-    def _unjudged(self, values: Floats, detail: str) -> Answers:
+    def _vote_on(self, values: Floats, detail: str) -> _Voted:
         points, baselines = self.distance.embed(values)
         queries, copies = self.learner.distinct(points)
         count, votes = self.learner.votes(queries, self.setting.k, self.setting.weights)
         predictions, nearest, details = (
-            each[copies] for each in self._decided(votes, count, detail)
+            each[copies] for each in self._count_votes(votes, count, detail)
         )
-        return Answers(predictions if self.classes else predictions + baselines, nearest, details)
+        return _Voted(predictions if self.classes else predictions + baselines, nearest, details)
 
     def _answer(self, values: Floats, detail: str) -> Answers:
-        predictions, nearest, details = self._unjudged(values, detail)
-        trust = 1 / np.maximum(np.maximum(nearest / self.far_distance, 1), self._strays(values))
-        if detail and trust.min(initial=1) < 1:  # towards what is known without neighbours
-            blind = 1 / self.classes if self.classes else np.maximum(details, self._deviation)
+        predictions, nearest, details = self._vote_on(values, detail)
+        remoteness = np.maximum(nearest / self.far_distance, self._ranges.overshoot(values))
+        trust = 1 / np.maximum(remoteness, 1)
+        if detail and trust.min(initial=1) < 1:  # move towards what is known without neighbours
+            blind = 1 / self.classes if self.classes else np.maximum(details, self._spreads.overall)
             details = np.where(trust < 1, trust * details.T + (1 - trust) * blind, details.T).T
         return Answers(predictions, trust, details)
 
@@ -217,48 +227,13 @@ class Predictor:
         step = _MOST_COORDINATES // self.learner.index.dimensions
         return (values[rows] for rows in batches(max(len(values), 1), step))
 
-    def _strays(self, values: Floats) -> Floats:
-        """How far rows lie beyond the training range, in its widths: a learned distance ends there.
-
-        A row without any value counts as infinitely far, unless training had such rows too.
-        """
-        centres, spans, has_blanks = self._ranges
-        with np.errstate(over="ignore"):
-            beyond = np.fmax(abs(values - centres) / spans - 0.5, 0)
-            strays: Floats = np.sqrt((beyond * beyond).sum(axis=1) / len(spans))
-        return strays if has_blanks else np.where(np.isnan(values).all(axis=1), np.inf, strays)
+    @cached_property
+    def _ranges(self) -> far_rows.Ranges:
+        return far_rows.Ranges.of(self.rows.data)
 
     @cached_property
-    def _ranges(self) -> tuple[Floats, Floats, bool]:
-        data = self.rows.data
-        least, most = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
-        is_number = np.array([not each.categories for each in value_columns(data.features)])
-        spans = np.where(is_number & (most > least), most - least, np.inf)
-        return (least + most) / 2, spans, bool(np.isnan(data.values).all(axis=1).any())
-
-    def _spreads(self, vote: learn.Vote, means: Floats) -> Floats:
-        """The weighted standard deviation of each query's neighbours' values."""
-        neighbors = vote.neighbors
-        squares = np.square((neighbors.targets - means.repeat(neighbors.sizes)) / self._deviation)
-        if neighbors.entries.rows is not None:
-            squares += self._twin_variances.take(neighbors.rows)
-        return np.asarray(np.sqrt(vote.mean(squares)) * self._deviation)
-
-    @cached_property
-    def _deviation(self) -> float:
-        targets = self.rows.data.targets
-        unit = power_of_two(abs(targets).max())
-        return float((targets / unit).std()) * unit or unit
-
-    @cached_property
-    def _twin_variances(self) -> Floats:
-        """For each row, that of the values at its point, which a search sees as one neighbour."""
-        assert self.learner.unique is not None
-        points, mass = self.learner.unique.of_row, self.rows.mass
-        values: Targets = self.learner.targets / self._deviation
-        sizes = totals(points, mass)
-        squares = np.square(values - (totals(points, mass * values) / sizes)[points])
-        return np.asarray((totals(points, mass * squares) / sizes)[points])
+    def _spreads(self) -> Spreads:
+        return Spreads.of(self.rows, self.learner)
 
 
 def _side_by_side(tables: list[Floats]) -> Floats:

@@ -19,8 +19,8 @@ _CONVINCING, _MOST_ROWS = 30, 5000
 _ALL_BUT = 0.93  # for a normal target, an R² of about 0.998
 
 
-class Design(NamedTuple):
-    """What the user says of how the rows came about. Columns go by name or position."""
+class RowRoles(NamedTuple):
+    """What the user says of how rows are weighed and held out. Columns go by name or position."""
 
     weight: str | None = None
     time: str | None = None
@@ -49,18 +49,18 @@ def repeating_id(table: BaseTable, roles: Roles, found: Sequence[str]) -> str | 
 
 
 def with_roles(
-    table: BaseTable, rows: TrainingSet, group: str | None, design: Design
+    table: BaseTable, rows: TrainingSet, group: str | None, row_roles: RowRoles
 ) -> TrainingSet:
     """With their groups, times and weights, and without the rows that weigh nothing."""
-    if group and design.time:
+    if group and row_roles.time:
         both = table.advice("--group and --time", "group and time")
         raise ValueError(f"{both} are two ways to hold rows out: give one of them")
     places = rows.data.rows
-    if design.weight:
-        weights = _numbers(table, design.weight, places, ["number"], "a weight")
+    if row_roles.weight:
+        weights = _numbers(table, row_roles.weight, places, ["number"], "a weight")
         is_negative = np.isin(np.arange(table.size), places[weights < 0])
         table.refuse(
-            is_negative, range(table.size), table.column(design.weight), "is a negative weight"
+            is_negative, range(table.size), table.column(row_roles.weight), "is a negative weight"
         )
         rows = rows._replace(weights=weights)
     if rows.weights is not None:
@@ -69,11 +69,11 @@ def with_roles(
             table.note(f"left out the rows of weight 0 ({weightless:,})")
         if rows.size < 2:
             raise ValueError(f"{table.title}: too few rows have a weight above 0")
-    if design.time:
-        times = _numbers(table, design.time, rows.data.rows, ["number", "date"], "a time")
+    if row_roles.time:
+        times = _numbers(table, row_roles.time, rows.data.rows, ["number", "date"], "a time")
         if not has_future(times):
             raise ValueError(
-                f"{table.title}: {design.time!r} has too few different times to hold any out"
+                f"{table.title}: {row_roles.time!r} has too few different times to hold any out"
             )
         rows = rows._replace(times=times)
     return rows._replace(groups=read_groups(table, group, rows.data.rows)) if group else rows

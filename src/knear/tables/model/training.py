@@ -1,6 +1,6 @@
 """From a table to a tuned model, with a score from rows that had no part in the tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ from knear.arrays import Flags, Floats, Ids
 from knear.search.compile_policy import expect_work
 from knear.tables.io.base import BaseTable
 from knear.tables.model import copies
-from knear.tables.model.evaluation import Checked, checked, headline
-from knear.tables.model.fitted import Model
+from knear.tables.model.evaluation import HeldOut, headline, predict_held_out
+from knear.tables.model.fitted import TableModel
 from knear.tables.model.objectives import OBJECTIVES, USUAL, scored
 from knear.tables.model.predictor import MOST_LEFT_OUT, Predictor
 from knear.tables.model.roles import (
-    Design,
+    RowRoles,
     determining,
     extreme_row,
     has_future,
@@ -24,6 +24,7 @@ from knear.tables.model.roles import (
 )
 from knear.tables.model.training_set import TrainingSet, latest
 from knear.tables.model.tuning import LEARNED, Pins, Tuned, most_k, require_k, tune
+from knear.tables.schema.dataset import Dataset
 from knear.tables.schema.features import by_feature, count_missing
 from knear.tables.schema.known import Track
 from knear.tables.schema.selection import Roles, gather
@@ -42,57 +43,62 @@ class Prepared(NamedTuple):
 
 
 class Fit(NamedTuple):
-    model: Model
+    model: TableModel
     tuned: Tuned
-    held_out: Checked
+    held_out: HeldOut
     summary: dict[str, Any]  # as `knear fit --json` prints it
 
 
 def fit(
     table: BaseTable,
     roles: Roles,
-    design: Design,
+    row_roles: RowRoles,
     pins: Pins,
     track: Track = iter,
     device: str = "cpu",
-    checks_doubt: bool = False,
+    with_claims: bool = False,
 ) -> Fit:
-    """With `checks_doubt`, the held-out rows also get their confidence or intervals."""
-    if design.weight:
-        roles = roles._replace(ignore=[*roles.ignore, design.weight])
-    data, dropped = gather(table, roles)
-    if group := inferred_group(table, roles, design, data.repeating_ids):
-        data, dropped = gather(table, roles := roles._replace(group=group))
-    if design.weight and (name := table.names[table.column(design.weight)]) in dropped:
+    """With `with_claims`, the held-out rows also get their confidence or intervals."""
+    if row_roles.weight:
+        roles = roles._replace(ignore=[*roles.ignore, row_roles.weight])
+    roles, data, dropped = gather_grouped(gather, table, roles, row_roles)
+    if row_roles.weight and (name := table.names[table.column(row_roles.weight)]) in dropped:
         dropped[name] = "weighs the rows"
-    prepared = prepare(table, TrainingSet(data), roles, design, pins, dropped)
-    tuned, held_out, summary = summarise(prepared, pins, track, device, None, checks_doubt)
-    return Fit(Model.of(tuned.predictor, table.names, table.has_header), tuned, held_out, summary)
+    prepared = prepare(table, TrainingSet(data), roles, row_roles, pins, dropped)
+    tuned, held_out, summary = summarise(prepared, pins, track, device, None, with_claims)
+    return Fit(
+        TableModel.of(tuned.predictor, table.names, table.has_header), tuned, held_out, summary
+    )
 
 
-def inferred_group(
-    table: BaseTable, roles: Roles, design: Design, found: Sequence[str]
-) -> str | None:
-    if roles.group or design.time or not design.infers_groups:
-        return None
-    if name := repeating_id(table, roles, found):
+def gather_grouped(
+    select: Callable[[BaseTable, Roles], tuple[Dataset, dict[str, str]]],
+    table: BaseTable,
+    roles: Roles,
+    row_roles: RowRoles,
+) -> tuple[Roles, Dataset, dict[str, str]]:
+    """The data and the dropped columns, with a repeating id as the group if none is given."""
+    data, dropped = select(table, roles)
+    may_infer = row_roles.infers_groups and not (roles.group or row_roles.time)
+    if may_infer and (name := repeating_id(table, roles, data.repeating_ids)):
         undo = table.advice("--no-group", "group=False")
         table.note(f"{name!r} repeats, so its rows are held out together ({undo} overrides)")
-    return name
+        data, dropped = select(table, roles := roles._replace(group=name))
+    return roles, data, dropped
 
 
 def prepare(
     table: BaseTable,
     given: TrainingSet,
     roles: Roles,
-    design: Design,
+    row_roles: RowRoles,
     pins: Pins,
     dropped: dict[str, str],
 ) -> Prepared:
     """The rows in an order of their own, with those that were pasted again counted once."""
     data = given.data
     _check(table, pins, data.task)
-    rows = with_roles(table, given, roles.group, design)
+    rows = with_roles(table, given, roles.group, row_roles)
     order, twins = rows.content_order()
     rows, twins, count = rows.take(order), twins[order], rows.size
     twin_count = int(np.count_nonzero(np.bincount(twins)[twins] > 1))
@@ -111,7 +117,7 @@ def prepare(
             f"if new rows will not have it, {advice}"
         )
     names, gaps = [each.name for each in data.features], count_missing(data.features, data.values)
-    named = {"group": roles.group, "time": design.time, "weight": design.weight}
+    named = {"group": roles.group, "time": row_roles.time, "weight": row_roles.weight}
     facts = {
         "task": data.task,
         "target": data.target.name,
@@ -135,15 +141,15 @@ def summarise(
     track: Track = iter,
     device: str = "cpu",
     workers: int | None = None,
-    checks_doubt: bool = False,
-) -> tuple[Tuned, Checked, dict[str, Any]]:
+    with_claims: bool = False,
+) -> tuple[Tuned, HeldOut, dict[str, Any]]:
     """Tunes on all rows, and again without each fold in order to score it."""
     rows, has_twin, facts = prepared
     objective, folds = pins.objective or USUAL[rows.data.task], rows.folds()
     if min(np.count_nonzero(~held) for held in folds) < 2:
         raise ValueError("there are too few different rows to hold any out")
     date, later = _later_rows(rows)
-    # Each split has the rows to learn from, and those to check. The last one checks none.
+    # Each split has the rows to learn from, and those to check. The last one scored_parts none.
     splits = [(~held, held) for held in folds] + later + [(np.ones(rows.size, bool), None)]
     if pins.k is not None:  # the split with the fewest rows should be the one to refuse it
         require_k(min((rows.take(np.flatnonzero(seen)) for seen, _ in splits), key=most_k), pins)
@@ -152,22 +158,22 @@ def summarise(
     # A small search spends half of its time on votes, so those run side by side, a thread each.
     is_small = device == "cpu" and rows.data.values.size <= _SMALL_TABLE
 
-    def run(split: tuple[Flags, Flags | None]) -> Tuned | Checked:
+    def run(split: tuple[Flags, Flags | None]) -> Tuned | HeldOut:
         seen, held = split
         tuned = tune(rows.take(np.flatnonzero(seen)), pins, device, 1 if is_small else workers)
         if held is None:
             return tuned
-        return checked(tuned.predictor, rows.take(np.flatnonzero(held)), objective, checks_doubt)
+        return predict_held_out(
+            tuned.predictor, rows.take(np.flatnonzero(held)), objective, with_claims
+        )
 
     with ThreadPoolExecutor(useful(workers, len(splits) * rows.size / _ROWS_A_THREAD)) as pool:
         results = (pool.map if is_small else map)(run, splits)
         *parts, tuned = (result for _, result in zip(track(splits), results, strict=True))
-    checks = [part for part in parts if isinstance(part, Checked)]
+    scored_parts = [part for part in parts if isinstance(part, HeldOut)]
     assert isinstance(tuned, Tuned)
-    predictor, held_out = (
-        tuned.predictor,
-        Checked.joined(checks[: len(folds)], tuned.predictor.rarer),
-    )
+    predictor = tuned.predictor
+    held_out = HeldOut.joined(scored_parts[: len(folds)], predictor.rarer)
     held = np.concatenate([np.flatnonzero(each) for each in folds])
     alone = np.flatnonzero(~has_twin[held])
     summary = {
@@ -187,10 +193,9 @@ def summarise(
         "importance": dict(zip(facts["features"], predictor.importances.tolist(), strict=True)),
     }
     if later:
-        outcomes = checks[-1].outcomes
-        summary["later"] = {"by": date, "rows": len(outcomes.truth)} | scored(
-            objective, outcomes
-        )._asdict()
+        outcomes = scored_parts[-1].outcomes
+        score = scored(objective, outcomes)
+        summary["later"] = {"by": date, "rows": len(outcomes.truth), **score._asdict()}
     return tuned, held_out, summary
 
 

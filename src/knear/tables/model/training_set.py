@@ -55,7 +55,7 @@ class TrainingSet(NamedTuple):
         return order, twins
 
     def shuffled(self) -> "TrainingSet":
-        """From the order of `content_order`. Groups are numbered as they come, whatever their names."""
+        """Of rows in `content_order`. Groups are numbered as they come, whatever their names."""
         rows = self.take(np.random.default_rng(0).permutation(self.size))
         if rows.groups is None:
             return rows
