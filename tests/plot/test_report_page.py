@@ -109,5 +109,9 @@ def test_a_regressors_report_is_legible_and_its_prices_read_as_prices(visit, rep
     assert 84 < float(held) < 96
 
 
+def test_two_classes_with_long_names_in_capitals_are_not_cut_off(visit):
+    assert faults(visit(report(["WOMEN WHO WERE WELL WHEN WE MET " * 2, "NO"] * 300))) == []
+
+
 def test_a_pinned_k_has_no_curve_to_show():
     assert "The choice of k" not in report(list("abab"), curves=[plot.Curve([2], [0.5])])

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
-from rich.cells import cell_len
 
 from knear.numerals import readable
 from knear.plot import style
 from knear.plot.classes import classes_of
-from knear.plot.text import as_typed, distinct
+from knear.plot.text import as_typed, distinct, width
 
 MOST_CLASSES, LONGEST_NAME = 30, 32
 
@@ -44,7 +43,7 @@ def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
     ranked = [*mistakes.T[np.argsort(-times, kind="stable")].flat, *np.argsort(-totals)]
     ax = style.axes(ax, confusion_size(classes, len(truth)))
     labels = distinct(classes, 11 if style.is_phone(ax) else LONGEST_NAME)
-    widest = max(map(cell_len, labels))
+    widest = max(map(width, labels))
     side = min(ax.bbox.size) * 72 / ax.figure.dpi - 3 * widest  # in points
     digits = _ems(np.unique(pairs, axis=1, return_counts=True)[1].max())
     fit = max(2, int(side / (digits * style.SMALLEST_TEXT)))
@@ -75,7 +74,7 @@ def confusion(actual: ArrayLike, predicted: ArrayLike, ax: Axes | None = None) -
 
 
 def confusion_size(classes: Any, rows: int) -> tuple[float, float]:
-    names = max(map(cell_len, distinct(classes, LONGEST_NAME)))
+    names = max(map(width, distinct(classes, LONGEST_NAME)))
     cell = 1.3 * _ems(rows // len(classes)) * style.SMALLEST_TEXT / 72
     side = 2.8 + max(cell, 0.22) * min(len(classes), MOST_CLASSES) + 0.065 * names
     return side + 0.5 + 0.015 * names, side

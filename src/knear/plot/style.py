@@ -12,11 +12,10 @@ from matplotlib.axis import XAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from numpy.typing import NDArray
-from rich.cells import cell_len
 
 from knear.arrays import Flags, Floats
 from knear.numerals import readable
-from knear.plot.text import as_typed, distinct, short
+from knear.plot.text import as_typed, distinct, short, width
 
 # Masataka Okabe and Kei Ito's palette, whose colours stay apart in all common colour blindness.
 BLUE, ORANGE, GREEN, PURPLE = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
@@ -115,7 +114,7 @@ def key(ax: Axes, marks: Sequence[Artist], names: Iterable[object]) -> None:
     look: dict[str, Any] = {"frameon": False, "fontsize": 9}
     if isinstance(figure := ax.figure, PhoneFigure):
         labels = distinct(names, PHONE_CHARACTERS - 8)
-        columns = max(1, PHONE_CHARACTERS // (max(map(cell_len, labels)) + 8))
+        columns = max(1, PHONE_CHARACTERS // (max(map(width, labels)) + 8))
         figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(labels) // columns))
         legend = figure.legend(marks, blanks, loc="outside lower left", ncols=columns, **look)
     else:

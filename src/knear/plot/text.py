@@ -11,10 +11,15 @@ from matplotlib.text import Text
 from rich.cells import cell_len
 
 
+def width(text: str) -> int:
+    """Roughly, in small letters: a capital is wider, and some scripts are twice as wide."""
+    return cell_len(text) + sum(map(str.isupper, text)) // 2
+
+
 def short(value: object, most: int = 42) -> str:
     """`value` on one line, its middle left out if it is long: labels often differ at the end."""
     text = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in str(value))
-    most = most * len(text) // max(cell_len(text), len(text), 1)  # some scripts are twice as wide
+    most = most * len(text) // max(width(text), len(text), 1)
     return (
         text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-max(1, most // 3 - 1) :]}"
     )

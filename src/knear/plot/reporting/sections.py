@@ -81,7 +81,11 @@ def errors(actual: ArrayLike, predicted: ArrayLike, target: str, regression: boo
         caption = "Held-out rows, by actual and predicted class. Off the diagonal are the mistakes."
         classes = np.union1d(np.asarray(actual), np.asarray(predicted))
         width, height = mistakes.confusion_size(classes, np.size(actual))
-        drawn = picture("Confusion", partial(mistakes.confusion, actual, predicted), height, width)
+
+        def draw(ax: Axes) -> None:  # the layout pushes labels off the edge of axes kept square
+            mistakes.confusion(actual, predicted, ax).set_aspect("auto")
+
+        drawn = picture("Confusion", draw, height, width)
     return section("The errors", caption, drawn)
 
 

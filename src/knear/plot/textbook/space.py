@@ -127,7 +127,7 @@ class SpaceDrawing:
         """The query, the points held, the ball and the distance that the step measures."""
         scene, add = self.scene, self.ax.add_artist
         if (arrow := scene.arrow()) is None:
-            self.ax.plot(*scene.projection.place(search.query).T, **QUERY, zorder=3.5, gid="query")
+            self.ax.plot(*scene.projection.place(search.query).T, **QUERY, zorder=6, gid="query")
         else:
             tail, tip = arrow
             self.ax.annotate("", tip, tail, arrowprops=ARROW, annotation_clip=False, zorder=6)

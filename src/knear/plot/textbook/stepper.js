@@ -77,17 +77,17 @@ function paintSpace(frame) {
   if (frame.ball !== null) add(plot, "polygon", { id: "ball", points: replay.balls[frame.ball].map(at) });
   if (frame.measured) line(frame.measured, { id: "measured" });
   if (scene.arrow) line(scene.arrow, { id: "arrow" });
-  if (scene.query) {
-    const [x, y] = at(scene.arrow ? scene.arrow[1] : scene.query);
-    const [dx, dy] = scene.arrow ? at(scene.arrow[0]).map((tail, i) => [x, y][i] - tail) : [0, 0];
-    const d = scene.arrow ? "M0,0l-11,-6v12z" : "M0,-8L4.7,6.5L-7.6,-2.5H7.6L-4.7,6.5z";
-    const turn = (Math.atan2(dy, dx) * 180) / Math.PI;
-    add(plot, "path", { id: "query", d, transform: `translate(${x} ${y}) rotate(${turn})` });
-  }
   const visible = cells.filter((cell) => inView(cell.at));
   for (const cell of visible) dot(cell.at, marks("point", cell));
   for (const place of frame.held) dot(place, { class: "held", "data-state": "best" });
   if (frame.named.length) dot(frame.named[0].slice(1), { id: "named", r: 6, "data-state": frame.state });
+  if (scene.query) {
+    const [x, y] = at(scene.arrow ? scene.arrow[1] : scene.query);
+    const [dx, dy] = scene.arrow ? at(scene.arrow[0]).map((tail, i) => [x, y][i] - tail) : [0, 0];
+    const d = scene.arrow ? "M0,0l-11,-6v12z" : "M0,-7L4.1,5.7L-6.7,-2.2H6.7L-4.1,5.7z";
+    const turn = (Math.atan2(dy, dx) * 180) / Math.PI;
+    add(plot, "path", { id: "query", d, transform: `translate(${x} ${y}) rotate(${turn})` });
+  }
   add(svg, "rect", { ...area, class: "frame" });
 
   // Each label takes the corner beside its point where it hides least. Named points come first.
