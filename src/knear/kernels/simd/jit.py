@@ -6,6 +6,7 @@ use, and runs without the interpreter lock.
 """
 
 import functools
+import gc
 import hashlib
 import inspect
 import types as python_types
@@ -20,13 +21,19 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import models, overload_method, register_jitable, register_model
 
 from knear.kernels.simd import cache
+from knear.kernels.simd.pipeline import Pipeline
 from knear.kernels.simd.policy import NotCompiledError, may_compile
 from knear.kernels.simd.span import MAX_RANK, SpanType
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without Numba's reference-counting runtime.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "pipeline_class": Pipeline,
+}
 _INLINED = {**_OPTIONS, "forceinline": True}
 
 
@@ -148,7 +155,11 @@ def _compile(function: Callable[..., Any], name: str, signature: tuple[Any, ...]
     # NUMBA_DISABLE_JIT is for stepping through the user's functions. Kernels use vector
     # instructions that have no Python form, so they compile all the same.
     disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+    collects = gc.isenabled()
+    gc.disable()  # the compiler makes millions of objects, and frees few
     try:
         return numba.njit([signature], nogil=True, **_OPTIONS)(renamed).overloads[signature]
     finally:
         numba.config.DISABLE_JIT = disabled
+        if collects:
+            gc.enable()
