@@ -7,7 +7,7 @@ import numpy as np
 from knear.kernels.simd.jit import inline, subroutine
 from knear.kernels.simd.lowering import bit_length, popcount
 from knear.kernels.simd.pack import pack
-from knear.kernels.simd.sorting import sample, sort, tally
+from knear.kernels.simd.sorting import just_above, leading_words, sample, sort, tally
 from knear.kernels.simd.span import Span
 from knear.kernels.simd.vector import (
     LANES,
@@ -24,7 +24,7 @@ from knear.kernels.simd.vector import (
 from knear.kernels.tree.arrays import LEAF
 from knear.metrics.lp import Norm
 
-_LAST_KEY = np.iinfo(np.int64).max
+_LAST_KEY, _LAST_WORD = np.iinfo(np.int64).max, np.iinfo(np.int32).max
 
 
 class CandidateBuffer(NamedTuple):
@@ -52,9 +52,10 @@ def append(
 
 @inline
 def cutoff_for(candidates: CandidateBuffer, held: int, k: int) -> float:
-    """What at least k candidates do not exceed: the least such in a sample, or infinity."""
-    pivots = sample(candidates.reduced, held)
-    return smallest(where(tally(candidates.reduced, held, pivots) >= k, pivots, np.inf))
+    """What at least k candidates do not exceed: about the least in a sample, or infinity."""
+    pivots = leading_words(sample(candidates.reduced, held), 0)
+    is_enough = tally(candidates.reduced, held, pivots) >= k
+    return just_above(int(smallest(where(is_enough, pivots, _LAST_WORD))))
 
 
 @inline
@@ -85,10 +86,14 @@ def rank(candidates: CandidateBuffer, norm: Norm, held: int, by_distance: bool) 
         keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
         store(order, at, where(slots < held, keys, _LAST_KEY))
     sort(order, (held + LANES - 1) & -LANES)
+    close = 0
     for at in range(0, held, LANES):
-        store(order, at, load(order, at, LANES) & ((1 << slot_bits) - 1))
+        keys, next_keys = load(order, at, LANES), load(order, at + 1, LANES)
+        is_close = (keys & leading) == (next_keys & leading)
+        close |= bits(is_close & (lane_numbers(LANES) < held - 1 - at))
+        store(order, at, keys & ((1 << slot_bits) - 1))
     previous, misplaced = 0.0, False
-    for at in range(held if by_distance else 0):
+    for at in range(held if by_distance and close else 0):
         misplaced |= distances[order[at]] < previous
         previous = distances[order[at]]
     if misplaced:

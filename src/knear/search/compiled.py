@@ -42,7 +42,7 @@ class CompiledEngine(Engine):
     def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
         use_for_checks()
         norm, weights, boxsize = metric
-        if weights is None and (type(norm) is not Euclidean or boxsize is not None):
+        if weights is None and type(norm) is not Euclidean:
             # Multiplying by one changes no bit, and saves compiling an unweighted variant.
             metric = Lp(norm, np.ones(dimensions), boxsize)
         self.size, self.dimensions, self.metric = size, dimensions, metric
@@ -68,7 +68,8 @@ class CompiledEngine(Engine):
         k, spread = distances.shape[1], spread_of(self.metric.norm)
         if k == 1:
             return Top1(distances, indices, spread)
-        slack = max(20, k // 2)
+        # Where leaves are many and costly, a tight bound repays more tightenings.
+        slack = max(20, k * 3 // 4) if self.dimensions <= costs.ALWAYS_PRUNES else max(6, k // 3)
         buffer = candidate_buffer(min(k + 2 * slack, self.size), self.size)
         return TopK(distances, indices, spread, k, slack, buffer)
 

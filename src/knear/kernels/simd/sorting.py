@@ -24,9 +24,9 @@ from knear.kernels.simd.vector import (
     shuffled,
     splat,
     store,
-    where,
 )
 
+_LEAST_NORMAL = 1 << 20  # as a leading word
 _INFINITY = int(np.float64(np.inf).view(np.int64))
 
 
@@ -55,7 +55,7 @@ def _mirrored(emit: Emitter, vector: Any) -> Any:
 
 
 @primitive(lambda _, __: VectorType(types.int32, LANES), VectorType, types.IntegerLiteral)
-def _leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
+def leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
     """The upper halves of LANES float64 lanes, which keep the order of non-negative values."""
     words = emit.ir.bitcast(floats, ir.VectorType(I32, 2 * floats.type.count))
     first = emit.types[1].literal_value
@@ -66,11 +66,17 @@ def _leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
 def just_above_kth(reduced: Vector, k: int) -> float:
     """A little more than the k-th least of two vectors' worth of values, for k up to LANES."""
     first, second = (
-        sort_lanes(_leading_words(reduced, 0)),
-        sort_lanes(_leading_words(reduced, LANES)),
+        sort_lanes(leading_words(reduced, 0)),
+        sort_lanes(leading_words(reduced, LANES)),
     )
     least = _sort_bitonic_lanes(np.minimum(first, _mirrored(second)))
-    return float(reinterpret(min((least[k - 1] + 1) << 32, _INFINITY), np.float64))
+    return just_above(least[k - 1])
+
+
+@inline
+def just_above(word: int) -> float:
+    """A bound on every value with this leading word. Never subnormal, as those are slow."""
+    return float(reinterpret(min(max(word + 1, _LEAST_NORMAL), _INFINITY >> 32) << 32, np.float64))
 
 
 @inline
@@ -125,11 +131,22 @@ def _merge_runs(keys: Span, count: int) -> None:
 
 @inline
 def tally(values: Span, count: int, pivots: Vector) -> Vector:
-    """For each pivot, how many of `values[:count]` do not exceed it."""
-    counts = splat(0, LANES)
-    for at in range(count):
-        counts = where(pivots >= values[at], counts + 1, counts)
-    return counts
+    """For each pivot, how many of `values[:count]` have a leading word no larger.
+
+    Overwrites a vector beyond them.
+    """
+    store(values, count, splat(np.inf, LANES))
+    above = others = pivots & 0  # two sums, since each addition waits for the one before
+    for at in range(0, count, 4):
+        above = above + (_is_above(values[at], pivots) + _is_above(values[at + 1], pivots))
+        others = others + (_is_above(values[at + 2], pivots) + _is_above(values[at + 3], pivots))
+    return above + others + (count + 3 & -4)
+
+
+@inline
+def _is_above(value: float, words: Vector) -> Vector:
+    """-1 in each lane that the value's leading word exceeds, and else 0."""
+    return words - (reinterpret(value, np.int64) >> 32) >> 31
 
 
 @subroutine

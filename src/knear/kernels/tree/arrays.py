@@ -44,12 +44,12 @@ class TreeArrays(NamedTuple):
         return self.group_starts[low], self.group_starts[high]
 
     def to_leaf(self, metric: lp.Lp, query: Span, leaf: int) -> Vector:
-        total = splat(0.0, LEAF)
+        total = splat(-0.0, LEAF)  # unlike 0.0, the compiler knows that it adds nothing
         for column in range(self.dimensions):
             points = load(self.leaves, leaf * self.stride + column * LEAF, LEAF)
             size = abs(convert(points, np.float64) - query[column])
             term = metric.column_term(size, size, column)
-            total = metric.norm.combine(total, term) if column else term
+            total = metric.norm.combine(total, term)
         return total
 
     def to_boxes(self, metric: lp.Lp, query: Span, node: int, upper: bool) -> Vector:
@@ -58,20 +58,19 @@ class TreeArrays(NamedTuple):
         Rounding is monotone, so a gap combined just as a difference is gives an exact bound.
         """
         margin = 1 + metric.norm.term_error() * (2 * upper - 1)
-        total = splat(0.0, FAN)
+        total = splat(-0.0, FAN)
         for column in range(self.dimensions):
             at = (node * self.dimensions + column) * 2 * FAN
             low = convert(load(self.boxes, at, FAN), np.float64)
             high = convert(load(self.boxes, at + FAN, FAN), np.float64)
-            below, above = low - query[column], query[column] - high
-            near = np.maximum(np.maximum(below, above), 0.0)
-            far = abs(np.minimum(below, above))
+            near = abs(np.minimum(np.maximum(low, query[column]), high) - query[column])
+            far = np.maximum(high - query[column], query[column] - low)
             if upper:
                 near, far = far, near
             term = metric.column_term(near, far, column)
             # A flat side needs no margin, which lets a box of duplicates tie the bound.
             term = where(low == high, term, term * margin)
-            total = metric.norm.combine(total, term) if column else term
+            total = metric.norm.combine(total, term)
         return total
 
     def filled(self, shift: int, first: int, lanes: int) -> int:

@@ -12,7 +12,7 @@ from knear.kernels.simd.lowering import popcount
 from knear.kernels.simd.pack import pack
 from knear.kernels.simd.vector import LANES, Vector, bits, convert, load, store
 from knear.kernels.tree.arrays import LEAF, LEAF_BITS, TreeArrays
-from knear.kernels.tree.traversal import WORK_PER_CALL, Query, traverse
+from knear.kernels.tree.traversal import WORK_PER_CALL, Query, read_leaf, traverse
 from knear.metrics.lp import Lp, Norm
 
 
@@ -47,7 +47,9 @@ def join(
             point[column] = tree.leaves[leaf * tree.stride + column * LEAF + (at & (LEAF - 1))]
         stop = stop if at < stop else tree.group_at(at)[1]
         query = Query(point, partners.mask, -1, at + 1, stop)
-        found, read = traverse(tree, metric, query, leaf, partners, bound)
+        reduced, ids = read_leaf(tree, metric, query, leaf, bound)
+        found = partners.take(metric.norm, bound, reduced, ids)
+        found, read = traverse(tree, metric, query, leaf, partners, found)
         for first in range(0, found.held, LANES):
             others, own = convert(load(partners.ids, first, LANES), np.int64), tree.ids[at]
             keys = np.minimum(others, own) << 32 | np.maximum(others, own)

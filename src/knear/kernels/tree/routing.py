@@ -6,10 +6,10 @@ import numpy as np
 
 from knear.kernels.simd.jit import inline
 from knear.kernels.simd.lowering import bit_length
-from knear.kernels.simd.span import Span
+from knear.kernels.simd.span import Span, on_stack
 from knear.kernels.tree.arrays import LEAF_BITS, TreeArrays
 
-BLOCK = 32
+BLOCK = 8
 
 
 class Route(NamedTuple):
@@ -29,22 +29,21 @@ def plan(tree: TreeArrays, queries: Span, groups: Span, route: Route) -> None:
     homes, starts = route.homes, route.starts
     width, last_leaf = len(tree.splits), (tree.size - 1) >> LEAF_BITS
     # A block descends level by level, so that its queries' loads overlap.
+    nodes = on_stack(np.int64, BLOCK)
     for first in range(0, len(homes), BLOCK):
-        last = min(first + BLOCK, len(homes))
-        for row in range(first, last):
-            homes[row] = 1
+        for lane in range(BLOCK):
+            nodes[lane] = 1
         for depth in range(bit_length(width) - 1):
-            for row in range(first, last):
-                node = homes[row]
-                coordinate = queries[row * tree.dimensions + tree.axes[node]]
-                goes_right = coordinate > tree.splits[node]
+            for lane in range(BLOCK):
+                node, row = nodes[lane], min(first + lane, len(homes) - 1)
+                goes_right = queries[row * tree.dimensions + tree.axes[node]] > tree.splits[node]
                 if len(groups):  # a split parts only the group that it cuts
                     cut = (2 * node + 1) * (width >> depth + 1) - width << LEAF_BITS
                     goes_right &= cut < tree.group_starts[groups[row] + 1]
                     goes_right |= cut <= tree.group_starts[groups[row]]
-                homes[row] = 2 * node + goes_right
-        for row in range(first, last):
-            homes[row] = min(homes[row] - width, last_leaf)
+                nodes[lane] = 2 * node + goes_right
+        for lane in range(BLOCK):
+            homes[min(first + lane, len(homes) - 1)] = min(nodes[lane] - width, last_leaf)
 
     shift = bit_length(last_leaf // (len(starts) - 1))
     buckets = (last_leaf >> shift) + 1

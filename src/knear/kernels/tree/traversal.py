@@ -8,13 +8,33 @@ from knear.kernels.bound import FARTHEST, Bound, admitted, reduced_radius
 from knear.kernels.collectors import Collector
 from knear.kernels.simd.jit import Kernel, inline
 from knear.kernels.simd.lowering import lowest_bit, popcount
+from knear.kernels.simd.sorting import leading_words
 from knear.kernels.simd.span import Span, after, on_stack, prefetch
-from knear.kernels.simd.vector import Vector, bits, load, only, smallest, store
-from knear.kernels.tree.arrays import FAN, FAN_BITS, LEAF, LEAF_BITS, MAX_LEVELS, TreeArrays
+from knear.kernels.simd.vector import (
+    Vector,
+    bits,
+    convert,
+    lane_numbers,
+    load,
+    only,
+    smallest,
+    store,
+)
+from knear.kernels.tree.arrays import (
+    FAN,
+    FAN_BITS,
+    LEAF,
+    LEAF_BITS,
+    MAX_LEVELS,
+    SPARE_ID,
+    TreeArrays,
+)
 from knear.kernels.tree.routing import Route, plan
 from knear.metrics.lp import Lp
 
-ROWS_AHEAD = 4
+ROWS_AHEAD, BLOCK = 4, 16  # queries
+HOMES_SIZE, BLOCK_PAIRS = BLOCK * LEAF, BLOCK * 2
+CELLS_AHEAD = 128  # of the next leaf; the processor fetches the rest by itself
 BOUNDS_SIZE = MAX_LEVELS * FAN
 WORK_PER_CALL = 1 << 21  # in columns of leaves: a few milliseconds, so that Ctrl-C gets through
 
@@ -42,24 +62,45 @@ def search(
     """Answer the route's queries from `step` on. Returns the next step and the leaves read."""
     if step == 0:
         plan(tree, batch.queries, batch.groups, route)
-    radius, cutoff, visits = np.inf, FARTHEST, 0
+    # A block of queries reads its home leaves first. That takes no unpredictable branch, so the
+    # processor works on several at once.
+    home_leaves, limits = on_stack(np.float64, HOMES_SIZE), on_stack(np.float64, BLOCK_PAIRS)
+    counts = on_stack(np.int64, BLOCK_PAIRS)
+    radius, cutoff, visits, block = np.inf, FARTHEST, 0, step - BLOCK
     while step < len(route.rows) and visits * (tree.dimensions + 8) < WORK_PER_CALL:
-        row = route.rows[step]
+        if step == block + BLOCK:
+            block = step
+            for at in range(min(BLOCK, len(route.rows) - block)):
+                row = route.rows[block + at]
+                if batch.radii[min(row, len(batch.radii) - 1)] != radius:
+                    radius = batch.radii[min(row, len(batch.radii) - 1)]
+                    cutoff = reduced_radius(metric.norm, radius)
+                bound = Bound(cutoff, np.inf, tree.size, 0, 0)
+                query = _query_of(tree, batch, row)
+                points, ids = read_leaf(tree, metric, query, route.homes[row], bound)
+                bound = collector.begin(metric.norm, bound, points, ids)
+                store(home_leaves, at * LEAF, points)
+                limits[at], limits[BLOCK + at] = bound.cutoff, bound.tie
+                counts[at], counts[BLOCK + at] = bound.last_id, bound.limit
+        row, at = route.rows[step], step - block
         step += 1
         _fetch_ahead(tree, batch, collector, route, step)
-        if batch.radii[min(row, len(batch.radii) - 1)] != radius:
-            radius = batch.radii[min(row, len(batch.radii) - 1)]
-            cutoff = reduced_radius(metric.norm, radius)
-        excluded = batch.excluded[row] if len(batch.excluded) else -1
-        group = batch.groups[row] if len(batch.groups) else 0
-        start, stop = tree.group_starts[group], tree.group_starts[group + 1]
-        coordinates = after(batch.queries, row * tree.dimensions)
-        query = Query(coordinates, batch.mask, excluded, start, stop)
-        bound = Bound(cutoff, np.inf, tree.size, 0, 0)
-        bound, read = traverse(tree, metric, query, route.homes[row], collector, bound)
+        home = route.homes[row]
+        bound = Bound(limits[at], limits[BLOCK + at], counts[at], 0, counts[BLOCK + at])
+        points, ids = load(home_leaves, at * LEAF, LEAF), load(tree.ids, home * LEAF, LEAF)
+        bound = collector.resume(metric.norm, bound, points, ids)
+        bound, read = traverse(tree, metric, _query_of(tree, batch, row), home, collector, bound)
         collector.report(metric.norm, bound, row)
         visits += read
     return step, visits
+
+
+@inline
+def _query_of(tree: TreeArrays, batch: Batch, row: int) -> Query:
+    excluded = batch.excluded[row] if len(batch.excluded) else -1
+    group = batch.groups[row] if len(batch.groups) else 0
+    start, stop = tree.group_starts[group], tree.group_starts[group + 1]
+    return Query(after(batch.queries, row * tree.dimensions), batch.mask, excluded, start, stop)
 
 
 @inline
@@ -67,22 +108,23 @@ def _fetch_ahead(
     tree: TreeArrays, batch: Batch, collector: Collector, route: Route, step: int
 ) -> None:
     """Rows come in leaf order, which is no order at all in the caller's arrays."""
-    row = route.rows[min(step + ROWS_AHEAD, len(route.rows) - 1)]
+    collector.expect(route.rows[min(step + ROWS_AHEAD, len(route.rows) - 1)])
+    row = route.rows[min(step + BLOCK, len(route.rows) - 1)]
     prefetch(batch.queries, row * tree.dimensions)
     prefetch(route.homes, row)
-    collector.expect(row)
+    prefetch(batch.excluded, row)
+    prefetch(batch.groups, row)
 
 
 @inline
 def traverse(
     tree: TreeArrays, metric: Lp, query: Query, home: int, collector: Collector, bound: Bound
 ) -> tuple[Bound, int]:
-    """Read the home leaf, then climb. At each ancestor, search the other boxes nearest first."""
+    """Climb from the home leaf, which is read already. Each node's boxes go nearest first."""
     # For the open node of each level: its number, its boxes' bounds, and the boxes still to try.
     nodes, todo = on_stack(np.int64, MAX_LEVELS), on_stack(np.int64, MAX_LEVELS)
     bounds = on_stack(np.float64, BOUNDS_SIZE)
-    points, ids = read_leaf(tree, metric, query, home, bound)
-    bound, visits = collector.take(metric.norm, collector.begin(bound, points), points, ids), 1
+    visits = 1
     for top in range(len(tree.level_starts)):
         level, node, pending = top, home >> FAN_BITS, ~(1 << (home & (FAN - 1)))
         home = node
@@ -96,9 +138,13 @@ def traverse(
                 pending, bound = _count_whole_boxes(
                     tree, metric, query, level, node, pending, bound
                 )
+            if not collector.shrinks():
+                pending &= bits(reduced <= bound.cutoff)
             while True:
-                pending &= admitted(bound, reduced, load(tree.first_ids, number * FAN, FAN))
-                if not pending:
+                # The choice does not wait for the last leaf's bound, so the two leaves overlap.
+                lane = _next_box(collector, pending, reduced)
+                live = pending & admitted(bound, reduced, load(tree.first_ids, number * FAN, FAN))
+                if not live:
                     level += 1
                     if level > top:
                         break
@@ -109,15 +155,21 @@ def traverse(
                     )
                     number = tree.level_starts[level] + node
                     continue
-                lane = _nearest(pending, reduced) if collector.shrinks() else lowest_bit(pending)
+                if not live >> lane & 1:
+                    pending = live
+                    continue
                 pending ^= 1 << lane
                 if level:
                     nodes[level], todo[level] = node, pending
                     store(bounds, level * FAN, reduced)
                     level, node, pending = level - 1, node * FAN + lane, -1
                     break
+                if tree.dimensions > 3 and live & pending:
+                    _fetch_leaf(tree, node * FAN + _next_box(collector, pending, reduced))
                 points, ids = read_leaf(tree, metric, query, node * FAN + lane, bound)
-                bound, visits = collector.take(metric.norm, bound, points, ids), visits + 1
+                visits += 1
+                if bits(points <= bound.cutoff):
+                    bound = collector.take(metric.norm, bound, points, ids)
     return bound, visits
 
 
@@ -129,10 +181,18 @@ def _in_range(query: Query, shift: int, first: int, lanes: int) -> int:
 
 
 @inline
-def _nearest(pending: int, reduced: Vector) -> int:
-    if pending & (pending - 1):
-        pending &= bits(reduced <= smallest(only(pending, reduced, np.inf)))
-    return lowest_bit(pending)
+def _fetch_leaf(tree: TreeArrays, leaf: int) -> None:
+    for at in range(0, CELLS_AHEAD, 8):
+        prefetch(tree.leaves, leaf * tree.stride + at)
+
+
+@inline
+def _next_box(collector: Collector, pending: int, reduced: Vector) -> int:
+    """The lane of about the nearest pending box, or of the first if the order cannot matter."""
+    if not collector.shrinks():
+        return lowest_bit(pending | 1 << FAN)
+    keys = leading_words(reduced, 0) & -FAN | convert(lane_numbers(FAN), np.int32)
+    return int(smallest(only(pending, keys, SPARE_ID))) & (FAN - 1)
 
 
 @inline
