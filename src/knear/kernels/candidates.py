@@ -7,7 +7,7 @@ import numpy as np
 from knear.kernels.simd.jit import inline, subroutine
 from knear.kernels.simd.lowering import bit_length, popcount
 from knear.kernels.simd.pack import pack
-from knear.kernels.simd.sorting import just_above, leading_words, sample, sort, tally
+from knear.kernels.simd.sorting import sample, sort, tally
 from knear.kernels.simd.span import Span
 from knear.kernels.simd.vector import (
     LANES,
@@ -24,7 +24,7 @@ from knear.kernels.simd.vector import (
 from knear.kernels.tree.arrays import LEAF
 from knear.metrics.lp import Norm
 
-_LAST_KEY, _LAST_WORD = np.iinfo(np.int64).max, np.iinfo(np.int32).max
+_LAST_KEY = np.iinfo(np.int64).max
 
 
 class CandidateBuffer(NamedTuple):
@@ -52,10 +52,9 @@ def append(
 
 @inline
 def cutoff_for(candidates: CandidateBuffer, held: int, k: int) -> float:
-    """What at least k candidates do not exceed: about the least in a sample, or infinity."""
-    pivots = leading_words(sample(candidates.reduced, held), 0)
-    is_enough = tally(candidates.reduced, held, pivots) >= k
-    return just_above(int(smallest(where(is_enough, pivots, _LAST_WORD))))
+    """What at least k candidates do not exceed: the least such in a sample, or infinity."""
+    pivots = sample(candidates.reduced, held)
+    return smallest(where(tally(candidates.reduced, held, pivots) >= k, pivots, np.inf))
 
 
 @inline
@@ -83,7 +82,8 @@ def rank(candidates: CandidateBuffer, norm: Norm, held: int, by_distance: bool) 
         finished = norm.finish(where(slots < held, load(candidates.reduced, at, LANES), 1.0))
         store(distances, at, finished)
         ids = convert(load(candidates.ids, at, LANES), np.int64)
-        keys = (reinterpret(finished, np.int64) & leading) | (ids << slot_bits) | slots
+        sizes = reinterpret(abs(finished), np.int64)  # an inner product may be negative
+        keys = (where(finished < 0, 0 - sizes, sizes) & leading) | (ids << slot_bits) | slots
         store(order, at, where(slots < held, keys, _LAST_KEY))
     sort(order, (held + LANES - 1) & -LANES)
     close = 0

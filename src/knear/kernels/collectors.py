@@ -2,10 +2,11 @@
 
 A search calls `take` with each leaf's reduced distances, and `report` once. Between those it
 carries a `Bound`, which says how far it may still look. The rest are hints. `expect` names a row
-that comes soon. The tree shows the home leaf twice: to `begin`, ahead of the query's turn, when
-only the bound may change, and then to `resume`. Only if a collector `shrinks` its bound are boxes
-tried nearest first. One that `counts_boxes` is told how many points lie in boxes wholly within the
-bound, and is not shown them.
+that comes soon, and `begin` takes a first bound from a leaf's worth of distances, none negative.
+The tree shows the home leaf twice: to `preview` ahead of the query's turn, when only the bound may
+change, and then to `resume`. Only if a collector `shrinks` its bound are boxes tried nearest first.
+One that `counts_boxes` is told how many points lie in boxes wholly within the bound, and is not
+shown them.
 """
 
 from collections import namedtuple
@@ -48,8 +49,11 @@ class Collector:
     def expect(self, row: int) -> None:
         pass
 
-    def begin(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
+    def begin(self, bound: Bound, reduced: Vector) -> Bound:
         return bound
+
+    def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
+        return self.begin(bound, reduced)
 
     def resume(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return self.take(norm, bound, reduced, ids)
@@ -76,7 +80,7 @@ class Top1(Collector, namedtuple("Top1", "distances indices spread")):
         prefetch(self.distances, row)
         prefetch(self.indices, row)
 
-    def begin(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
+    def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return self.take(norm, bound, reduced, ids)
 
     def resume(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
@@ -117,7 +121,7 @@ class TopK(Collector, namedtuple("TopK", "distances indices spread k slack candi
             prefetch(self.distances, row * self.k + at)
             prefetch(self.indices, row * self.k + at)
 
-    def begin(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
+    def begin(self, bound: Bound, reduced: Vector) -> Bound:
         if self.k > LANES:
             return bound
         cutoff = min(bound.cutoff, just_above_kth(reduced, self.k) * self.spread)

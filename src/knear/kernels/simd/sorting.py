@@ -70,13 +70,8 @@ def just_above_kth(reduced: Vector, k: int) -> float:
         sort_lanes(leading_words(reduced, LANES)),
     )
     least = _sort_bitonic_lanes(np.minimum(first, _mirrored(second)))
-    return just_above(least[k - 1])
-
-
-@inline
-def just_above(word: int) -> float:
-    """A bound on every value with this leading word. Never subnormal, as those are slow."""
-    return float(reinterpret(min(max(word + 1, _LEAST_NORMAL), _INFINITY >> 32) << 32, np.float64))
+    word = max(least[k - 1] + 1, _LEAST_NORMAL)  # a subnormal bound would be slow
+    return float(reinterpret(min(word << 32, _INFINITY), np.float64))
 
 
 @inline
@@ -131,22 +126,21 @@ def _merge_runs(keys: Span, count: int) -> None:
 
 @inline
 def tally(values: Span, count: int, pivots: Vector) -> Vector:
-    """For each pivot, how many of `values[:count]` have a leading word no larger.
-
-    Overwrites a vector beyond them.
-    """
+    """For each pivot, how many of `values[:count]` do not exceed it. Overwrites a vector beyond."""
     store(values, count, splat(np.inf, LANES))
-    above = others = pivots & 0  # two sums, since each addition waits for the one before
-    for at in range(0, count, 4):
-        above = above + (_is_above(values[at], pivots) + _is_above(values[at + 1], pivots))
-        others = others + (_is_above(values[at + 2], pivots) + _is_above(values[at + 3], pivots))
-    return above + others + (count + 3 & -4)
+    counts = splat(count + 3 & -4, LANES)
+    for at in range(0, count, 4):  # in fours, since each addition to `counts` waits for the last
+        first = _sign(pivots - values[at]) + _sign(pivots - values[at + 1])
+        counts = counts + (
+            first + (_sign(pivots - values[at + 2]) + _sign(pivots - values[at + 3]))
+        )
+    return counts
 
 
 @inline
-def _is_above(value: float, words: Vector) -> Vector:
-    """-1 in each lane that the value's leading word exceeds, and else 0."""
-    return words - (reinterpret(value, np.int64) >> 32) >> 31
+def _sign(values: Vector) -> Vector:
+    """-1 where they are negative, and else 0."""
+    return reinterpret(values, np.int64) >> 63
 
 
 @subroutine

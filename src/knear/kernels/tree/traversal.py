@@ -78,7 +78,7 @@ def search(
                 bound = Bound(cutoff, np.inf, tree.size, 0, 0)
                 query = _query_of(tree, batch, row)
                 points, ids = read_leaf(tree, metric, query, route.homes[row], bound)
-                bound = collector.begin(metric.norm, bound, points, ids)
+                bound = collector.preview(metric.norm, bound, points, ids)
                 store(home_leaves, at * LEAF, points)
                 limits[at], limits[BLOCK + at] = bound.cutoff, bound.tie
                 counts[at], counts[BLOCK + at] = bound.last_id, bound.limit
