@@ -276,9 +276,8 @@ class Index:
         """
         if np.ndim(radius):
             raise ValueError(f"radius must be one number, not of shape {np.shape(radius)}")
-        store = self._searcher.store
-        request = self._request(store.points(), radius, "radius", None, None, self._own_groups())
-        return self._searcher.pairs(self._fitting(request))
+        _, request = self._search(None, radius, "radius", None, None, None)
+        return self._searcher.pairs(self._fitting(request._replace(exclude=None)))
 
     def take(self, ids: ArrayLike | slice) -> Points:
         """Copy some points, without gathering the others from the tree.
@@ -446,9 +445,6 @@ class Index:
         metric = f"p={settings.p:g}" if settings.metric == "minkowski" else repr(settings.metric)
         return f"<knear.Index of {self.size:,} points in {self.dimensions} dimensions, {metric}>"
 
-    def _own_groups(self) -> Ids | None:
-        return groups.numbers if (groups := self._searcher.store.groups) else None
-
     def _fitting(self, request: Request) -> Request:
         """The same request, unless its balls would not fit in memory."""
 
@@ -468,45 +464,36 @@ class Index:
         groups: object,
     ) -> tuple[Engine, Request]:
         """A caller's arguments as a request, and what answers it."""
-        searcher, labels = self._searcher, self._labels
+        searcher, own, numbers = self._searcher, None, None
         if queries is None:
             if exclude is not None:
                 raise ValueError("exclude needs queries: without them each point excludes itself")
             if groups is not None:
                 raise ValueError("groups needs queries: without them each point has its own group")
-            own = np.arange(self.size), self._own_groups()
-            return searcher, self._request(searcher.store.as_given(), radius, name, mask, *own)
-        request = self._request(queries, radius, name, mask)
-        if labels is not None and groups is not None:
-            request = request._replace(groups=labels.of_queries(groups, request.queries.shape[0]))
-        elif labels is not None:
+            queries, own = searcher.store.as_given(), np.arange(self.size)
+            numbers = searcher.store.groups.numbers if searcher.store.groups else None
+        try:
+            ordered = frames.by_name(queries, self._names, "queries") if self._names else queries
+            rows, in_range, device = searcher.checked(ordered)
+        except ValueError as error:
+            raise frames.with_name(error, self._names or frames.names_of(queries)) from None
+        count, signed = rows.shape[0], searcher.metric.is_signed
+        radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query", signed)
+        eligible = None if mask is None else checks.mask(mask, self.size)
+        if groups is not None:
+            if self._labels is None:
+                raise ValueError("groups needs an index that was built with groups")
+            numbers = self._labels.of_queries(groups, count)
+        elif numbers is None and self._labels is not None:
             raise ValueError("groups is required, since the index was built with groups")
-        elif groups is not None:
-            raise ValueError("groups needs an index that was built with groups")
+        request = Request(rows, radii, eligible, own, self._workers, in_range, device, numbers)
         if exclude is None:
             return searcher, request
-        if several := checks.several_excluded(
-            exclude, count := request.queries.shape[0], self.size
-        ):
+        if several := checks.several_excluded(exclude, count, self.size):
             return searcher.excluding(*several), request
         return searcher, request._replace(exclude=checks.exclude(exclude, count, self.size))
 
-    def _request(
-        self,
-        queries: object,
-        radius: object,
-        name: str,
-        mask: object = None,
-        exclude: Ids | None = None,
-        groups: Ids | None = None,
-    ) -> Request:
-        try:
-            ordered = frames.by_name(queries, self._names, "queries") if self._names else queries
-            rows, in_range, device = self._searcher.checked(ordered)
-        except ValueError as error:
-            raise frames.with_name(error, self._names or frames.names_of(queries)) from None
-        count = rows.shape[0]
-        signed = self._searcher.metric.is_signed
-        radii = inf if radius is inf else checks.nonnegative(radius, name, count, "query", signed)
-        eligible = None if mask is None else checks.mask(mask, self.size)
-        return Request(rows, radii, eligible, exclude, self._workers, in_range, device, groups)
+
+def settings_of(index: Index) -> Settings:
+    """Its options, complete with any that it estimated from its points."""
+    return index._searcher.metric.settings._replace(workers=index._workers)

@@ -1,6 +1,7 @@
 """The options of an index, checked and reduced to one spelling, and the metric that they name."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from knear import checks
 from knear.arrays import Points
@@ -12,6 +13,7 @@ from knear.metrics.library import Function
 
 ALGORITHMS = ("auto", "tree", "scan", "plain", "pairwise")
 DEVICES = ("cpu", "cuda")
+_ARGUMENTS = {"weights": "feature_weights", "params": "metric_params"}  # where the names differ
 
 
 def checked(given: Settings, points: Points, names: Names | None = None) -> Settings:
@@ -30,6 +32,11 @@ def checked(given: Settings, points: Points, names: Names | None = None) -> Sett
     per_column = by_name(weights, names, "feature_weights"), by_name(boxsize, names, "boxsize")
     given = Settings(metric, p, *per_column, params, algorithm, device, checks.workers(workers))
     return metric_class(given).completed(given, points)
+
+
+def options_of(settings: Settings) -> dict[str, Any]:
+    """The arguments for an `Index` with these settings."""
+    return {_ARGUMENTS.get(name, name): value for name, value in settings._asdict().items()}
 
 
 def metric_class(settings: Settings) -> type[Metric]:

@@ -1,6 +1,7 @@
 """Classification and regression on Dask arrays. Targets live in the shards, beside their points."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -16,21 +17,27 @@ from knear import checks
 from knear.arrays import Floats
 from knear.distributed import inputs
 from knear.distributed.graph import fetch, fetch_if_small
-from knear.distributed.index import Index, LazyAnswers
+from knear.distributed.index import Index
 from knear.distributed.shard import PartialNearest
 from knear.estimators import parameters
+from knear.estimators.base import Metric
 from knear.estimators.docstrings import Documented
-from knear.estimators.labels import class_factors, encoded
+from knear.estimators.labels import ClassWeight, class_factors, encoded
 from knear.learn import Entries, Neighbors, Tally, Vote, Weights
 from knear.learn.search import refuse_padding, require_k
 from knear.learn.weights import as_weighting
 
 
+@dataclass(eq=False, repr=False)
 class _Estimator(Documented, BaseEstimator):
-    n_neighbors: int
-    weights: Weights | None
-    shards: int | None
-    algorithm, device, n_jobs = "auto", "cpu", None  # fixed here: Dask gives each core a task
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: Weights | None = "uniform"
+    p: float | None = 2
+    metric: Metric = "minkowski"
+    metric_params: dict[str, Any] | None = None
+    shards: int | None = None
+    algorithm = "auto"  # not a parameter here
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_index" in vars(self)
@@ -58,8 +65,7 @@ class _Estimator(Documented, BaseEstimator):
         parameters.check_all(self)
         self.__dict__.pop("_index", None)
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
-        options = parameters.index_options(self, None)
-        del options["device"], options["workers"]
+        options = parameters.metric_options(self, None)
         points = inputs.lazy(X, "X")
         y = inputs.align(y, points, "y", "row of X")
         targets = self._targets(y if (here := fetch_if_small(y)) is None else here)
@@ -101,10 +107,13 @@ class _Estimator(Documented, BaseEstimator):
         """What to store beside the points, from a Dask or a NumPy array."""
         raise NotImplementedError
 
-    def _search(self, X: Any) -> LazyAnswers:
-        k = self._checked_k(X, None)
-        needs_next = as_weighting(self.weights or "uniform").needs_next
-        return self._index._search(X, min(k + needs_next, self.n_samples_fit_ - (X is None)))
+    def _votes(self, X: Any, read: Callable[[Vote], Any], dtype: Any, *shape: int) -> Any:
+        """What `read` makes of each block's vote: an array of `shape` for each query."""
+        k, weights = self._checked_k(X, None), as_weighting(self.weights or "uniform")
+        answers = self._index._search(
+            X, min(k + weights.needs_next, len(self._index) - (X is None))
+        )
+        return answers.array(partial(_voted, read, len(self._index), k, weights), dtype, *shape)
 
     def _checked_k(self, X: Any, k: int | None) -> int:
         check_is_fitted(self)
@@ -114,11 +123,8 @@ class _Estimator(Documented, BaseEstimator):
         require_k(k, self.n_samples_fit_ - (X is None))
         return k
 
-    def _voting(self, read: Callable[..., Any], **options: Any) -> Callable[[PartialNearest], Any]:
-        weights = self.weights or "uniform"
-        return partial(_voted, read, self.n_samples_fit_, self.n_neighbors, weights, **options)
 
-
+@dataclass(eq=False, repr=False, kw_only=True)
 class KNeighborsClassifier(ClassifierMixin, _Estimator):
     """`knear.KNeighborsClassifier` on Dask, for one column of labels and with `ties="first"`.
 
@@ -139,19 +145,7 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
     ['near']
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weights | None = "uniform",
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        class_weight: Any = None,
-        shards: int | None = None,
-    ) -> None:
-        self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
-        self.metric_params, self.class_weight, self.shards = metric_params, class_weight, shards
+    class_weight: ClassWeight = None
 
     def predict(self, X: ArrayLike | None) -> da.Array:
         """Predict each row's class.
@@ -233,11 +227,9 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         return _by_chunk(partial(_codes, self.classes_, code_type), y, code_type)
 
     def _tallied(self, X: Any, read: Callable[[Tally], Any], dtype: Any, *shape: int) -> Any:
-        answers = self._search(X)
-        vote = self._voting(
-            partial(_tally, read), classes=len(self.classes_), class_weights=self._class_weights
-        )
-        return answers.array(vote, dtype, *shape)
+        check_is_fitted(self)
+        classes, factors = len(self.classes_), self._class_weights
+        return self._votes(X, lambda vote: read(vote.tally(classes, None, factors)), dtype, *shape)
 
 
 class KNeighborsRegressor(RegressorMixin, _Estimator):
@@ -259,19 +251,6 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
     array([15.])
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 5,
-        *,
-        weights: Weights | None = "uniform",
-        p: float | None = 2,
-        metric: Any = "minkowski",
-        metric_params: dict[str, Any] | None = None,
-        shards: int | None = None,
-    ) -> None:
-        self.n_neighbors, self.weights, self.p, self.metric = n_neighbors, weights, p, metric
-        self.metric_params, self.shards = metric_params, shards
-
     def predict(self, X: ArrayLike | None) -> da.Array:
         """Predict each row's value.
 
@@ -291,7 +270,8 @@ class KNeighborsRegressor(RegressorMixin, _Estimator):
         >>> model.predict([[8]]).compute()
         array([55.])
         """
-        return self._search(X).array(self._voting(Vote.mean), np.float64, *self._outputs)
+        check_is_fitted(self)
+        return self._votes(X, Vote.mean, np.float64, *self._outputs)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Find R², added up on the workers.
@@ -374,12 +354,7 @@ def _weights(sample_weight: Any, rows: Any) -> Any:
 
 
 def _voted(
-    read: Callable[..., Any],
-    total: int,
-    k: int,
-    weights: Weights,
-    found: PartialNearest,
-    **options: Any,
+    read: Callable[[Vote], Any], total: int, k: int, weights: Weights, found: PartialNearest
 ) -> Any:
     refuse_padding(found.ids, total)
     # The targets came with the neighbours, so each neighbour is an entry of its own.
@@ -387,8 +362,4 @@ def _voted(
     entries = Entries(targets.reshape(found.ids.size, *targets.shape[2:]))
     places = np.arange(found.ids.size).reshape(found.ids.shape)
     neighbors = Neighbors.from_table(found.distances, places, entries)
-    return read(Vote(neighbors, weights, [k]), **options)
-
-
-def _tally(read: Callable[[Tally], Any], vote: Vote, **options: Any) -> Any:
-    return read(vote.tally(**options))
+    return read(Vote(neighbors, weights, [k]))

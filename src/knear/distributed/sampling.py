@@ -5,8 +5,9 @@ import numpy as np
 from knear.arrays import Ids, Points
 from knear.distributed.partition import Partition, spreads, subsample
 from knear.distributed.scatter import concatenate, take_rows
-from knear.distributed.shard import Rows, index_of
-from knear.settings import Settings
+from knear.distributed.shard import Rows
+from knear.index import Index
+from knear.settings import Settings, options_of
 
 SAMPLES_PER_SHARD = 1024  # shards then differ in size by about 3%
 FEWEST_SAMPLES_PER_SHARD = 64
@@ -37,6 +38,6 @@ def cut(settings: Settings, shards: int, *samples: Rows) -> tuple[Partition, lis
 def _cuts_pay(points: Points, settings: Settings, shards: int) -> bool:
     """Not if neighbours lie further apart than the few columns that get cut can put two cells."""
     probes = points[:: 1 + len(points) // PROBES]
-    spacing = np.median(index_of(points, settings).nearest(probes, 2).distances[:, 1])
+    spacing = np.median(Index(points, **options_of(settings)).nearest(probes, 2).distances[:, 1])
     widest = np.sort(spreads(points, settings.lp))[-(shards - 1).bit_length() :]
     return bool(spacing <= widest[-1] or np.linalg.norm(widest / spacing, settings.p) >= 1)

@@ -9,7 +9,7 @@ from knear.arrays import Floats, Ids, Points
 from knear.distributed.boxes import Box
 from knear.distributed.scatter import concatenate, take_rows
 from knear.index import Index
-from knear.settings import Settings
+from knear.settings import Settings, options_of
 
 
 class Rows(NamedTuple):
@@ -53,16 +53,11 @@ def bytes_per_target(targets: Any) -> int:
     return 0 if targets is None else int(targets.itemsize * np.prod(targets.shape[1:]))
 
 
-def index_of(points: Points, settings: Settings) -> Index:
-    metric, p, weights, boxsize, params, algorithm, device, workers = settings
-    return Index(points, metric, p, weights, boxsize, algorithm, device, workers, params)
-
-
 class Shard:
     def __init__(self, settings: Settings, total: int, *parts: Rows) -> None:
         """Some of `total` points: in id order, so that a tie goes to the lowest global id."""
         ids, points, self._targets = concatenate(parts)
-        self._index, self._total = index_of(points, settings), total
+        self._index, self._total = Index(points, **options_of(settings)), total
         self._bytes = len(ids) * bytes_per_point(points, self._targets)
         self._ids = None if len(ids) == total else np.append(ids, total)  # the last is for padding
 

@@ -54,8 +54,11 @@ class NeighborsEstimator(Estimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_samples_fit_" in vars(self)
 
-    def _training_points(self, X: Any) -> Any:
-        """Checked X. The estimator is unfitted until `n_samples_fit_` is set anew."""
+    def _training(self, X: Any) -> tuple[Any, dict[str, Any]]:
+        """Checked X, and the options for its `Index`.
+
+        The estimator is unfitted until `n_samples_fit_` is set anew.
+        """
         parameters.check_all(self)
         if isinstance(X, NeighborsEstimator):
             X = X._fitted_points()
@@ -65,10 +68,12 @@ class NeighborsEstimator(Estimator):
         self.effective_metric_, self.effective_metric_params_ = parameters.effective_metric(self)
         self._n_jobs = self.n_jobs
         if self.metric == "precomputed" or not _is_plain(X):
-            return self._validated(X, reset=True)
-        self.__dict__.pop("feature_names_in_", None)
-        self.n_features_in_ = X.shape[1]
-        return X
+            X = self._validated(X, reset=True)
+        else:
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+        where = {"device": self.device, "workers": parameters.workers(self.n_jobs)}
+        return X, parameters.metric_options(self, X) | where
 
     def _queries(self, X: Any) -> Any:
         """Checked queries. None stays None."""
@@ -76,7 +81,7 @@ class NeighborsEstimator(Estimator):
             check_is_fitted(self)
         if self.n_jobs != self._n_jobs:
             parameters.check_all(self)
-            self._use_workers(parameters.workers(self.n_jobs))
+            self._model: Index | Samples = self._model.with_workers(parameters.workers(self.n_jobs))
             self._n_jobs = self.n_jobs
         X = as_array(X, "X") if type(X) is list else X
         matches = _is_plain(X) and X.shape[1] == self.n_features_in_
@@ -96,25 +101,14 @@ class NeighborsEstimator(Estimator):
         checks = {"ensure_all_finite": precomputed, "ensure_non_negative": precomputed}
         return validated(self, X, reset, accept_sparse="csr", **checks)
 
-    def _use_workers(self, workers: int | None) -> None:
-        self._index: Index = self._index.with_workers(workers)
+    @property
+    def _index(self) -> Index:
+        """One whose ids are the training rows' numbers."""
+        return self._model if isinstance(self._model, Index) else self._model.row_index
 
     def _fitted_points(self) -> Any:
         check_is_fitted(self)
         return self._index.points
-
-
-class ModelEstimator(NeighborsEstimator):
-    """An estimator whose points are held by one of `knear.learn`'s models."""
-
-    _model: Samples
-
-    @property
-    def _index(self) -> Index:  # type: ignore[override]
-        return self._model.row_index
-
-    def _use_workers(self, workers: int | None) -> None:
-        self._model = self._model.with_workers(workers)
 
 
 def validated(estimator: BaseEstimator, X: Any, reset: bool, **checks: Any) -> Any:

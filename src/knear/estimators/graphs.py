@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.checks import as_array
-from knear.estimators import parameters
 from knear.estimators.base import Metric, NeighborsEstimator
 from knear.estimators.docstrings import with_shared_text
 from knear.estimators.queries import Graph, KNeighbors, RadiusNeighbors, graph
@@ -35,8 +34,8 @@ class _Unsupervised(NeighborsEstimator):
         >>> NearestNeighbors().fit([[0], [3], [4]]).n_samples_fit_
         3
         """
-        points = self._training_points(X)
-        self._index = Index(points, **parameters.index_options(self, points))
+        points, options = self._training(X)
+        self._model = Index(points, **options)
         self.n_samples_fit_ = self._n_features_out = points.shape[0]
         return self
 
@@ -180,8 +179,8 @@ def kneighbors_graph(
     >>> kneighbors_graph([[0], [3], [4]], 1).indices.tolist()
     [1, 2, 1]
     """
-    searcher = _searcher(X, KNeighbors, n_jobs, metric=metric, p=p, metric_params=metric_params)
-    points = _own_rows(searcher, include_self, mode)
+    measure = {"metric": metric, "p": p, "metric_params": metric_params}
+    searcher, points = _own_rows(X, KNeighbors, include_self, mode, n_jobs, measure)
     found = _self_first(searcher, points, searcher._nearest_flat(points, n_neighbors))
     return graph(found, mode, searcher.n_samples_fit_)
 
@@ -218,26 +217,23 @@ def radius_neighbors_graph(
     >>> radius_neighbors_graph([[0], [3], [4]], 1.5, include_self=True).indices.tolist()
     [0, 1, 2, 1, 2]
     """
-    searcher = _searcher(
-        X, RadiusNeighbors, n_jobs, metric=metric, p=p, metric_params=metric_params
-    )
-    return searcher.radius_neighbors_graph(_own_rows(searcher, include_self, mode), radius, mode)
+    measure = {"metric": metric, "p": p, "metric_params": metric_params}
+    searcher, points = _own_rows(X, RadiusNeighbors, include_self, mode, n_jobs, measure)
+    return searcher.radius_neighbors_graph(points, radius, mode)
 
 
-def _searcher(X: Any, kind: type[NeighborsEstimator], n_jobs: int | None, **metric: Any) -> Any:
-    if not isinstance(X, kind):
-        return NearestNeighbors(n_jobs=n_jobs, **metric).fit(X)
-    for name, value in metric.items():
-        if getattr(X, name) != value:
-            raise ValueError(f"{name} is {value!r}, but the estimator's is {getattr(X, name)!r}")
-    return X
-
-
-def _own_rows(searcher: NeighborsEstimator, include_self: bool | str, mode: str) -> Any:
+def _own_rows(
+    X: Any, kind: type, include_self: Any, mode: str, n_jobs: int | None, measure: dict[str, Any]
+) -> tuple[Any, Any]:
+    """An estimator over `X`, which may be one already, and the queries for its own rows."""
     if include_self not in (True, False, "auto"):
         raise ValueError(f"include_self must be True, False or 'auto', not {include_self!r}")
+    X = X if isinstance(X, kind) else NearestNeighbors(n_jobs=n_jobs, **measure).fit(X)
+    for name, value in measure.items():
+        if (own := getattr(X, name)) is not value and own != value:
+            raise ValueError(f"{name} is {value!r}, but the estimator's is {own!r}")
     included = mode == "connectivity" if include_self == "auto" else include_self
-    return searcher._fitted_points() if included else None
+    return X, X._fitted_points() if included else None
 
 
 def _self_first(searcher: NeighborsEstimator, X: Any, found: Within) -> Within:

@@ -12,8 +12,6 @@ from sklearn.utils.metaestimators import available_if
 
 from knear import learn
 from knear.arrays import Floats, Ids
-from knear.estimators import parameters
-from knear.estimators.base import ModelEstimator
 from knear.estimators.queries import KNeighbors
 
 Method = TypeVar("Method")
@@ -34,7 +32,7 @@ def _needs(novelty: bool, method: str) -> Callable[[Method], Method]:
 
 
 @dataclass(eq=False, repr=False)
-class LocalOutlierFactor(OutlierMixin, KNeighbors, ModelEstimator):
+class LocalOutlierFactor(OutlierMixin, KNeighbors):
     """Finds rows whose surroundings are much sparser than those of their neighbours.
 
     The scores equal scikit-learn's where no distances tie. Repeated points do not inflate them,
@@ -89,13 +87,12 @@ class LocalOutlierFactor(OutlierMixin, KNeighbors, ModelEstimator):
         >>> LocalOutlierFactor(1).fit([[0], [1], [5]]).negative_outlier_factor_
         array([-1., -1., -4.])
         """
-        points = self._training_points(X)
+        points, options = self._training(X)
         if (rows := points.shape[0]) < 2:
             raise ValueError("an outlier factor needs at least two rows, but n_samples = 1")
         if self.n_neighbors > rows:
             warnings.warn(f"there are only {rows} rows, so n_neighbors is {rows - 1}", stacklevel=2)
         self.n_neighbors_ = min(self.n_neighbors, rows - 1)
-        options = parameters.index_options(self, points)
         self._model: learn.OutlierFactor = learn.OutlierFactor(points, self.n_neighbors_, **options)
         self.negative_outlier_factor_ = scores = -self._model.factors
         share = self.contamination

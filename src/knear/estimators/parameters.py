@@ -18,6 +18,7 @@ from knear.threads import thread_count
 
 _HINTS = ("ball_tree", "kd_tree", "brute")  # scikit-learn's engines; knear picks its own
 _NAMED_NORMS = {1: "manhattan", 2: "euclidean", float("inf"): "chebyshev"}
+_WHOLE, _REAL = int | Integral, int | float | Real  # the abstract types alone are slow to test
 Rule = tuple[Callable[[Any], bool], str]
 
 
@@ -25,29 +26,27 @@ def _one_of(*choices: str) -> Rule:
     return lambda value: isinstance(value, str) and value in choices, f"one of {choices}"
 
 
-_POSITIVE_WHOLE: Rule = lambda n: isinstance(n, Integral) and int(n) > 0, "a positive whole number"
+_POSITIVE_WHOLE: Rule = lambda n: isinstance(n, _WHOLE) and int(n) > 0, "a positive whole number"
 _RULES: dict[str, Rule] = {
     "n_neighbors": _POSITIVE_WHOLE,
     "leaf_size": _POSITIVE_WHOLE,
-    "radius": (lambda r: isinstance(r, Real) and float(r) >= 0, "a number that is not negative"),
-    "p": (lambda p: isinstance(p, Real) and float(p) > 0, "a positive number"),
+    "radius": (lambda r: isinstance(r, _REAL) and float(r) >= 0, "a number that is not negative"),
+    "p": (lambda p: isinstance(p, _REAL) and float(p) > 0, "a positive number"),
     "algorithm": _one_of(*ALGORITHMS, *_HINTS),
     "device": _one_of(*DEVICES),
     "mode": _one_of("connectivity", "distance"),
     "ties": _one_of(*TIES),
     "weights": (
-        lambda weights: callable(weights) or _one_of(*WEIGHTINGS)[0](weights),
+        lambda weights: weights in WEIGHTINGS if isinstance(weights, str) else callable(weights),
         f"one of {WEIGHTINGS} or a callable",
     ),
     "contamination": (
-        lambda share: (
-            _one_of("auto")[0](share) or (isinstance(share, Real) and 0 < float(share) <= 0.5)
-        ),
+        lambda share: 0 < float(share) <= 0.5 if isinstance(share, Real) else str(share) == "auto",
         "'auto' or a number above 0 and up to 0.5",
     ),
     "novelty": (lambda flag: isinstance(flag, bool | np.bool_), "True or False"),
     "metric_params": (lambda params: isinstance(params, Mapping), "a dict"),
-    "n_jobs": (lambda jobs: isinstance(jobs, Integral) and jobs != 0, "a nonzero whole number"),
+    "n_jobs": (lambda jobs: isinstance(jobs, _WHOLE) and jobs != 0, "a nonzero whole number"),
 }
 _OPTIONAL = {"n_neighbors", "radius", "p", "weights", "metric_params", "n_jobs"}
 
@@ -78,8 +77,8 @@ def effective_metric(estimator: Any) -> tuple[Any, dict[str, Any]]:
     return "minkowski", {**params, "p": p, "w": w}
 
 
-def index_options(estimator: Any, points: Any) -> dict[str, Any]:
-    """The arguments for `Index`, from an estimator that has its effective metric."""
+def metric_options(estimator: Any, points: Any) -> dict[str, Any]:
+    """How `Index` is to measure, from an estimator that has its effective metric."""
     metric, params = estimator.effective_metric_, dict(estimator.effective_metric_params_)
     if isinstance(metric, DistanceMetric):
         metric, params = _as_name(metric)
@@ -90,18 +89,12 @@ def index_options(estimator: Any, points: Any) -> dict[str, Any]:
         params = {key: by_name(params[key], names, key, is_square=True) for key in params}
     algorithm = "auto" if estimator.algorithm in _HINTS else estimator.algorithm
     if metric == "minkowski" and params["p"] < 1:
-        warnings.warn("p < 1 gives no true metric, so every pair is measured", stacklevel=3)
+        warnings.warn("p < 1 gives no true metric, so every pair is measured", stacklevel=4)
         algorithm = "pairwise"
     if metric == "haversine" and _beyond_radians(points):
-        warnings.warn("haversine takes radians, but X looks like degrees", stacklevel=3)
+        warnings.warn("haversine takes radians, but X looks like degrees", stacklevel=4)
         algorithm = "pairwise"
-    engine = {"algorithm": algorithm, "device": estimator.device}
-    return {
-        "metric": metric,
-        "metric_params": params,
-        "workers": workers(estimator.n_jobs),
-        **engine,
-    }
+    return {"metric": metric, "metric_params": params, "algorithm": algorithm}
 
 
 def workers(n_jobs: int | None) -> int | None:

@@ -9,14 +9,13 @@ from sklearn.utils import check_array
 
 from knear import learn
 from knear.checks import is_sparse
-from knear.estimators import parameters
-from knear.estimators.base import ModelEstimator, unmasked
+from knear.estimators.base import NeighborsEstimator, unmasked
 from knear.estimators.queries import RadiusNeighbors
 from knear.learn.samples import checked_row_weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Supervised(ModelEstimator):
+class Supervised(NeighborsEstimator):
     """An estimator over a `learn.Model`. Its kind of query supplies `_checked_k`."""
 
     weights: learn.Weights | None = "uniform"
@@ -41,8 +40,7 @@ class Supervised(ModelEstimator):
         >>> model.predict([[9]])
         array([15.])
         """
-        points, y = self._training_points(X), checked_targets(y)
-        options = parameters.index_options(self, points)
+        (points, options), y = self._training(X), checked_targets(y)
         if sample_weight is not None:
             weights = checked_row_weights(sample_weight, points.shape[0], "sample_weight")
             options |= {"row_weights": weights, "repeats": True}
@@ -102,12 +100,8 @@ class Supervised(ModelEstimator):
 
     def _question(self, X: Any) -> tuple[Any, Any, learn.Weights]:
         """The queries, k and weighting for the model."""
-        queries = self._queries(X)
-        return (
-            queries,
-            self._checked_k(queries, rows=self._model.largest_k),
-            self.weights or "uniform",
-        )
+        queries, weights = self._queries(X), self.weights or "uniform"
+        return queries, self._checked_k(queries, rows=self._model.largest_k), weights
 
     def _new_model(self, points: Any, y: Any, **options: Any) -> Any:
         return learn.Regressor(points, y, **options)

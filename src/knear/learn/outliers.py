@@ -14,6 +14,7 @@ from knear.learn.samples import Samples, as_rows
 from knear.learn.search import CELLS_PER_BLOCK, require_k, too_few
 from knear.learn.unique import UniquePoints, unique_rows
 from knear.learn.vote import Vote
+from knear.search.ordering import rows_of
 from knear.slicing import CELLS_IN_CACHE, batches
 
 _TIED = 1 + 1e-9  # distances this close are equal, or else a change of unit could part them
@@ -55,16 +56,13 @@ class OutlierFactor(Samples):
         self._radii = self._radii_of(found, points)
         reachability = self._reachability(found)
         self._densities = 1 / reachability
-        factors = reachability * self._mean(
-            found, lambda _, ids: self._densities.take(ids, mode="clip")
-        )
+        factors = reachability * self._density_around(found)
         self.factors: Floats = factors if unique is None else factors.take(unique.of_row)
 
     def factors_of(self, queries: ArrayLike) -> Floats:
         """The factor of each new point, among the stored ones."""
         found = self._search(as_rows(queries, "queries"), None)
-        densities = self._mean(found, lambda _, ids: self._densities.take(ids, mode="clip"))
-        return self._reachability(found) * densities
+        return self._reachability(found) * self._density_around(found)
 
     def feature_shares(self, rows: ArrayLike) -> Floats:
         """For these stored rows, each column's mean share of the distances to their neighbours.
@@ -100,7 +98,7 @@ class OutlierFactor(Samples):
     def _listed(self, points: Points, own: Ids | None, bounds: Floats) -> Vote:
         """The neighbours of queries whose k-th row is within `bounds`, with shared ties."""
         offsets, ids, distances = self.index.within(points, bounds * _TIED)
-        owners, counts = np.arange(len(bounds)).repeat(np.diff(offsets)), self.entries.counts
+        owners, counts = rows_of(offsets), self.entries.counts
         counts = np.ones_like(ids) if counts is None else counts.take(ids)
         if own is not None:
             counts -= ids == own.take(owners)
@@ -131,6 +129,9 @@ class OutlierFactor(Samples):
         radii[radii == np.inf] = 1  # all points are equal, so there is no unit to go by
         return radii
 
+    def _density_around(self, found: _Neighborhoods) -> Floats:
+        return self._mean(found, lambda _, ids: self._densities.take(ids, mode="clip"))
+
     def _reachability(self, found: _Neighborhoods) -> Floats:
         def each(distances: Floats, ids: Ids) -> Floats:
             radii = self._radii.take(ids, mode="clip")
@@ -147,7 +148,7 @@ class OutlierFactor(Samples):
             means[some] = np.einsum("ij->i", values[:, :-1]) / self.k
 
         jobs = list(batches(len(means), 2 * CELLS_IN_CACHE // self.k))
-        threads.run(add, jobs, threads.useful(self._given.get("workers"), len(jobs) / 8))
+        threads.run(add, jobs, threads.useful(self.settings.workers, len(jobs) / 8))
         if vote := found.listed:
             means[found.uneven] = vote.mean(value(vote.neighbors.distances, vote.neighbors.rows))
         return means

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from knear import checks
 from knear.arrays import Flags, Floats, Points
-from knear.index import Index
+from knear.index import Index, settings_of
 from knear.learn.neighbors import Entries, Targets, are_values
 from knear.learn.unique import UniquePoints, unique_rows
-from knear.settings import Settings, checked, metric_class
+from knear.settings import Settings, metric_class, options_of
 
 TIES = ("first", "share")
 _MOST_REPEATS = 10**9
@@ -56,10 +56,11 @@ class Samples:
         merges = ties == "share" and dense and self.size > 0
         if merges and metric != "nan_euclidean":
             checks.finite(rows, "points")  # while an error can still name the caller's row
-        # These metrics take their spreads from all of the rows, and must round alike in any order.
-        sorts = merges and metric in ("mahalanobis", "seuclidean")
-        self.settings = _settings(rows[unique_rows(rows)[1].argsort()] if sorts else rows, options)
-        self.ties, self.targets, self._given = ties, targets, options
+        if merges and metric in ("mahalanobis", "seuclidean"):
+            # They take their spreads from all of the rows, and must round alike in any order.
+            in_order = rows[unique_rows(rows)[1].argsort()]
+            options = options_of(settings_of(Index(in_order, **options)))
+        self.ties, self.targets = ties, targets
         self.entries = self.single_rows = _entries(targets, row_weights, repeats)
         counts = self.entries.counts
         self.largest_k = self.size if counts is None else int(counts.sum())
@@ -67,18 +68,21 @@ class Samples:
         if self.unique is not None:
             self.entries = self.unique.entries
             rows = rows.take(np.asarray(self.entries.rows), axis=0)
-        self.index = Index(rows, **self.options)
+        self.index = Index(rows, **options)
+        if metric_class(self.settings).is_signed:
+            raise ValueError(
+                f"metric {metric!r} is for Index alone: a model needs distances of zero or "
+                "more, such as 'cosine'"
+            )
+
+    @property
+    def settings(self) -> Settings:
+        return settings_of(self.index)
 
     @property
     def options(self) -> dict[str, Any]:
         """The arguments for an `Index` that measures as `index` does, over any points."""
-        settings = self.settings
-        return self._given | {
-            "metric": settings.metric,
-            "p": settings.p,
-            "feature_weights": settings.weights,
-            "metric_params": settings.params or None,
-        }
+        return options_of(self.settings)
 
     @cached_property
     def row_index(self) -> Index:
@@ -90,7 +94,6 @@ class Samples:
     def with_workers(self, workers: int | None) -> Self:
         """The same samples, searched on another number of threads."""
         other = copy(self)
-        other._given = self._given | {"workers": workers}
         for name in vars(self).keys() & {"index", "row_index"}:
             setattr(other, name, getattr(self, name).with_workers(workers))
         return other
@@ -131,17 +134,3 @@ def _entries(targets: Targets, row_weights: ArrayLike | None, repeats: bool) -> 
             raise ValueError(f"a weight counts rows, so it may be at most {_MOST_REPEATS:,}")
         counts = np.ceil(weights).astype(np.int64)
     return Entries((targets.T * mass).T.copy() if are_values(targets) else targets, mass, counts)
-
-
-def _settings(points: Points, options: dict[str, Any]) -> Settings:
-    """What an `Index` makes of `options`."""
-    get = options.get
-    metric: Any = get("metric", "minkowski"), get("p", 2), get("feature_weights"), get("boxsize")
-    params: Any = get("metric_params")
-    given = Settings._make([*metric, params, get("algorithm", "auto"), "cpu", None])
-    if metric_class(settings := checked(given, points)).is_signed:
-        raise ValueError(
-            f"metric {settings.metric!r} is for Index alone: a model needs distances of zero or "
-            "more, such as 'cosine'"
-        )
-    return settings

@@ -11,7 +11,7 @@ from knear.arrays import Floats, Ids, Points
 from knear.estimators import NearestNeighbors
 from knear.estimators.base import Metric
 from knear.estimators.docstrings import Documented
-from knear.estimators.queries import Ragged, ragged
+from knear.estimators.queries import Ragged
 
 
 class _Tree(Documented):
@@ -110,16 +110,11 @@ class _Tree(Documented):
         """
         if count_only and return_distance:
             raise ValueError("count_only and return_distance cannot both be True")
-        if sort_results and not return_distance:
-            raise ValueError("return_distance must be True when sort_results is")
-        index, queries = self._search._index, checks.table(X, "X")
-        radius = np.reshape(r, ()) if np.size(r) == 1 else r
-        if count_only:
-            return index.count(queries, radius)
-        offsets, ids, distances = index.within(queries, radius, sort=sort_results)
-        if return_distance:
-            return ragged(ids, offsets), ragged(distances, offsets)
-        return ragged(ids, offsets)
+        queries, radius = checks.table(X, "X"), np.reshape(r, ()) if np.size(r) == 1 else r
+        if count_only and not sort_results:
+            return self._search._index.count(queries, radius)
+        found = self._search.radius_neighbors(queries, radius, return_distance, sort_results)
+        return found[::-1] if return_distance else found
 
     def two_point_correlation(self, X: ArrayLike, r: ArrayLike, dualtree: bool = False) -> Ids:
         """Count the pairs of a query and a stored point within each of several distances.

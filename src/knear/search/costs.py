@@ -50,7 +50,7 @@ def gathering_rows(size: int, dimensions: int) -> float:
 
 
 def tree_setup(size: int, dimensions: int) -> float:
-    return 1e4 + 5 * size * dimensions
+    return 2.5e4 + 5 * size * dimensions
 
 
 def tree_query(leaves_read: float, k: int, size: int, dimensions: int) -> float:

@@ -85,7 +85,7 @@ class TensorEngine(Engine):
         return _moved([self._inner.count(self._readable(request))], request)[0]
 
     def pairs(self, request: Request) -> Ids:
-        return self._inner.pairs(request)
+        return self._inner.pairs(self._readable(request))
 
     def _readable(self, request: Request) -> Request:
         rows = request.queries
