@@ -9,7 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 MAX_THREADS = 1024
 
 
@@ -53,12 +53,12 @@ def useful(workers: int | None, shares: float) -> int:
     return 1 if shares < 2 else min(int(shares), thread_count(workers))
 
 
-def mapped(work: Callable[[Job], Result], jobs: Sequence[Job], threads: int) -> Iterator[Result]:
+def mapped(work: Callable[[Job], Outcome], jobs: Sequence[Job], threads: int) -> Iterator[Outcome]:
     """Each job's result, in order. Only a few are held at a time."""
     if threads == 1:
         yield from map(work, jobs)
         return
-    results: dict[int, Result] = {}
+    results: dict[int, Outcome] = {}
 
     def keep(number: int) -> None:
         results[number] = work(jobs[number])

@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 from sklearn.impute import KNNImputer
 
-from knear.tables.io import grid
+from knear.tables.io import base
 
 
 def test_numbers_equal_scikit_learns_on_the_scaled_columns(knear, monkeypatch):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 32)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 32)
     draw = np.random.default_rng(0)
     frame = pd.DataFrame(draw.normal(size=(80, 4)) * [1, 10, 100, 1000], columns=list("abcd"))
     frame = frame.mask(draw.random(frame.shape) < 0.1)

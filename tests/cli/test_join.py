@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from scipy.spatial import KDTree
 
-from knear.tables.io import grid
+from knear.tables.io import base
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def places(write):
 
 @pytest.mark.parametrize(("k", "p"), [(1, 2), (3, 1)])
 def test_matches_equal_scipys_in_the_left_order(knear, write, monkeypatch, k, p):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 16)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 16)
     left, right = np.random.default_rng(0).random((2, 50, 2))
     write("l.csv", "id,x,y", [(i, x, y) for i, (x, y) in enumerate(left)])
     write("r.csv", "Y,X,id", [(y, x, i) for i, (x, y) in enumerate(right)])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from knear.tables.io import grid
+from knear.tables.io import base
 from knear.tables.match import pairs
 
 
@@ -48,7 +48,7 @@ def random_rows(seed, count, keys):
     ],
 )
 def test_matches_follow_the_definition(knear, write, monkeypatch, is_alone, once, words, k, within):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 32)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 32)
     monkeypatch.setattr(pairs, "_MOST_PAIRS", 300)
     left = random_rows(0, 70, ["a", "b", "b", "c", ""])
     right = left if is_alone else random_rows(1, 50, ["a", "b", "d", ""])

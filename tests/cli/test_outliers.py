@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.neighbors import LocalOutlierFactor
 
-from knear.tables.io import grid
+from knear.tables.io import base
 
 
 def scores(outcome):
@@ -20,7 +20,7 @@ def people():
 
 
 def test_scores_are_the_local_outlier_factors_of_the_scaled_columns(knear, people, monkeypatch):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 50)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 50)
     people.loc[77, "shoe"] = 0.005
     people.to_csv("t.csv", index=False)
     outcome = knear("outliers t.csv")

@@ -14,7 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from knear import archive, load_model
-from knear.tables.io import grid
+from knear.tables.io import base
 
 pytestmark = pytest.mark.usefixtures("fruit")
 
@@ -52,7 +52,7 @@ def test_without_a_header_columns_match_by_position(knear, monkeypatch, text):
 
 
 def test_chunks_keep_every_row_in_order(knear, write, refusal, monkeypatch):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 7)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 7)
     rows = [(mass, 5, "green") for mass in range(200, 0, -5)]
     write("t.csv", "mass,height,colour", rows)
     found = knear("predict fruit.knear t.csv")

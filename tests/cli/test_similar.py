@@ -4,7 +4,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knear import load_model
-from knear.tables.io import grid
+from knear.tables.io import base
 
 
 def gems(seed, count):
@@ -39,7 +39,7 @@ def tables(knear):
 
 
 def test_every_shared_kind_of_column_counts_on_its_own_scale(knear, tables, monkeypatch):
-    monkeypatch.setattr(grid, "_CHUNK_ROWS", 16)
+    monkeypatch.setattr(base, "_CHUNK_ROWS", 16)
     outcome, expected = knear("similar l.csv r.csv -k 3"), distances(*tables)
     assert outcome.column("id_right") == [f"g0-{i}" for i in expected.argsort()[:, :3].ravel()]
     found = np.array(outcome.column("distance"), float)

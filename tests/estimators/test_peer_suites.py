@@ -33,10 +33,10 @@ def without_wording(expect):
 
 
 def on_every_engine():
-    index_options, plan = parameters.index_options, searcher.plan
+    metric_options, plan = parameters.metric_options, searcher.plan
 
     def forced(estimator, points):
-        options = index_options(estimator, points)
+        options = metric_options(estimator, points)
         if options["algorithm"] == "auto":
             options["algorithm"] = ENGINES.get(estimator.algorithm, "auto")
         return options
@@ -46,7 +46,7 @@ def on_every_engine():
         searches[chosen.engine] += 1
         return chosen
 
-    parameters.index_options, searcher.plan = forced, counted
+    parameters.metric_options, searcher.plan = forced, counted
 
 
 def unused_engines():

@@ -1,6 +1,6 @@
 import pytest
 
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import Dialect
 from knear.tables.io.store import open_store
 from knear.tables.io.table import Table
 

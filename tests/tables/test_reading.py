@@ -209,7 +209,7 @@ def test_arff(read):
     assert table.names == NAMES
     assert table.grid.text([0, 1]) == [
         ["3750", "39.5", "2007-11-13", "Beijing", "penguin"],
-        ["4200", "nan", "2008-01-02", "?", "gull"],
+        ["4200", "", "2008-01-02", "?", "gull"],
     ]
 
 

@@ -1,4 +1,13 @@
-"""The `knear` command. Each command imports its machinery when run, so that --help is quick."""
+"""The `knear` command. Each command imports its machinery when run, so that --help is quick.
+
+Each command has the file of its name. They share the rest:
+
+options.py    the options of several commands, and the reading of tables
+terminal.py   printing, and the progress bar
+delivery.py   checking an output's path, and writing a table there
+scores.py     a fit in words, which report.py also puts in a page
+points.py     points as people type them
+"""
 
 import atexit
 import gc

@@ -7,7 +7,6 @@ from typing import Any
 from click import Choice, argument, command, option
 
 from knear.cli import options
-from knear.cli.destination import check_destination
 from knear.cli.options import Read, columns_option, reads_tables
 from knear.cli.scores import account, column_lines, task_text
 from knear.cli.terminal import say_json, say_table, track
@@ -60,6 +59,7 @@ def fit(
       knear fit claims.csv --target fraud --optimize f1 --time date
       knear fit iris.data --target 5 -k 7 --json
     """
+    from knear.cli.delivery import check_destination
     from knear.tables.model import training
     from knear.tables.model.roles import RowRoles
     from knear.tables.model.tuning import Pins

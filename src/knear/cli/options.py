@@ -80,7 +80,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     )
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from knear.tables.io.dialect import Dialect
+        from knear.tables.io.base import Dialect
         from knear.tables.io.store import open_store
         from knear.tables.io.table import Table
 

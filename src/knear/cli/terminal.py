@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-Step = TypeVar("Step")
+Item = TypeVar("Item")
 
 _CONTROLS = re.compile(r"[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -40,7 +40,7 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def track(steps: Sequence[Step], doing: str) -> Iterable[Step]:
+def track(steps: Sequence[Item], doing: str) -> Iterable[Item]:
     """The steps, under a progress bar if there are several and a terminal to show it."""
     if len(steps) < 2 or not sys.stderr.isatty():
         return steps

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from click import IntRange, argument, command, option
 
-from knear.cli.destination import check_destination
 from knear.cli.options import Read, columns_option, k_option, output_option, p_option, reads_tables
 from knear.cli.terminal import say
 
@@ -49,6 +48,7 @@ def tree(
       knear tree "2,3 5,4 9,6 4,7 8,1 7,2" --query 3,4.5 -k 2 -p 1 -o search.html
       knear tree towns.csv --on x,y -o partition.svg
     """
+    from knear.cli.delivery import check_destination
     from knear.cli.points import parse_points, parse_query
     from knear.textbook import Tree
 

@@ -20,7 +20,7 @@ from knear.distributed.graph import fetch, fetch_if_small
 from knear.distributed.index import Index
 from knear.distributed.shard import PartialNearest
 from knear.estimators import parameters
-from knear.estimators.base import Metric
+from knear.estimators.base import MetricLike
 from knear.estimators.docstrings import Documented
 from knear.estimators.labels import ClassWeight, class_factors, encoded
 from knear.learn import Entries, Neighbors, Tally, Vote, Weights
@@ -29,12 +29,12 @@ from knear.learn.weights import as_weighting
 
 
 @dataclass(eq=False, repr=False)
-class _Estimator(Documented, BaseEstimator):
+class _DaskEstimator(Documented, BaseEstimator):
     n_neighbors: int = 5
     _: KW_ONLY
     weights: Weights | None = "uniform"
     p: float | None = 2
-    metric: Metric = "minkowski"
+    metric: MetricLike = "minkowski"
     metric_params: dict[str, Any] | None = None
     shards: int | None = None
     algorithm = "auto"  # not a parameter here
@@ -125,7 +125,7 @@ class _Estimator(Documented, BaseEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNeighborsClassifier(ClassifierMixin, _Estimator):
+class KNeighborsClassifier(ClassifierMixin, _DaskEstimator):
     """`knear.KNeighborsClassifier` on Dask, for one column of labels and with `ties="first"`.
 
     Parameters
@@ -232,7 +232,7 @@ class KNeighborsClassifier(ClassifierMixin, _Estimator):
         return self._votes(X, lambda vote: read(vote.tally(classes, None, factors)), dtype, *shape)
 
 
-class KNeighborsRegressor(RegressorMixin, _Estimator):
+class KNeighborsRegressor(RegressorMixin, _DaskEstimator):
     """`knear.KNeighborsRegressor` on Dask, for one target or several and with `ties="first"`.
 
     Parameters

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from knear.arrays import Ids
 
-Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple whose arrays share their rows
+ArrayTuple = TypeVar(
+    "ArrayTuple", bound=tuple[Any, ...]
+)  # a named tuple whose arrays share their rows
 
 
 class Scatter(NamedTuple):
@@ -30,14 +32,14 @@ class Scatter(NamedTuple):
         return take_rows(self.table, np.flatnonzero(np.unpackbits(self.bits[number]).view(bool)))
 
 
-def take_rows(table: Columns, rows: Ids) -> Columns:
+def take_rows(table: ArrayTuple, rows: Ids) -> ArrayTuple:
     """`rows` ascend. Fields that are not arrays stay as they are."""
     if len(rows) == len(table[0]):
         return table
     return type(table)(*(field.take(rows, 0) if np.ndim(field) else field for field in table))
 
 
-def concatenate(tables: Sequence[Columns]) -> Columns:
+def concatenate(tables: Sequence[ArrayTuple]) -> ArrayTuple:
     if len(tables) == 1:
         return tables[0]
     fields = zip(*tables, strict=True)

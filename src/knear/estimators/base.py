@@ -19,14 +19,14 @@ from knear.frames import names_of
 from knear.index import Index
 from knear.learn.samples import Samples
 
-Metric: TypeAlias = str | Callable[..., float] | DistanceMetric
+MetricLike: TypeAlias = str | Callable[..., float] | DistanceMetric
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(Documented, MultiOutputMixin, BaseEstimator):
     """Keeps parameters, and tells scikit-learn what input the `metric` takes."""
 
-    metric: Metric = "minkowski"
+    metric: MetricLike = "minkowski"
     metric_params: dict[str, Any] | None = None
     n_jobs: int | None = None
     device: str = "cpu"

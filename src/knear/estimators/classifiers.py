@@ -17,7 +17,7 @@ from knear.estimators.queries import KNeighbors
 from knear.estimators.supervised import RadiusSupervised, Supervised
 
 
-class _Classifier(ClassifierMixin, Supervised):
+class _ClassifierBase(ClassifierMixin, Supervised):
     class_weight: ClassWeight = None
     _model: learn.Classifier
 
@@ -81,7 +81,7 @@ class _Classifier(ClassifierMixin, Supervised):
 
 
 @dataclass(eq=False, repr=False)
-class KNeighborsClassifier(KNeighbors, _Classifier):
+class KNeighborsClassifier(KNeighbors, _ClassifierBase):
     """Predicts the class that wins the vote of the k nearest rows.
 
     Parameters
@@ -115,7 +115,7 @@ neighbors.KNeighborsClassifier.register(KNeighborsClassifier)
 
 
 @dataclass(eq=False, repr=False)
-class RadiusNeighborsClassifier(RadiusSupervised, _Classifier):
+class RadiusNeighborsClassifier(RadiusSupervised, _ClassifierBase):
     """Predicts the class that wins the vote of the rows within a radius.
 
     Parameters

@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from knear.checks import as_array
-from knear.estimators.base import Metric, NeighborsEstimator
+from knear.estimators.base import MetricLike, NeighborsEstimator
 from knear.estimators.docstrings import with_shared_text
-from knear.estimators.queries import Graph, KNeighbors, RadiusNeighbors, graph
+from knear.estimators.queries import KNeighbors, RadiusNeighbors, SparseGraph, graph
 from knear.index import Index
 from knear.search.protocol import Within
 
@@ -84,7 +84,7 @@ class KNeighborsTransformer(
     mode: str = "distance"
     n_neighbors: int = 5
 
-    def transform(self, X: ArrayLike) -> Graph:
+    def transform(self, X: ArrayLike) -> SparseGraph:
         """Make the graph, with each row nearest first.
 
         Parameters
@@ -126,7 +126,7 @@ class RadiusNeighborsTransformer(
     mode: str = "distance"
     radius: float = 1.0
 
-    def transform(self, X: ArrayLike) -> Graph:
+    def transform(self, X: ArrayLike) -> SparseGraph:
         """Make the graph, with distances nearest first or with ones in row order.
 
         Parameters
@@ -153,12 +153,12 @@ def kneighbors_graph(
     n_neighbors: int,
     *,
     mode: str = "connectivity",
-    metric: Metric = "minkowski",
+    metric: MetricLike = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
-) -> Graph:
+) -> SparseGraph:
     """Make the graph from each row to its nearest rows.
 
     Parameters
@@ -191,12 +191,12 @@ def radius_neighbors_graph(
     radius: float,
     *,
     mode: str = "connectivity",
-    metric: Metric = "minkowski",
+    metric: MetricLike = "minkowski",
     p: float | None = 2,
     metric_params: dict[str, Any] | None = None,
     include_self: bool | str = False,
     n_jobs: int | None = None,
-) -> Graph:
+) -> SparseGraph:
     """Make the graph from each row to the rows within a radius.
 
     Parameters

@@ -14,7 +14,7 @@ from knear.estimators.base import NeighborsEstimator
 from knear.learn.search import refuse_padding
 from knear.search.protocol import Nearest, Within
 
-Graph: TypeAlias = sparse.csr_matrix | sparse.csr_array  # as scikit-learn is configured
+SparseGraph: TypeAlias = sparse.csr_matrix | sparse.csr_array  # as scikit-learn is configured
 Ragged = NDArray[np.object_]  # an array for each query
 
 
@@ -53,7 +53,7 @@ class KNeighbors(NeighborsEstimator):
 
     def kneighbors_graph(
         self, X: ArrayLike | None = None, n_neighbors: int | None = None, mode: str = "connectivity"
-    ) -> Graph:
+    ) -> SparseGraph:
         """Give `kneighbors` as a graph, with each row nearest first.
 
         Parameters
@@ -147,7 +147,7 @@ class RadiusNeighbors(NeighborsEstimator):
         radius: ArrayLike | None = None,
         mode: str = "connectivity",
         sort_results: bool = False,
-    ) -> Graph:
+    ) -> SparseGraph:
         """Give `radius_neighbors` as a graph.
 
         Parameters
@@ -177,7 +177,7 @@ class RadiusNeighbors(NeighborsEstimator):
         return self._index.within(queries, self.radius if radius is None else radius, sort=sort)
 
 
-def graph(found: Within, mode: str, columns: int) -> Graph:
+def graph(found: Within, mode: str, columns: int) -> SparseGraph:
     parameters.check("mode", mode)
     offsets, ids, distances = found
     as_array = get_config().get("sparse_interface") == "sparray"

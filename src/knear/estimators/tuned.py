@@ -29,7 +29,7 @@ from knear.learn.tuning import usable
 
 _GRID = ("n_neighbors", "p", "weights")  # GridSearchCV's order: the last varies fastest
 _SHOWN = {"classes_", "n_features_in_", "feature_names_in_"}  # of the best estimator
-_Plain = KNeighborsClassifier | KNeighborsRegressor
+_Untuned = KNeighborsClassifier | KNeighborsRegressor
 
 
 def _fitted_copy(template: Any, X: Any, y: Any, sample_weight: Any, p: float) -> Any:
@@ -37,7 +37,7 @@ def _fitted_copy(template: Any, X: Any, y: Any, sample_weight: Any, p: float) ->
 
 
 @dataclass(eq=False, repr=False)
-class _Tuned(Estimator):
+class _TunedEstimator(Estimator):
     _kind: ClassVar[Any]
     n_neighbors: Iterable[int] | int = tuple(range(1, 31))
     _: KW_ONLY
@@ -98,7 +98,7 @@ class _Tuned(Estimator):
         scores, errors = np.transpose(results, (2, 3, 0, 4, 1)).reshape(2, -1, len(results[0]))
         observations = len(targets) if groups is None else len(np.unique(groups))
         self._report(product(ks, ps, weightings), scores, errors[:, 0], observations)
-        best: _Plain = on_all_rows(self.best_params_["p"]).set_params(**self.best_params_)
+        best: _Untuned = on_all_rows(self.best_params_["p"]).set_params(**self.best_params_)
         self.best_estimator_ = best
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update({name: vars(best)[name] for name in vars(best).keys() & _SHOWN})
@@ -256,7 +256,7 @@ class _Tuned(Estimator):
         """
         return self._best().kneighbors(X, n_neighbors, return_distance)
 
-    def _best(self) -> _Plain:
+    def _best(self) -> _Untuned:
         if "best_estimator_" not in vars(self):
             check_is_fitted(self, "best_estimator_")
         self.best_estimator_.n_jobs = self.n_jobs
@@ -264,7 +264,7 @@ class _Tuned(Estimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
+class KNeighborsClassifierCV(ClassifierMixin, _TunedEstimator):
     """A `KNeighborsClassifier` with k, p and the weighting chosen by cross-validation.
 
     One search for each p and fold gives the scores of refitting every setting.
@@ -285,7 +285,7 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
     {'n_neighbors': 1, 'p': 2, 'weights': 'uniform'}
     """
 
-    _kind, score = KNeighborsClassifier, _Tuned.score
+    _kind, score = KNeighborsClassifier, _TunedEstimator.score
 
     class_weight: ClassWeight = None
 
@@ -317,7 +317,7 @@ class KNeighborsClassifierCV(ClassifierMixin, _Tuned):
         return cast("KNeighborsClassifier", self._best()).predict_proba(X)
 
 
-class KNeighborsRegressorCV(RegressorMixin, _Tuned):
+class KNeighborsRegressorCV(RegressorMixin, _TunedEstimator):
     """A `KNeighborsRegressor` with k, p and the weighting chosen by cross-validation.
 
     One search for each p and fold gives the scores of refitting every setting.
@@ -337,4 +337,4 @@ class KNeighborsRegressorCV(RegressorMixin, _Tuned):
     {'n_neighbors': 2, 'p': 2, 'weights': 'distance'}
     """
 
-    _kind, score = KNeighborsRegressor, _Tuned.score
+    _kind, score = KNeighborsRegressor, _TunedEstimator.score

@@ -11,7 +11,7 @@ from knear.checks import query_table
 from knear.learn.model import Model
 from knear.learn.neighbors import Neighbors
 from knear.learn.samples import as_rows
-from knear.learn.search import Block, Found, Radius
+from knear.learn.search import Block, Radius, SearchResult
 from knear.learn.weights import Weights
 from knear.settings import Settings
 
@@ -48,7 +48,9 @@ def explain(
     if not found.blocks:
         raise ValueError("the query has no neighbour within the radius")
     [(first, neighbors)] = found.blocks
-    [(_, vote)] = model.votes(Found(1, [Block(first, _by_row(model, neighbors))]), k, weights)[1]
+    [(_, vote)] = model.votes(
+        SearchResult(1, [Block(first, _by_row(model, neighbors))]), k, weights
+    )[1]
     rows, targets = vote.neighbors.ids, model.targets[vote.neighbors.ids]
     columns = targets.reshape(len(rows), -1).T
     each = model.class_weights

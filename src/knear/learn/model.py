@@ -14,7 +14,7 @@ from knear.arrays import Floats, Ids, Points
 from knear.learn.leave_out import LeftOut, Omission
 from knear.learn.neighbors import Targets
 from knear.learn.samples import Samples, as_rows
-from knear.learn.search import Found, NeighborSearch, Radius, require_k
+from knear.learn.search import NeighborSearch, Radius, SearchResult, require_k
 from knear.learn.unique import unique_rows
 from knear.learn.vote import Vote
 from knear.learn.weights import Weights, as_weighting
@@ -22,7 +22,7 @@ from knear.learn.weights import Weights, as_weighting
 _REPEATING = 0.9  # unique points to a row, at most
 _MANY_QUERIES = 100
 
-Queries = ArrayLike | LeftOut | Found | None
+QueriesLike = ArrayLike | LeftOut | SearchResult | None
 
 
 class Model(Samples, ABC):
@@ -38,13 +38,13 @@ class Model(Samples, ABC):
     class_weights: Floats | None = None  # (outputs, classes)
 
     def search(
-        self, queries: Queries, k: int | Radius, weightings: Iterable[Weights] = ()
-    ) -> Found:
+        self, queries: QueriesLike, k: int | Radius, weightings: Iterable[Weights] = ()
+    ) -> SearchResult:
         """The neighbours of `queries`: the k nearest with any shared ties, or those in a radius.
 
         It also finds the next row if one of `weightings` will need it.
         """
-        if isinstance(queries, Found):
+        if isinstance(queries, SearchResult):
             return queries
         given = as_queries(queries)
         if not isinstance(k, Radius):
@@ -52,7 +52,9 @@ class Model(Samples, ABC):
         omission = Omission(self, given) if isinstance(given, LeftOut) else None
         points = omission.points if omission else cast(Points, given)
         extra = any(as_weighting(each).needs_next for each in weightings)
-        return Found(points.shape[0], NeighborSearch(self, points, omission).blocks(k, extra))
+        return SearchResult(
+            points.shape[0], NeighborSearch(self, points, omission).blocks(k, extra)
+        )
 
     def largest_k_for(self, queries: Points | LeftOut) -> int:
         """How many rows every one of the `queries` can hear from."""
@@ -61,7 +63,7 @@ class Model(Samples, ABC):
         return self.largest_k
 
     def votes(
-        self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
+        self, queries: QueriesLike, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> tuple[int, Iterator[tuple[Ids, Vote]]]:
         """The number of queries, and their votes a block at a time, each with its queries' rows."""
         count, blocks = self.search(queries, k, [weights])
@@ -69,7 +71,7 @@ class Model(Samples, ABC):
         return count, ((rows, Vote(neighbors, weights, ks)) for rows, neighbors in blocks)
 
     def predict(
-        self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
+        self, queries: QueriesLike, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> Targets:
         """Each query's class or value: -1 or NaN if it has no neighbour within a `Radius`."""
         is_lone = type(queries) is np.ndarray and queries.shape == (1, self.index.dimensions)
@@ -79,14 +81,14 @@ class Model(Samples, ABC):
             return self._of_equal_neighbors(self.targets.take(ids))
         queries, copies = self.distinct(queries)
         count, votes = self.votes(queries, k, weights)
-        answer = np.empty((count, *self.targets.shape[1:]), self.targets.dtype)
-        if isinstance(k, Radius):
-            answer.fill(self._no_answer)
+        answer = np.full((count, *self.targets.shape[1:]), self._no_answer)
         for rows, vote in votes:
             answer[rows] = next(self._predictions(vote))
         return answer[copies]
 
-    def sweep(self, queries: Queries, ks: Iterable[int], weightings: Sequence[Weights]) -> Targets:
+    def sweep(
+        self, queries: QueriesLike, ks: Iterable[int], weightings: Sequence[Weights]
+    ) -> Targets:
         """`predict` for every setting, from one search: (ks, weightings, queries)."""
         ks = list(ks)
         for k in ks:
@@ -109,10 +111,10 @@ class Model(Samples, ABC):
         is_plain = self.ties == "first" and self.entries.mass is None and self.class_weights is None
         return is_plain and self.targets.ndim == 1 and self.settings.metric == "minkowski"
 
-    def distinct(self, queries: Queries) -> tuple[Queries, Ids | slice]:
+    def distinct(self, queries: QueriesLike) -> tuple[QueriesLike, Ids | slice]:
         """The queries worth asking, and each row's place among them. They repeat if the rows do."""
         repeats = self.index.size < _REPEATING * self.size and self.settings.metric == "minkowski"
-        if repeats and not isinstance(queries, Found):
+        if repeats and not isinstance(queries, SearchResult):
             queries = as_queries(queries)
             if isinstance(queries, np.ndarray) and len(queries) >= _MANY_QUERIES:
                 checks.finite(queries, "queries")  # while an error can still name the caller's row

@@ -27,12 +27,12 @@ class Entries(NamedTuple):
         return Entries(self.targets.take(ids, axis=0), mass, counts, rows)
 
 
-class Step(NamedTuple):
+class VoteStep(NamedTuple):
     """What changes in a vote as k grows to one of a list of values."""
 
     added: slice | Ids  # the neighbours that now count in full
     tied: Ids | None = None  # those that have just joined a tie that k divides
-    factors: Floats | None = None  # (3, queries): see `Neighbors.steps`
+    factors: tuple[Floats, Floats, Floats] | None = None  # for each query: see `Neighbors.steps`
 
 
 @dataclass
@@ -55,7 +55,9 @@ class Neighbors:
     k: int | None = None  # None for all that lie within a radius
     share_ties: bool = False
     wider: "Neighbors | None" = field(default=None, repr=False)  # the search that this was cut from
-    _steps: dict[tuple[int, ...], list[Step]] = field(default_factory=dict, init=False, repr=False)
+    _steps: dict[tuple[int, ...], list[VoteStep]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @classmethod
     def from_table(cls, distances: Floats, ids: Ids, entries: Entries) -> Self:
@@ -119,10 +121,7 @@ class Neighbors:
     def next_distances(self) -> Floats:
         """Each query's distance to its (k + 1)-th row, or to the last that was found."""
         found = self.wider or self
-        ends, k = found.counts.cumsum(), self.k or 0
-        before = (ends - found.counts).take(found.offsets[:-1])
-        places = np.minimum(ends.searchsorted(before + k, "right"), found.offsets[1:] - 1)
-        return np.asarray(found.distances.take(places))
+        return np.asarray(found.distances.take(found._holding(np.array([(self.k or 0) + 1]))[0]))
 
     @cached_property
     def ranks(self) -> Ids:
@@ -138,15 +137,11 @@ class Neighbors:
             return self.ranks, self.ranks + self.counts
         opens = changes(self.distances)
         opens[self.offsets[:-1]] = True
-        starts, ends = self.ranks.copy(), self.ranks + self.counts
-        (tied,) = (~(opens & np.append(opens[1:], True))).nonzero()
-        (firsts,) = opens.take(tied).nonzero()
-        sizes = np.diff(firsts, append=len(tied))
-        starts[tied] = starts[tied[firsts]].repeat(sizes)
-        ends[tied] = ends[tied[firsts + sizes - 1]].repeat(sizes)
-        return starts, ends
+        tie, closes = opens.cumsum() - 1, np.append(opens[1:], True)
+        starts, ends = self.ranks.compress(opens), (self.ranks + self.counts).compress(closes)
+        return starts.take(tie), ends.take(tie)
 
-    def steps(self, ks: tuple[int, ...]) -> list[Step]:
+    def steps(self, ks: tuple[int, ...]) -> list[VoteStep]:
         """How to add up the votes at all of the ascending `ks` in one pass. The last is `k`.
 
         If t rows tie for the last m places, each has m/t of a vote. To keep whole numbers whole,
@@ -155,33 +150,44 @@ class Neighbors:
         """
         rows = len(self.ids) if self.entries.counts is None else self.counts.sum()
         if self.k is None or (len(ks) == 1 and rows == self.k * self.queries):
-            return [Step(slice(None))]
+            return [VoteStep(slice(None))]
         if ks not in self._steps:
             self._steps[ks] = self._plan(np.array(ks))
         return self._steps[ks]
 
-    def _plan(self, ks: Ids) -> list[Step]:
+    def _plan(self, ks: Ids) -> list[VoteStep]:
         if len(ks) == self.k and self.entries.counts is None and not self.share_ties:
-            return [Step(slice(rank, None, self.k)) for rank in range(self.k)]
+            return [VoteStep(slice(rank, None, self.k)) for rank in range(self.k)]
         starts, ends = self.spans
         step_of = ks.searchsorted(np.arange(ks[-1] + 2)).astype(np.min_scalar_type(len(ks)))
         joins, completes = step_of.take(starts + 1), step_of.take(ends, mode="clip")
         added = _by_step(completes, len(ks))
         (divided,) = (joins < completes).nonzero()
         if not len(divided):
-            return list(map(Step, added))
+            return list(map(VoteStep, added))
         tied = map(divided.take, _by_step(joins.take(divided), len(ks)))
-        firsts = divided.compress(self.ranks.take(divided) == starts.take(divided))  # of each tie
-        lasting = (completes[firsts] - joins[firsts]).astype(np.int64)
-        ties = firsts.repeat(lasting)  # once for each step that divides it
-        age = np.arange(len(ties)) - (lasting.cumsum() - lasting).repeat(lasting)
-        step, start = joins.take(ties) + age, starts.take(ties)
-        rows, exponents = np.frexp(ends.take(ties) - start)
-        factors = np.zeros((3, len(ks), self.queries))
-        factors[0] = 1
-        cells = step * self.queries + self.owners.take(ties)
-        factors.reshape(3, -1)[:, cells] = rows, np.ldexp(ks[step] - start, -exponents), age > 0
-        return list(map(Step, added, tied, factors.swapaxes(0, 1)))
+        last, each_k = self._holding(ks), ks[:, None]
+        start, end = starts.take(last), ends.take(last)  # of the tie that holds each k-th row
+        is_divided = end > each_k
+        rows, exponents = np.frexp(end - start)
+        places = np.ldexp((each_k - start) * is_divided, -exponents)
+        goes_on = is_divided & (start < np.append(0, ks[:-1])[:, None])
+        return list(
+            map(
+                VoteStep,
+                added,
+                tied,
+                zip(np.where(is_divided, rows, 1), places, goes_on * 1.0, strict=True),
+            )
+        )
+
+    def _holding(self, numbers: Ids) -> Ids:
+        """For each n and each query, the neighbour that holds its n-th row, or else its last."""
+        ends = self.counts.cumsum()
+        before = (ends - self.counts).take(self.offsets[:-1])
+        return np.minimum(
+            ends.searchsorted(before[:, None] + numbers).T, self.offsets[1:] - 1, order="C"
+        )
 
 
 def _by_step(steps: NDArray[np.integer], count: int) -> list[Ids]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from knear.arrays import Floats, Ids
-from knear.learn.model import Model, Queries
+from knear.learn.model import Model, QueriesLike
 from knear.learn.neighbors import Targets
 from knear.learn.search import Radius
 from knear.learn.vote import Tally, Vote
@@ -50,7 +50,7 @@ class Classifier(Model):
             self.class_weights = np.broadcast_to(given, (self.outputs, self.classes))
 
     def probabilities(
-        self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
+        self, queries: QueriesLike, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> Floats:
         """Each class's share of each query's vote: (queries, classes)."""
         queries, copies = self.distinct(queries)
@@ -62,7 +62,7 @@ class Classifier(Model):
         return answer.reshape(count, self.classes, *self.targets.shape[1:])[copies]
 
     def predict_with_confidence(
-        self, queries: Queries, k: int | Radius = 5, weights: Weights = "uniform"
+        self, queries: QueriesLike, k: int | Radius = 5, weights: Weights = "uniform"
     ) -> tuple[Ids, Floats]:
         """Each query's class, and that class's share of the vote."""
         queries, copies = self.distinct(queries)
@@ -70,10 +70,8 @@ class Classifier(Model):
         winners, confidence = np.full((count, self.outputs), -1), np.zeros((count, self.outputs))
         for rows, vote in votes:
             for output, tally in enumerate(next(self._tallies(vote))):
-                winners[rows, output], confidence[rows, output] = (
-                    tally.winners(),
-                    tally.confidence(),
-                )
+                winners[rows, output] = tally.winners()
+                confidence[rows, output] = tally.confidence()
         shape = count, *self.targets.shape[1:]
         return winners.reshape(shape)[copies], confidence.reshape(shape)[copies]
 

@@ -15,7 +15,7 @@ from knear.arrays import Floats, Ids
 from knear.learn.neighbors import Targets, are_values, totals
 from knear.learn.samples import checked_row_weights
 
-Batch = tuple[slice | Ids, Targets]  # some rows, and a last axis with a number for each
+RowValues = tuple[slice | Ids, Targets]  # some rows, and a last axis with a number for each
 _dot = partial(np.einsum, "...i,...i")  # not BLAS, whose threads would contend with the search's
 
 
@@ -45,7 +45,7 @@ def power_of_two(size: float) -> float:
 
 
 def score_batches(
-    batches: Iterable[Batch],
+    batches: Iterable[RowValues],
     truth: ArrayLike | None,
     count: int,
     groups: ArrayLike | None,
@@ -60,7 +60,7 @@ def score_batches(
     goal = goal / unit
     mass = None if weights is None else checked_row_weights(weights, count, "weights")
     baselines = np.square(goal - np.average(goal, weights=mass)) if by_r2 else np.ones(count)
-    losses: Iterable[Batch] = (
+    losses: Iterable[RowValues] = (
         (rows, np.square(each / unit - goal[rows]) if by_r2 else (each != goal[rows]) * 1.0)
         for rows, each in batches
     )
@@ -72,10 +72,8 @@ def score_batches(
         baselines, losses = totals(codes, baselines), [_by_group(losses, codes)]
     moments = [(each.sum(-1), _dot(each, each), _dot(each, baselines[at])) for at, each in losses]
     lost, squares, products = np.sum(moments, axis=0)
-    if by_r2 and not np.ptp(
-        goal if mass is None else goal[mass > 0]
-    ):  # undefined: 1 if all is exact, or else 0
-        return (lost == 0) * 1.0, lost * 0.0
+    if by_r2 and not np.ptp(goal if mass is None else goal[mass > 0]):
+        return (lost == 0) * 1.0, lost * 0.0  # R² is undefined: 1 if all is exact, or else 0
     baseline, count = baselines.sum(), len(baselines)
     # The delta method, for a ratio of two sums: Σ (loss - ratio × baseline)².
     ratio = lost / baseline
@@ -83,7 +81,7 @@ def score_batches(
     return (baseline - lost) / baseline, np.sqrt(scatter * count / max(1, count - 1)) / baseline
 
 
-def _by_group(batches: Iterable[Batch], groups: Ids) -> Batch:
+def _by_group(batches: Iterable[RowValues], groups: Ids) -> RowValues:
     merged, count = np.empty(0), groups.max() + 1
     for rows, losses in batches:
         merged = merged if merged.size else np.zeros((*losses.shape[:-1], count))

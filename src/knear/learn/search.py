@@ -28,20 +28,20 @@ class Block(NamedTuple):
     rows: Ids  # which queries
     neighbors: Neighbors
 
-    def alone(self) -> "Found":
+    def alone(self) -> "SearchResult":
         """As if these were the only queries."""
-        return Found(len(self.rows), [self._replace(rows=np.arange(len(self.rows)))])
+        return SearchResult(len(self.rows), [self._replace(rows=np.arange(len(self.rows)))])
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """A search's result, which is computed as it is read. A query without neighbours is absent."""
 
     queries: int
     blocks: Iterable[Block]
 
-    def kept(self) -> "Found":
+    def kept(self) -> "SearchResult":
         """The whole result in memory, to be read more than once."""
-        return Found(self.queries, list(self.blocks))
+        return SearchResult(self.queries, list(self.blocks))
 
 
 class NeighborSearch:
@@ -64,9 +64,7 @@ class NeighborSearch:
             if isinstance(k, Radius):
                 yield from self._within(rows, k.distance, None) if len(rows) else ()
                 return
-            width = (
-                k + extra + (1 + k // 4 if self._share_ties else 0)
-            )  # enough to see most ties end
+            width = k + extra + (1 + k // 4) * self._share_ties  # enough to see most ties end
             cells = width if self._is_plain and not self._share_ties else 4 * width
             for some in batches(
                 len(rows), CELLS_PER_BLOCK // max(cells, self._samples.least_cells)

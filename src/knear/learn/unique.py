@@ -63,15 +63,11 @@ def _exact_sums(add: Adder, values: NDArray[np.number]) -> Floats:
 def unique_rows(points: Points, *classes: NDArray[np.number]) -> tuple[Ids, Ids]:
     """A row for each distinct point (and class), in order of a hash, and each row's among those."""
     words = [np.ascontiguousarray(each).view(np.uint64) for each in classes]
-    order, opens = _runs([_half_words(points), *words])
+    # In halves: a product carries bits only upward, and round numbers have no low ones.
+    order, opens = _runs([np.ascontiguousarray(points).view(np.uint32), *words])
     of_row = np.empty_like(order)
     of_row[order] = opens.cumsum() - 1
     return order.compress(opens), of_row
-
-
-def _half_words(points: Points) -> NDArray[np.uint32]:
-    """A product carries bits only upward, and round numbers have no low ones in a whole word."""
-    return np.ascontiguousarray(points).view(np.uint32)
 
 
 def _runs(tables: list[NDArray[np.unsignedinteger]]) -> tuple[Ids, Flags]:

@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike
 from knear import checks
 from knear.arrays import Floats, Ids, Points
 from knear.estimators import NearestNeighbors
-from knear.estimators.base import Metric
+from knear.estimators.base import MetricLike
 from knear.estimators.docstrings import Documented
 from knear.estimators.queries import Ragged
 
 
-class _Tree(Documented):
+class _TreeBase(Documented):
     valid_metrics: ClassVar[list[str]]
 
     def __init__(
         self,
         X: ArrayLike,
         leaf_size: int = 40,
-        metric: Metric = "minkowski",
+        metric: MetricLike = "minkowski",
         sample_weight: ArrayLike | None = None,
         *,
         n_jobs: int | None = None,
@@ -151,7 +151,7 @@ class _Tree(Documented):
         )
 
 
-class BallTree(_Tree):
+class BallTree(_TreeBase):
     """Exact searches under any metric, with the interface of `sklearn.neighbors.BallTree`.
 
     Parameters
@@ -174,7 +174,7 @@ class BallTree(_Tree):
     valid_metrics = sklearn.neighbors.BallTree.valid_metrics
 
 
-class KDTree(_Tree):
+class KDTree(_TreeBase):
     """Exact searches, with the interface of `sklearn.neighbors.KDTree`. `knear.KDTree` is SciPy's.
 
     Parameters

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
+
 _MISSING = {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "#n/a"}
 _MISSING |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 PLACEHOLDERS = {"-", "--", "–", "—", ".", "none", "missing"}  # these may also name a category
@@ -72,6 +74,12 @@ def category_key(cell: str, keep_case: bool = False) -> str:
     text = _IDLE_ENDING.sub(r"\1", text)
     is_word = len(text) > 2 or text.casefold() in ("no", "ok")
     return text.casefold() if is_word and not keep_case else text
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float | np.floating):
+        return str(cell).removesuffix(".0") if cell == cell else ""
+    return "" if cell is None else str(cell)
 
 
 def is_missing(cell: str, placeholders: bool = True) -> bool:

@@ -25,7 +25,7 @@ class SparseLp(LowerBounds):
     """Zeros add nothing to a sum, so `measure` gives the bits of dense rows."""
 
     def __init__(self, lp: Lp, points: Csr) -> None:
-        self._lp, self._points, self._columns = lp, points, Columns(points)
+        self._lp, self._points, self._columns = lp, points, ColumnLists(points)
         is_plain = type(lp.norm) is Euclidean and lp.weights is None
         self._overlap = Product(-2.0) if is_plain else Overlap(lp)
         self._range = Rescaled(lp, points.shape[1])
@@ -77,7 +77,7 @@ class SparseLp(LowerBounds):
 class SparseCosine:
     def __init__(self, points: Csr) -> None:
         self._units = _units(points)
-        self._columns = Columns(self._units)
+        self._columns = ColumnLists(self._units)
 
     def to_all(self, queries: Csr) -> Floats:
         units = _units(queries)
@@ -89,7 +89,7 @@ class SparseCosine:
         return distances
 
 
-class Columns:
+class ColumnLists:
     """For each column, the points that have a cell in it."""
 
     def __init__(self, points: Csr) -> None:

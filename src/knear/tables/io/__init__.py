@@ -3,9 +3,9 @@
 Reading:
 - `sources` tells a file's format, and loads workbooks and ARFF; `packed` undoes compression.
 - `delimited` loads text, with `aligned` for columns that blanks separate; `parquet` loads Parquet.
-- `layout` trims a loaded grid to its table, with `header`, `odd_rows` and `totals`.
-- `table` is the outcome, and `frame` its twin in memory; `base` is what the two share.
-- `dialect` holds what the user says of the file.
+- `layout` trims a loaded grid to its table, with `header` and `odd_rows`.
+- `table` is the outcome, and `frame` its twin in memory; `base` is what the two share,
+  with the `Dialect` that holds what the user says of a file.
 
 Keeping: `store` is the scratch database, and `grid` a rectangle of cells in it.
 

@@ -10,9 +10,9 @@ from knear.tables import spelling
 
 SEPARATOR = "\x1f"  # stands in for each run
 _CELL = r'(?:"[^"]*")+[^ \t\n]*|[^ \t\n]+'
-_TELLING_LINES, _TELLING_CELLS = 30, 50
+_SAMPLED_LINES, _SAMPLED_CELLS = 30, 50
 
-Rows = Sequence[Sequence[str]]
+CellRows = Sequence[Sequence[str]]
 
 
 def separated(text: str) -> str:
@@ -25,14 +25,14 @@ def separated(text: str) -> str:
 
 def is_aligned(lines: Sequence[str]) -> bool:
     """Whether blanks split some lines evenly, and better than any usual separator does."""
-    lines = [line for line in lines if line.strip()][:_TELLING_LINES]
+    lines = [line for line in lines if line.strip()][:_SAMPLED_LINES]
     if not any(" " in line for line in lines):
         return False
     rows = [re.findall(_CELL, line) for line in lines]
     body, width = rows[len(rows) // 2 :], len(rows[-1])
     if width < 2 or any(len(row) != width for row in body):
         return False
-    if any(_hides_separator(cell) for cell in rows[-1][:_TELLING_CELLS]):
+    if any(_hides_separator(cell) for cell in rows[-1][:_SAMPLED_CELLS]):
         return False
     first = next((i for i, row in enumerate(rows) if _numbers([row])), None)
     if first is None:  # two words in every line may well be one name
@@ -53,11 +53,11 @@ def _hides_separator(cell: str) -> bool:
     return bool(re.search(r"[;|]|,$", unquoted)) or ("," in unquoted and not _is_number(unquoted))
 
 
-def _numbers(rows: Rows) -> int:
-    return sum(_is_number(cell) for row in rows for cell in row[:_TELLING_CELLS])
+def _numbers(rows: CellRows) -> int:
+    return sum(_is_number(cell) for row in rows for cell in row[:_SAMPLED_CELLS])
 
 
-def _faults(rows: Rows) -> tuple[int, int]:
+def _faults(rows: CellRows) -> tuple[int, int]:
     """A better split has fewer rows of an unusual width, and then more numbers."""
     width = mode(map(len, rows))
     return sum(len(row) != width for row in rows), -_numbers(rows)

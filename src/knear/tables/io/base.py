@@ -13,11 +13,25 @@ from numpy.typing import NDArray
 
 from knear.arrays import Floats, Ids
 from knear.tables import spelling
-from knear.tables.io.dialect import Dialect
 from knear.tables.wording import listing
 
 Form = Literal[".", ",", "date"]  # numbers under a decimal mark, or ISO dates
 StoredType = Literal["number", "date", "vector", "category", ""]
+_CHUNK_ROWS, _CHUNK_CELLS = 1 << 18, 1 << 22
+
+
+class Dialect(NamedTuple):
+    """What the user says of how a file is written. Whatever is None is inferred."""
+
+    sep: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: tuple[str, ...] = ()  # more markers of a missing cell: MARKER, or COLUMN=MARKER
+    odd_rows: str | None = None  # "skip" or "keep" the rows that may not be data
+    row_names: bool = False  # whether the header may lack a cell for the first column
 
 
 class Texts(NamedTuple):
@@ -74,10 +88,6 @@ class BaseTable(ABC):
         """Whether its numbers were stored as such, and so have a decimal point."""
 
     @abstractmethod
-    def chunks(self, width: int) -> list[range]:
-        """Runs of rows that fit in memory at `width` numbers a row. There is at least one."""
-
-    @abstractmethod
     def plain(self, columns: Sequence[int], rows: range, form: Form) -> Iterator[Plain]:
         """Each column's values, as far as they are plainly of this form."""
 
@@ -104,6 +114,11 @@ class BaseTable(ABC):
     @abstractmethod
     def matches(self, column: int, pattern: str) -> list[str]:
         """The different beginnings of its cells that match a regular expression, sorted."""
+
+    def chunks(self, width: int) -> list[range]:
+        """Runs of rows that fit in memory at `width` numbers a row. There is at least one."""
+        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // width))
+        return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
 
     def find(self, name: str, exactly: bool = False) -> int | None:
         """The column with this name, or else the only one like it but for case and spacing."""

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from knear.arrays import Floats, Ids
 from knear.tables import limits
-from knear.tables.io.base import BaseTable, Form, Plain, StoredType, Texts
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import BaseTable, Dialect, Form, Plain, StoredType, Texts
+from knear.tables.spelling import cell_text
 
-_CHUNK_CELLS, _GLANCED_ROWS = 1 << 22, 100
+_GLANCED_ROWS = 100
 _SEQUENCES = list, tuple, np.ndarray
 _POWERS_OF_TEN = np.array([float(10**n) for n in range(60)])
 _NO_TEXTS = Texts.of([])
 
 
-class _Column(NamedTuple):
+class _StoredColumn(NamedTuple):
     cells: NDArray[Any]
     kind: StoredType
     is_typed: bool = True
@@ -38,17 +38,13 @@ class FrameTable(BaseTable):
         header, self._sources, size = _split(frame)
         limits.check(len(self._sources), limits.COLUMNS, "columns")
         super().__init__("frame", header, (size, len(self._sources)), dialect or Dialect())
-        self._columns: dict[int, _Column] = {}
+        self._columns: dict[int, _StoredColumn] = {}
 
     def stored_type(self, column: int) -> StoredType:
         return self._column(column).kind
 
     def is_typed(self, column: int) -> bool:
         return self._column(column).is_typed
-
-    def chunks(self, width: int) -> list[range]:
-        size = max(1, _CHUNK_CELLS // width)
-        return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
 
     def plain(self, columns: Sequence[int], rows: range, form: Form) -> Iterator[Plain]:
         for column in columns:
@@ -68,7 +64,7 @@ class FrameTable(BaseTable):
 
     def glance(self, column: int) -> list[str]:
         cells = self._column(column).cells[self._glanced]
-        return [cell if type(cell) is str else _text(cell) for cell in cells]
+        return [cell if type(cell) is str else cell_text(cell) for cell in cells]
 
     def marked_cells(self, columns: Sequence[int], most: int) -> Iterator[tuple[int, list[str]]]:
         for column, (cells, _) in zip(columns, self.texts(columns, range(self.size)), strict=True):
@@ -86,7 +82,7 @@ class FrameTable(BaseTable):
     def _cells(self, column: int, rows: range) -> NDArray[Any]:
         return self._column(column).cells[rows.start : rows.stop]
 
-    def _column(self, column: int) -> _Column:
+    def _column(self, column: int) -> _StoredColumn:
         """Converted on first use, since a model may need few of a frame's columns."""
         if column not in self._columns:
             self._columns[column] = _convert(self._sources[column])
@@ -120,7 +116,7 @@ def _split(frame: Any) -> tuple[list[str] | None, list[Any], int]:
     return None, list(array.T), len(array)
 
 
-def _convert(source: Any) -> _Column:
+def _convert(source: Any) -> _StoredColumn:
     dtype = getattr(source, "dtype", None)
     if dtype is None:
         cells = np.fromiter(source, object, len(source))
@@ -129,12 +125,12 @@ def _convert(source: Any) -> _Column:
     else:
         cells = np.asarray(source)
     if type(dtype).__name__ in ("CategoricalDtype", "Categorical", "Enum"):
-        return _Column(cells, "category")
+        return _StoredColumn(cells, "category")
     if cells.ndim > 1:
-        return _Column(cells, "vector")
+        return _StoredColumn(cells, "vector")
     if cells.dtype.kind in "iufMb":
         kinds: dict[str, StoredType] = {"M": "date", "b": "category"}
-        return _Column(cells, kinds.get(cells.dtype.kind, "number"))
+        return _StoredColumn(cells, kinds.get(cells.dtype.kind, "number"))
     types = set(map(type, cells.tolist()))
     if cells.dtype.kind == "m" or (
         int not in types and any(issubclass(x, timedelta) for x in types)
@@ -142,11 +138,13 @@ def _convert(source: Any) -> _Column:
         with suppress(TypeError, ValueError):  # among other things, a duration is text
             return _Column(cells.astype("m8[us]") / np.timedelta64(1, "s"), "number")
     if any(issubclass(each, _SEQUENCES) for each in types):
-        return _Column(cells, "vector")
+        return _StoredColumn(cells, "vector")
     if bool not in types and all(issubclass(each, Real | None) for each in types):
-        return _Column(cells, "number")
+        return _StoredColumn(cells, "number")
     distinct = set(cells.tolist()) if types & {float, np.float64} else ()
-    return _Column(cells, "", any(isinstance(cell, float) and cell % 1 > 0 for cell in distinct))
+    return _StoredColumn(
+        cells, "", any(isinstance(cell, float) and cell % 1 > 0 for cell in distinct)
+    )
 
 
 def _numbers(cells: NDArray[Any]) -> Floats:
@@ -172,16 +170,10 @@ def _days(cells: NDArray[Any]) -> Floats:
 def _texts(cells: NDArray[Any]) -> Texts:
     if cells.ndim == 1 and cells.dtype.kind in "iufMb":
         values, codes = np.unique(cells, return_inverse=True)
-        return Texts(list(map(_text, values)), codes)
+        return Texts(list(map(cell_text, values)), codes)
     objects = cells.tolist()
     if not set(map(type, objects)) <= {str, float, type(None)}:  # True and 1 would be one key
-        return Texts.of(list(map(_text, objects)))
+        return Texts.of(list(map(cell_text, objects)))
     distinct, codes = Texts.of(objects)
-    merged = Texts.of(list(map(_text, distinct)))
+    merged = Texts.of(list(map(cell_text, distinct)))
     return Texts(merged.distinct, merged.codes[codes])
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float | np.floating):
-        return str(cell).removesuffix(".0") if cell == cell else ""
-    return "" if cell is None else str(cell)

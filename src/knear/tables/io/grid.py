@@ -13,7 +13,6 @@ from knear.tables.io.store import Store
 
 Row = Sequence[str | None]
 
-_CHUNK_ROWS, _CHUNK_CELLS = 1 << 18, 1 << 22
 _FETCHED_COLUMNS, _FETCHED_CELLS = 100, 1 << 18  # in one query: more would overflow the cache
 _GLANCED_CELLS = 25_000
 
@@ -43,11 +42,6 @@ class Grid:
         self.types = self.store.types(self.name)
         self.columns = list(self.types)
         self.size = self.store.size(self.name)
-
-    def chunks(self, width: int) -> list[range]:
-        """Runs of rows that fit in memory at `width` numbers a row. There is at least one."""
-        size = min(_CHUNK_ROWS, max(1, _CHUNK_CELLS // width))
-        return [range(self.size)[at : at + size] for at in range(0, max(self.size, 1), size)]
 
     @property
     def glance(self) -> int:
@@ -109,11 +103,9 @@ class Grid:
 
     @cached_property
     def empty_rows(self) -> set[int]:
-        """Those in which no cell holds more than blanks."""
+        """Those in which no cell holds more than blanks. A quick test of one cell comes first."""
         joined = f"trim(concat({', '.join(self.columns)}), ' \t')"
-        return set(
-            self.rows_where(f"{self.columns[0]} < '!' AND {joined} = ''")
-        )  # quick test first
+        return set(self.rows_where(f"{self.columns[0]} < '!' AND {joined} = ''"))
 
     def filled(self, rows: Iterable[int]) -> list[int]:
         """The first of some rows that are not empty, as many as a glance takes."""

@@ -1,9 +1,8 @@
 """Trimming titles, comments, margins and totals off a grid, to leave the table itself."""
 
 from knear.tables.io import aligned, header, odd_rows
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import Dialect
 from knear.tables.io.grid import Grid, Row, cell_count
-from knear.tables.io.totals import drop_totals
 from knear.tables.wording import counted, listing
 
 
@@ -24,7 +23,7 @@ def trim(grid: Grid, dialect: Dialect) -> list[str] | None:
     named = dict(zip(grid.columns, names, strict=False))
     _drop_margins(grid, named)
     if may_skip:
-        drop_totals(grid, dialect)
+        odd_rows.drop_totals(grid, dialect)
     _refuse_short_rows(grid)
     return [named.get(column, "") for column in grid.columns] if has_header else None
 

@@ -15,9 +15,10 @@ import numpy as np
 import python_calamine as calamine
 
 from knear.tables.io import delimited, layout, packed, parquet
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import Dialect
 from knear.tables.io.grid import Grid
 from knear.tables.io.store import Store
+from knear.tables.spelling import cell_text
 from knear.tables.wording import listing
 
 _WORKBOOK_SIGNATURES = packed.ZIP, b"\xd0\xcf\x11\xe0"
@@ -113,12 +114,6 @@ def _load_columns(
     store.admit(len(columns))
     cells = {f"c{i}": column for i, column in enumerate(columns)}
     typed = {name for name in cells if any(isinstance(x, float) and x % 1 > 0 for x in cells[name])}
-    arrays = {name: np.array([_text(cell) for cell in cells[name]], object) for name in cells}
+    arrays = {name: np.array(list(map(cell_text, cells[name])), object) for name in cells}
     store.append(table := store.new_name(), arrays, "SELECT COLUMNS(*)::VARCHAR FROM chunk")
     return Grid(store, table, header, typed)
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return str(cell).removesuffix(".0")
-    return str(cell)

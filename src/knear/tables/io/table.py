@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.tables.io.base import BaseTable, Form, Plain, StoredType, Texts
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import BaseTable, Dialect, Form, Plain, StoredType, Texts
 from knear.tables.io.sources import load_table
 from knear.tables.io.store import NUMBER_TYPES, Store
 
@@ -46,9 +45,6 @@ class Table(BaseTable):
 
     def is_typed(self, column: int) -> bool:
         return self.grid.columns[column] in self.grid.typed
-
-    def chunks(self, width: int) -> list[range]:
-        return self.grid.chunks(width)
 
     def plain(self, columns: Sequence[int], rows: range, form: Form) -> Iterator[Plain]:
         numbers = [i for i in columns if form != "date" and self.stored_type(i) == "number"]

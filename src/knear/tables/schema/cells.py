@@ -13,7 +13,7 @@ from knear.tables.io.base import Form, Plain
 
 Codes = NDArray[np.int64]
 
-_TELLING_CELLS = 20  # if none of so many is of some kind, then most cells are not
+_ENOUGH_CELLS = 20  # if none of so many is of some kind, then most cells are not
 
 OTHER = -1  # the value of a category that is rare or was never seen
 
@@ -38,13 +38,9 @@ class Cast(NamedTuple):
             marked = set(map(spelling.category_key, markers))
             own = np.array([self.value_of(cell) for cell in cells], np.float64)
             is_odd = np.isnan(own)
-            unread = (cells[i] for i in np.flatnonzero(is_odd))
-            is_odd[is_odd.copy()] = [
-                not (
-                    spelling.is_missing(cell) or (marked and spelling.category_key(cell) in marked)
-                )
-                for cell in unread
-            ]
+            for i in np.flatnonzero(is_odd).tolist():
+                is_marked = marked and spelling.category_key(cells[i]) in marked
+                is_odd[i] = not (is_marked or spelling.is_missing(cells[i]))
             other = ~np.isfinite(values)
             values[other], odd[other] = own[codes], is_odd[codes]
         for marker in markers:
@@ -55,8 +51,8 @@ class Cast(NamedTuple):
         return Parsed(values, odd, cells)
 
 
-def is_telling(glance: Sequence[str], markers: Sequence[str] = ()) -> bool:
+def has_enough_values(glance: Sequence[str], markers: Sequence[str] = ()) -> bool:
     """Whether some cells have enough values among them to rule a reading out."""
     unmarked = (cell for cell in glance if cell.strip() not in markers)
     values = (cell for cell in unmarked if not spelling.is_missing(cell))
-    return len(list(islice(values, _TELLING_CELLS))) == _TELLING_CELLS
+    return len(list(islice(values, _ENOUGH_CELLS))) == _ENOUGH_CELLS

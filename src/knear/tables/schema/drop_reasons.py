@@ -79,7 +79,7 @@ def may_be_a_series(whole: Floats) -> bool:
     return bool(whole[0] not in (0, 1) and whole[-1] - whole[0] + 1 == len(whole))
 
 
-def serial_numbers(name: str, whole: Floats, is_telling: Callable[[], bool]) -> str:
+def serial_numbers(name: str, whole: Floats, has_bearing: Callable[[], bool]) -> str:
     """Long whole numbers, nearly all different, with two more signs of being ids.
 
     The signs are a name that says so, one length of seven digits or more, and no bearing on the
@@ -93,7 +93,7 @@ def serial_numbers(name: str, whole: Floats, is_telling: Callable[[], bool]) -> 
     low, high = whole[[len(whole) // 20, -1 - len(whole) // 20]]
     is_uniform = low >= _LONG_CODE and len(f"{low:.0f}") == len(f"{high:.0f}")
     signs = int(names_number(name) or names_subject(name)) + int(is_uniform)
-    return _an_id(distinct, len(whole)) if signs == 2 or (signs and not is_telling()) else ""
+    return _an_id(distinct, len(whole)) if signs == 2 or (signs and not has_bearing()) else ""
 
 
 def is_repeating_id(name: str, counts: Codes, categories: Sequence[str] = ()) -> bool:

@@ -56,35 +56,26 @@ class Feature(NamedTuple):
         return 1 if 1 / _ORDINARY < self.scale < _ORDINARY else power_of_two(self.scale)
 
     def calibrated(self, values: Floats, scaling: str) -> "Feature":
-        """With the median as its fill, and the scale that `scaling` gives these values."""
+        """With the median as its fill, and the scale that `scaling` gives these values.
+
+        One scale for all of a vector's numbers keeps its geometry, and makes it count as a column.
+        """
         if self.kind == "category":
             return self
+        # Sorted, so that no rounding depends on the order of the rows. NaN comes last.
+        present = np.sort(np.ascontiguousarray(values.reshape(len(values), self.size).T))
+        if not (size := int(present[0].searchsorted(np.nan))):
+            return self
+        least, lower, upper, most = present[:, [0, (size - 1) // 2, size // 2, size - 1]].T
+        spreads = most - least
+        if scaling == "standard":
+            unit = power_of_two(max(most.max(), -least.min()))
+            spreads = (present[:, :size] / unit).std(axis=1) * unit * (least < most)
+        scale = 1.0 if scaling == "none" else float(np.hypot.reduce(spreads)) or 1.0
+        medians = ((lower + upper) / 2).tolist()
         if self.kind == "vector":
-            return self._calibrated_vector(values.reshape(len(values), self.size), scaling)
-        present = np.sort(values)  # so that no rounding depends on the order of the rows
-        if not (size := int(present.searchsorted(np.nan))):
-            return self
-        present, scale = present[:size], 0.0
-        least, lower, upper, most = present[[0, (size - 1) // 2, size // 2, -1]].tolist()
-        if scaling == "range":
-            scale = most - least
-        elif scaling == "standard" and least < most:
-            magnitude = power_of_two(max(most, -least))
-            scale = float((present / magnitude).std()) * magnitude
-        return self._replace(fill=(lower + upper) / 2, scale=scale or 1.0)
-
-    def _calibrated_vector(self, values: Floats, scaling: str) -> "Feature":
-        """One scale for all coordinates keeps its geometry, and makes it count as one column."""
-        present = np.sort(values[~np.isnan(values[:, 0])].T.copy(), axis=1)
-        if not (size := present.shape[1]):
-            return self
-        spreads = np.zeros(1)
-        if scaling == "range":
-            spreads = present[:, -1] - present[:, 0]
-        elif scaling == "standard" and (largest := float(abs(present[:, [0, -1]]).max())):
-            spreads = (present / power_of_two(largest)).std(axis=1) * power_of_two(largest)
-        centre = (present[:, (size - 1) // 2] + present[:, size // 2]) / 2
-        return self._replace(centre=centre.tolist(), scale=float(np.hypot.reduce(spreads)) or 1.0)
+            return self._replace(centre=medians, scale=scale)
+        return self._replace(fill=medians[0], scale=scale)
 
     def text(self, value: Any) -> str:
         """A value in the column's own terms. A missing one shows as what fills it."""
@@ -115,8 +106,7 @@ def by_feature(features: Sequence[Feature], values: Floats) -> Iterator[tuple[Fe
 
 def count_missing(features: Sequence[Feature], values: Floats) -> Codes:
     """Of each feature. A tick's empty cells are answers, and so do not count."""
-    counts = count_by_column(np.isnan(values))[[own.start for own in slices(features)]]
-    return np.where([feature.is_tick for feature in features], 0, counts)
+    return count_by_feature(features, np.isnan(values)) * [not each.is_tick for each in features]
 
 
 def encode(features: Sequence[Feature], values: Floats) -> Floats:
@@ -152,6 +142,7 @@ def feature_weights(features: Sequence[Feature], p: float) -> Floats | None:
     return None if (weights == 1).all() else weights
 
 
-def count_by_column(flags: NDArray[np.bool_]) -> Codes:
-    """Many times faster than a sum down a few columns."""
-    return np.bincount(np.flatnonzero(flags) % flags.shape[1], minlength=flags.shape[1])
+def count_by_feature(features: Sequence[Feature], flags: NDArray[np.bool_]) -> Codes:
+    """The rows that are flagged in each one's first column. A sum is many times slower."""
+    counts = np.bincount(np.flatnonzero(flags) % flags.shape[1], minlength=flags.shape[1])
+    return counts.take([own.start for own in slices(features)])

@@ -12,7 +12,7 @@ from knear.tables import limits, spelling
 from knear.tables.io.base import BaseTable, Texts
 from knear.tables.schema import drop_reasons, missing
 from knear.tables.schema.categories import Lookup, find_categories
-from knear.tables.schema.cells import OTHER, Codes, Parsed, is_telling
+from knear.tables.schema.cells import OTHER, Codes, Parsed, has_enough_values
 from knear.tables.schema.dates import last_year_for_new_rows
 from knear.tables.schema.features import Feature
 from knear.tables.schema.numbers import find_unit
@@ -134,7 +134,7 @@ def _may_be(table: BaseTable, column: int, feature: Feature) -> bool:
         values = (spelling.day(cell, order) for cell in cells for order in ("dmy", "mdy"))
     if any(map(math.isfinite, values)) or any(map(_BOUND.fullmatch, cells)):
         return True
-    return not is_telling(sample, missing.markers(table, column))
+    return not has_enough_values(sample, missing.markers(table, column))
 
 
 def _holds_but_for_some(table: BaseTable, column: int, parsed: Parsed, is_target: bool) -> bool:

@@ -18,12 +18,11 @@ from numpy.typing import NDArray
 
 from knear.arrays import Floats
 from knear.tables import limits, spelling
-from knear.tables.io.base import BaseTable
-from knear.tables.io.dialect import Dialect
+from knear.tables.io.base import BaseTable, Dialect
 from knear.tables.io.frame import FrameTable, is_cell
 from knear.tables.schema.categories import Lookup
 from knear.tables.schema.cells import OTHER, Codes
-from knear.tables.schema.features import Feature, count_by_column, count_missing, slices
+from knear.tables.schema.features import Feature, count_by_feature, count_missing
 from knear.tables.schema.missing import USUAL_DATES, USUAL_MARKERS, check_markers
 from knear.tables.schema.reader import MOST_BARE, Reader
 from knear.tables.spelling import distinct_names, name_key
@@ -76,12 +75,11 @@ class Schema:
         """Each run of rows with its values. Missing and new ones are noted at the end."""
         reader = self.reader(table)
         counts = np.zeros((2, len(self.features)), np.int64)
-        starts = [own.start for own in slices(self.features)]
-        is_known = np.zeros(len(starts), bool)
+        is_known = np.zeros(len(self.features), bool)
         for rows in track(table.chunks(sum(feature.width for feature in self.features))):
             values = reader.values(rows)
             counts += self._count_gaps(values)
-            is_known |= count_by_column(values >= 0)[starts] > 0
+            is_known |= count_by_feature(self.features, values >= 0) > 0
             yield rows, values
         for note in self._notes(counts):
             table.note(note)
@@ -125,7 +123,7 @@ class Schema:
 
     def _count_gaps(self, values: Floats) -> Codes:
         """For each feature, the missing cells and the new categories."""
-        new = count_by_column(values == OTHER)[[own.start for own in slices(self.features)]]
+        new = count_by_feature(self.features, values == OTHER)
         new *= [feature.kind == "category" for feature in self.features]
         return np.array([count_missing(self.features, values), new])
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from knear.tables import spelling
 from knear.tables.io.base import BaseTable
-from knear.tables.schema.cells import Cast, is_telling
+from knear.tables.schema.cells import Cast, has_enough_values
 
 _MOST_CONSULTED = 1000  # cells of a column, on its decimal mark
 _GLIMPSE = 0.1  # the share of some cells that makes a unit worth counting in all of them
@@ -31,7 +31,9 @@ def find_unit(table: BaseTable, column: int) -> str:
     """What follows most of a column's numbers."""
     if table.stored_type(column):
         return ""
-    if is_telling(glance := table.glance(column)) and not spelling.unit(Counter(glance), _GLIMPSE):
+    if has_enough_values(glance := table.glance(column)) and not spelling.unit(
+        Counter(glance), _GLIMPSE
+    ):
         return ""
     [cells] = table.texts([column], range(table.size))
     return spelling.unit(cells.counts())

@@ -10,7 +10,7 @@ import numpy as np
 from knear.arrays import Floats
 from knear.tables import limits, spelling
 from knear.tables.io.base import BaseTable
-from knear.tables.schema.cells import is_telling
+from knear.tables.schema.cells import has_enough_values
 from knear.tables.schema.features import Feature
 
 _BRACKETED = re.compile(r"\s*\[(.*)\]\s*", re.DOTALL)
@@ -21,7 +21,7 @@ def holds_vectors(table: BaseTable, column: int) -> bool:
     """Whether it is a column of lists, or most of its cells look like lists of numbers."""
     if stored := table.stored_type(column):
         return stored == "vector"
-    if is_telling(glance := table.glance(column)) and not any(map(_OPENING.match, glance)):
+    if has_enough_values(glance := table.glance(column)) and not any(map(_OPENING.match, glance)):
         return False
     [texts] = table.texts([column], range(table.size))
     counts = {cell: n for cell, n in texts.counts().items() if not spelling.is_missing(cell[:9])}
