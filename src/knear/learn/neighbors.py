@@ -185,9 +185,8 @@ class Neighbors:
         """For each n and each query, the neighbour that holds its n-th row, or else its last."""
         ends = self.counts.cumsum()
         before = (ends - self.counts).take(self.offsets[:-1])
-        return np.minimum(
-            ends.searchsorted(before[:, None] + numbers).T, self.offsets[1:] - 1, order="C"
-        )
+        holders = np.ascontiguousarray(ends.searchsorted(before[:, None] + numbers).T)
+        return holders.clip(max=self.offsets[1:] - 1)
 
 
 def _by_step(steps: NDArray[np.integer], count: int) -> list[Ids]:

@@ -136,7 +136,7 @@ def _convert(source: Any) -> _StoredColumn:
         int not in types and any(issubclass(x, timedelta) for x in types)
     ):
         with suppress(TypeError, ValueError):  # among other things, a duration is text
-            return _Column(cells.astype("m8[us]") / np.timedelta64(1, "s"), "number")
+            return _StoredColumn(cells.astype("m8[us]") / np.timedelta64(1, "s"), "number")
     if any(issubclass(each, _SEQUENCES) for each in types):
         return _StoredColumn(cells, "vector")
     if bool not in types and all(issubclass(each, Real | None) for each in types):
