@@ -79,12 +79,16 @@ def test_classes_that_a_file_cannot_hold_are_saved_as_text(tmp_path):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
-def test_a_duration_is_its_seconds(frame):
+def test_durations_are_refused_until_they_are_numbers(frame):
     hours = np.random.default_rng(0).uniform(0, 90, 60)
     waits = [None, *(timedelta(hours=each) for each in hours[1:])]
-    model = TableRegressor().fit(frame({"wait": waits}), hours)
-    for wait in timedelta(hours=30), pd.Timedelta(hours=30), 30 * 3600:
-        assert model.predict({"wait": wait}) == pytest.approx(30, abs=2)
+    with pytest.raises(ValueError, match="'wait' holds durations; make them numbers"):
+        TableRegressor().fit(frame({"wait": waits}), hours)
+    seconds = [wait and wait.total_seconds() for wait in waits]
+    model = TableRegressor().fit(frame({"wait": seconds}), hours)
+    assert model.predict({"wait": 30 * 3600}) == pytest.approx(30, abs=2)
+    with pytest.raises(ValueError, match="holds durations"):
+        model.predict({"wait": pd.Timedelta(hours=30)})
 
 
 def test_an_array_of_numbers_keeps_every_column():

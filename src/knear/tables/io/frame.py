@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from numbers import Real
@@ -85,7 +84,7 @@ class FrameTable(BaseTable):
     def _column(self, column: int) -> _StoredColumn:
         """Converted on first use, since a model may need few of a frame's columns."""
         if column not in self._columns:
-            self._columns[column] = _convert(self._sources[column])
+            self._columns[column] = _convert(self._sources[column], self.names[column])
         return self._columns[column]
 
 
@@ -116,7 +115,7 @@ def _split(frame: Any) -> tuple[list[str] | None, list[Any], int]:
     return None, list(array.T), len(array)
 
 
-def _convert(source: Any) -> _StoredColumn:
+def _convert(source: Any, name: str) -> _StoredColumn:
     dtype = getattr(source, "dtype", None)
     if dtype is None:
         cells = np.fromiter(source, object, len(source))
@@ -132,11 +131,9 @@ def _convert(source: Any) -> _StoredColumn:
         kinds: dict[str, StoredType] = {"M": "date", "b": "category"}
         return _StoredColumn(cells, kinds.get(cells.dtype.kind, "number"))
     types = set(map(type, cells.tolist()))
-    if cells.dtype.kind == "m" or (
-        int not in types and any(issubclass(x, timedelta) for x in types)
-    ):
-        with suppress(TypeError, ValueError):  # among other things, a duration is text
-            return _StoredColumn(cells.astype("m8[us]") / np.timedelta64(1, "s"), "number")
+    if cells.dtype.kind == "m" or any(issubclass(each, timedelta) for each in types):
+        # In Parquet one is a bare count of any unit, so no reading here would match every file.
+        raise ValueError(f"frame: {name!r} holds durations; make them numbers, such as seconds")
     if any(issubclass(each, _SEQUENCES) for each in types):
         return _StoredColumn(cells, "vector")
     if bool not in types and all(issubclass(each, Real | None) for each in types):
