@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.spatial.distance import cdist
 
 from knear import Index
 from tests import oracle
@@ -186,3 +187,11 @@ def test_inner_product(algorithm, dtype, columns):
     for points, queries in scattered, (np.resize(GRID, (90, columns)) - 1, None):
         index = Index(points := points.astype(dtype), "inner_product", algorithm=algorithm)
         check(index, queries, oracle.inner_product(points, points if queries is None else queries))
+
+
+@pytest.mark.parametrize("metric", ["braycurtis", "canberra", "correlation", "hamming"])
+@pytest.mark.parametrize("algorithm", ["auto", "scan"])
+def test_scipys_metrics_in_groups(metric, algorithm):
+    points, groups = np.resize(GRID, (120, 5)), skewed_groups(120, 3)
+    matrix = np.where(groups[:, None] == groups, cdist(points, points, metric), np.nan)
+    check(Index(points, metric, algorithm=algorithm, groups=groups), None, matrix, ks=(7,))

@@ -100,6 +100,17 @@ def test_sparse_cosine():
     check(index, None, matrix)
 
 
+@pytest.mark.parametrize("size", [0, 1, 64, 150])
+def test_sparse_cosine_among_full_and_scarce_columns(size):
+    shares = np.resize([0.9, 0.8, 0.05, 0.6, 0.1, 0.02, 1], 20)
+    points, queries = ((uniform(n, 20) - 0.3) * (uniform(n, 20, n) < shares) for n in (size, 120))
+    queries[: size // 2] = points[: size // 2] * (1 + uniform(size // 2, 20) / 100)
+    index = Index(sparse.csr_array(points), "cosine", workers=2)
+    matrix = reported(index, queries, oracle.cosine(points, queries), atol=1e-15)
+    check(index, queries, matrix, ks=(7,))
+    check(index, queries[:0], matrix[:0], ks=(7,))
+
+
 def test_sparse_and_dense_mix_freely():
     expected = Index(POINTS).nearest(QUERIES, 3)
     assert_same(Index(POINTS).nearest(sparse.csr_array(QUERIES), 3), expected)

@@ -15,14 +15,17 @@ from knear.kernels.simd.vector import (
     lane_numbers,
     load,
     only,
+    smallest,
     splat,
     store,
 )
+from knear.kernels.tree.arrays import LEAF
 from knear.kernels.tree.traversal import Batch, unmasked
 from knear.metrics.lp import Lp
 
 STRIP = 64  # columns that are transposed at a time, to stay in the nearest cache
 STRIP_SIZE = STRIP * LANES
+SAMPLED = 1 << 14  # points, from which a query takes its first bound
 
 
 @inline
@@ -91,18 +94,45 @@ def reduce_all(
 
 @Kernel
 def collect_all(
-    reduced: Span, size: int, metric: Lp, batch: Batch, collector: Collector, rows: Span
+    reduced: Span,
+    width: int,
+    size: int,
+    metric: Lp,
+    batch: Batch,
+    collector: Collector,
+    rows: Span,
+    first: int,
 ) -> None:
-    """Give the collector each query's eligible points. Query i answers its row `rows[i]`."""
-    width = (size + LANES - 1) & -LANES
-    for row in range(len(reduced) // width):
-        own, bound = after(reduced, row * width), first_bound(metric, batch, row, size)
+    """Give the collector the eligible points of the batch's queries from `first` on.
+
+    Each has a row of `reduced`, and query i answers the collector's row `rows[i]`.
+    """
+    for row in range(first, first + len(reduced) // width):
+        own, bound = after(reduced, (row - first) * width), first_bound(metric, batch, row, size)
         excluded = batch.excluded[row] if len(batch.excluded) else -1
+        if collector.shrinks() and size >= LEAF and not len(batch.mask):
+            sample = _least_in_each_lane(own, min(size, SAMPLED), excluded)
+            if smallest(sample) >= 0:  # `begin` takes no negative inner product
+                bound = collector.begin(bound, sample)
         for at in range(0, size, LANES):
-            numbers, some = lane_numbers(LANES) + at, load(own, at, LANES)
+            numbers, some = lane_numbers(LANES) + at, convert(load(own, at, LANES), np.float64)
             if bits(some <= bound.cutoff):
                 ids = convert(numbers, np.int32)
                 chosen = admitted(bound, some, ids) & bits((numbers < size) & (numbers != excluded))
                 eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
                 bound = collector.take(metric.norm, bound, eligible, ids)
         collector.report(metric.norm, bound, rows[row])
+
+
+@inline
+def _least_in_each_lane(reduced: Span, size: int, excluded: int) -> Vector:
+    """A leaf's worth of near points, whose k-th is a far better first bound than none.
+
+    The lane of the excluded point, and any that begins with NaN, come out infinite.
+    """
+    least = load(reduced, 0, LEAF)
+    for at in range(LEAF, size & -LEAF, LEAF):
+        least = np.minimum(load(reduced, at, LEAF), least)
+    sample = convert(least, np.float64)
+    left_out = 1 << (excluded & (LEAF - 1)) if excluded >= 0 else 0
+    return only(bits(sample < np.inf) & ~left_out, sample, np.inf)

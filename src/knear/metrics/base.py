@@ -56,7 +56,11 @@ class Metric:
     runs_on_gpu = False
     is_costly = False  # each term takes tens of operations
     embedding: Lp | None = None  # between `embed`ded rows, this distance can shortlist for it
+    embeds_tightly = False  # a `proxy_radius` takes in hardly any point outside the true radius
+    keeps_prepared = False  # `prepare` costs too much to repeat for each point that is measured
     dot_form: Literal["negated", "cosine"] | None = None  # kernels measure it by a dot product
+    is_in_cdist = False  # so `to_all` is compiled already, and the best for small work
+    block_form: str | None = None  # of such a metric: its name in `kernels.blocks.FORMS`
     is_signed = False  # distances, and so radii, may be negative
     sparse_form: Literal["lp", "cosine", "graph", "rows"] | None = None
     safe_range = 0.0, np.inf  # the nonzero sizes of coordinate for which no sum leaves float64

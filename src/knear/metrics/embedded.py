@@ -89,7 +89,7 @@ class SquaredEuclidean(Metric, names={"sqeuclidean": ("w",)}):
 class Haversine(Metric, names={"haversine": ()}):
     """The angle between (latitude, longitude) rows in radians, whose chord is 2 sin(angle / 2)."""
 
-    embedding = EUCLIDEAN
+    embedding, embeds_tightly, keeps_prepared = EUCLIDEAN, True, True
     limits = (float(np.float32(np.pi / 2)), 4 * np.pi)  # float32 rounds a pole upward
 
     def checked(self, rows: Points, name: str) -> tuple[Points, Extent]:
@@ -106,15 +106,19 @@ class Haversine(Metric, names={"haversine": ()}):
         return rows, extent
 
     def prepare(self, rows: Points) -> Floats:
-        """With a third column: the radius of the ring of latitude."""
-        return np.column_stack([rows, np.cos(rows[:, 0], dtype=np.float64)])
+        """With a third column: the radius of the ring of latitude.
+
+        It comes twice, since NumPy gathers rows of 32 bytes far faster than rows of 24.
+        """
+        ring = np.cos(rows[:, 0], dtype=np.float64)
+        return np.column_stack([rows, ring, ring])
 
     def embed(self, rows: Points) -> Floats:
-        latitude, longitude, ring = rows.T
+        latitude, longitude, ring, _ = rows.T
         return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], -1)
 
     def measure(self, points: Points, queries: Points) -> Floats:
-        north, east = (np.sin((points[..., at] - queries[..., at]) / 2) for at in (0, 1))
+        north, east = (np.sin((points[..., at] - queries[..., at]) * 0.5) for at in (0, 1))
         squared = north * north + points[..., 2] * queries[..., 2] * (east * east)
         return np.asarray(2 * np.arcsin(np.sqrt(np.clip(squared, 0, 1))))
 

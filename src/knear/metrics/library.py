@@ -1,23 +1,23 @@
-"""Distances that nothing prunes: SciPy's, precomputed ones, and those of a caller's function."""
+"""Distances that no box bounds: SciPy's, precomputed ones, and those of a caller's function."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from knear.arrays import Floats, Points
 from knear.magnitudes import Extent
-from knear.metrics.base import Metric, ToAll
+from knear.metrics.base import Metric, Settings, ToAll
 
-_REAL = ("braycurtis", "canberra", "correlation", "hamming")
 _BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _RENAMED = {"matching": "hamming", "sokalmichener": "rogerstanimoto"}
-_NAMES = dict.fromkeys([*_REAL, *_BOOLEAN, *_RENAMED], ("w",)) | {"jensenshannon": ()}
+_NAMES = dict.fromkeys([*_BOOLEAN, "sokalmichener"], ("w",)) | {"jensenshannon": ()}
 
 
 class FromSciPy(Metric, names=_NAMES):
-    suits_threads = True
+    is_in_cdist = suits_threads = True
 
     def to_all(self, points: Points) -> ToAll:
         name, params = str(self.settings.metric), self.settings.params
@@ -28,6 +28,23 @@ class FromSciPy(Metric, names=_NAMES):
         name = _RENAMED.get(name, name)
         rows = np.asarray(points, dtype := bool if name in _BOOLEAN else np.float64)
         return lambda queries: cdist(np.asarray(queries, dtype), rows, name, **params)
+
+
+class Termwise(FromSciPy, names=dict.fromkeys(["canberra", "hamming", "matching"], ("w",))):
+    """Without weights, kernels repeat SciPy's arithmetic."""
+
+    def __init__(self, settings: Settings, points: Points) -> None:
+        self.settings, name = settings, str(settings.metric)
+        if settings.params.get("w") is None:
+            self.block_form = _RENAMED.get(name, name)
+
+
+class BrayCurtis(Termwise, names={"braycurtis": ("w",)}):
+    def checked(self, rows: Points, name: str) -> tuple[Points, Extent]:
+        """Negative values are outside the safe range: opposite rows are infinitely far apart,
+        and kernels report no such neighbour."""
+        rows, (least, most) = super().checked(rows, name)
+        return rows, (least if rows.min(initial=0) >= 0 else -np.inf, most)
 
 
 class Precomputed(Metric, names={"precomputed": ()}):
@@ -62,11 +79,17 @@ def negative_distance(name: str, row: int) -> ValueError:
     return ValueError(f"{name} row {row} holds a negative distance")
 
 
+def packed_bits(flags: NDArray[Any], word: type[np.integer[Any]]) -> NDArray[Any]:
+    """A bit for each nonzero cell, with each row filled up to whole words."""
+    packed = np.packbits(flags, axis=1)
+    words = np.zeros((len(flags), -(-packed.shape[1] // np.dtype(word).itemsize)), word)
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words
+
+
 def _as_sets(rows: Points) -> tuple[Any, Any]:
     """For each 64 columns, every row's word of bits for the nonzero ones. And their number."""
-    packed = np.packbits(rows != 0, axis=1)
-    words = np.zeros((len(rows), -(-packed.shape[1] // 8)), np.uint64)
-    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    words = packed_bits(rows != 0, np.uint64)
     return words.T.copy(), np.bitwise_count(words).sum(axis=1, dtype=np.float64)
 
 

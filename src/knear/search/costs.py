@@ -13,6 +13,7 @@ WAKING_A_THREAD = 1e5  # a thread is woken only for this much work
 PROBE = 2e5
 SORTING_A_HIT = 5  # of a large ball
 RADIUS_AS_K = 16  # a ball is taken to cost as much as so many nearest points
+CDIST_SPEED = 3  # times that of NumPy, for a term in each column
 LEAF = 32  # points
 
 ALWAYS_PRUNES = 4  # dimensions, up to which a tree needs no probe

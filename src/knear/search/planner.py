@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 from knear.metrics.base import Metric
 from knear.search import costs
 
-EngineName = Literal["numpy", "sparse", "brute", "tree", "scan", "gpu tree", "gpu scan"]
+EngineName = Literal["numpy", "sparse", "brute", "blocks", "tree", "scan", "gpu tree", "gpu scan"]
 
 
 class Probe(NamedTuple):
@@ -68,6 +68,8 @@ def plan(facts: Facts) -> SearchPlan:
         return _in_groups(facts)
     if facts.is_sparse:
         return SearchPlan("sparse", "the points are sparse")
+    if metric.is_in_cdist:
+        return _beside_cdist(facts)
     if metric.embedding and algorithm != "pairwise" and not _scans_itself(facts):
         return SearchPlan("proxy", "the metric embeds in Euclidean space")
     if not (metric.columnwise or metric.dot_form) or algorithm in ("plain", "pairwise"):
@@ -128,6 +130,23 @@ def _in_groups(facts: Facts) -> SearchPlan:
     return SearchPlan("large groups", "the others share a tree", False, may_compile)
 
 
+def _beside_cdist(facts: Facts) -> SearchPlan:
+    """SciPy measures every pair, until the work repays a quicker way that needs the kernels."""
+    metric, algorithm = facts.metric, facts.metric.settings.algorithm
+    has_other_way = (metric.embedding or metric.block_form) and facts.in_range
+    if not has_other_way or algorithm in ("plain", "pairwise"):
+        return SearchPlan("numpy", "the metric or the algorithm rules out the kernels")
+    if facts.queries is None:
+        return SearchPlan("nothing", "the queries will show what pays")
+    if not facts.size or not facts.queries:
+        return SearchPlan("numpy", "there is nothing to search", False)
+    seconds = costs.numpy_seconds(facts.queries, facts.size, facts.dimensions) / costs.CDIST_SPEED
+    if (may_compile := algorithm == "scan" or _may_compile(facts, seconds)) is None:
+        return _too_little_work(facts, seconds)
+    engine: Literal["proxy", "blocks"] = "proxy" if metric.embedding else "blocks"
+    return SearchPlan(engine, "quicker than SciPy", may_compile=may_compile)
+
+
 def _scans_itself(facts: Facts) -> bool:
     """A scan by a `dot_form` needs no embedded copy of the points, as a tree or a GPU does."""
     algorithm, device = facts.metric.settings.algorithm, facts.metric.settings.device
@@ -149,6 +168,10 @@ def _at_query(facts: Facts, queries: int) -> SearchPlan:
     seconds = costs.numpy_seconds(passes, facts.size, facts.dimensions, facts.metric.is_costly)
     if (may_compile := _may_compile(facts, seconds)) is not None:
         return _cheapest(facts, queries, may_compile)
+    return _too_little_work(facts, seconds)
+
+
+def _too_little_work(facts: Facts, seconds: float) -> SearchPlan:
     reason = f"too little work so far to {'compile' if facts.lacks_kernels else 'load'} the kernels"
     return SearchPlan("numpy", reason, False, numpy_seconds=seconds)
 

@@ -8,8 +8,8 @@ from knear.arrays import Flags, Floats, Ids, Points
 from knear.magnitudes import clipped
 from knear.metrics.base import Metric, Settings
 from knear.search.brute.numpy_engine import HitsEngine
-from knear.search.ordering import Hits, rows_of, sort_rows
-from knear.search.protocol import Engine, Nearest, Request
+from knear.search.ordering import Hits, offsets_of, sort_rows
+from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.slicing import CELLS_IN_CACHE, batches, runs
 
 EngineOver = Callable[[Points, Settings], Engine]
@@ -26,6 +26,8 @@ class ProxyEngine(HitsEngine):
         norm, weights, boxsize = metric.embedding
         inner = Settings("minkowski", norm.p, weights, boxsize, {}, *metric.settings[5:])
         self._is_rounded = _needs_rounding(points, metric)
+        keeps_prepared = metric.keeps_prepared and not self._is_rounded  # no float64 beside float32
+        self._kept = metric.prepare(points) if keeps_prepared else None
         self._inner = over(embedded_points(points, metric), inner)
 
     def nearest(self, request: Request, k: int, may_thin: bool = True) -> Nearest:
@@ -78,15 +80,36 @@ class ProxyEngine(HitsEngine):
         left_out = found == (size if request.exclude is None else request.exclude[:, None])
         return _first(Nearest(distances[group], found), left_out, request.radius, k, size)
 
+    def within(self, request: Request, sort: bool) -> Within:
+        """Where the shortlists are hardly larger than the balls, they turn into them in place."""
+        if not self._metric.embeds_tightly:
+            return super().within(request, sort)
+        queries, embedded = self._embedded(request)
+        offsets, ids, distances = self._inner.within(embedded, sort)
+        counts, held = np.diff(offsets), 0
+        for run in runs(counts, CELLS_IN_CACHE // 2):
+            start, stop = offsets[run.start], offsets[run.stop]
+            hits = self._hits(request.take(run), queries[run], counts[run], ids[start:stop])
+            ball = hits.grouped(run.stop - run.start, sort)
+            kept = slice(held, held := held + len(ball.indices))
+            ids[kept], distances[kept] = ball.indices, ball.distances
+            counts[run] = np.diff(ball.offsets)
+        return Within(offsets_of(counts), ids[:held], distances[:held])
+
     def runs(self, request: Request, sort: bool) -> Iterator[tuple[Hits, int]]:
         queries, embedded = self._embedded(request)
         for run in runs(self._inner.count(embedded), _PAIRS_PER_SEARCH // 4):
-            offsets, ids, distances = self._inner.within(embedded.take(run), sort)
-            rows = rows_of(offsets)
-            for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
-                points = self._prepared(ids[pairs])
-                distances[pairs] = self._metric.measure(points, queries[run].take(rows[pairs], 0))
-            yield Hits(rows, ids, distances).inside(request.take(run).radius), len(offsets) - 1
+            offsets, ids, _ = self._inner.within(embedded.take(run), sort)
+            counts = np.diff(offsets)
+            yield self._hits(request.take(run), queries[run], counts, ids), len(counts)
+
+    def _hits(self, request: Request, queries: Points, counts: Ids, ids: Ids) -> Hits:
+        """Those of the shortlisted `ids`, so many for each prepared query, that are in its ball."""
+        rows, distances = np.arange(len(counts)).repeat(counts), np.empty(len(ids))
+        for pairs in batches(len(ids), CELLS_IN_CACHE // self._columns):
+            points = self._prepared(ids[pairs])
+            distances[pairs] = self._metric.measure(points, queries.take(rows[pairs], 0))
+        return Hits(rows, ids, distances).inside(request.radius)
 
     def _embedded(self, request: Request) -> tuple[Points, Request]:
         """The prepared queries, and the request for the inner engine."""
@@ -108,19 +131,22 @@ class ProxyEngine(HitsEngine):
             return np.asarray(radii + (radii + lengths) * (1.01 * 2.0**-24) + 1e-40)
 
     def _prepared(self, ids: Ids) -> Points:
-        """They are prepared anew each time, so that the index holds no second copy."""
+        """As a rule they are prepared anew each time, so that the index holds no second copy."""
+        if self._kept is not None:
+            return self._kept.take(ids, axis=0, mode="clip")
         rows = self._metric.prepare(self._points.take(ids.ravel(), axis=0, mode="clip"))
         return rows.reshape(*ids.shape, rows.shape[1])
 
 
 def embedded_points(points: Points, metric: Metric) -> Points:
     """In no more precision than the points have."""
-    if not _needs_rounding(points, metric):
-        return metric.embed(metric.prepare(points))
-    columns = metric.embed(metric.prepare(points[:0])).shape[1]
-    embedded = np.empty((len(points), columns), np.float32)
-    for rows in batches(len(points), 4 * CELLS_IN_CACHE // max(1, points.shape[1])):
-        embedded[rows] = clipped(metric.embed(metric.prepare(points[rows])), _LARGEST_ROUNDED)
+    form = metric.embed(metric.prepare(none := points[:0]))
+    if form is none:  # at most clipped, and else not even copied
+        return metric.embed(points)
+    embedded = np.empty((len(points), form.shape[1]), points.dtype)
+    for rows in batches(len(points), CELLS_IN_CACHE // max(1, points.shape[1])):
+        part = metric.embed(metric.prepare(points[rows]))
+        embedded[rows] = part if part.dtype == points.dtype else clipped(part, _LARGEST_ROUNDED)
     return embedded
 
 
@@ -132,7 +158,7 @@ def _needs_rounding(points: Points, metric: Metric) -> bool:
 def _first(found: Nearest, left_out: Flags, radius: float | Floats, k: int, size: int) -> Nearest:
     """The k best in each row of `found`, which is overwritten. Few rows need sorting."""
     distances, ids = found
-    left_out |= distances > np.reshape(radius, (-1, 1))
+    left_out |= ~(distances <= np.reshape(radius, (-1, 1)))  # NaN too
     distances[left_out], ids[left_out] = np.inf, size
     sort_rows(distances, ids)
     return Nearest(distances[:, :k], ids[:, :k])

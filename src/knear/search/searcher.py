@@ -184,6 +184,7 @@ class Searcher(Engine):
             ids = np.flatnonzero(request.mask)
             return self._subset(ids, workers, store.groups.take(ids) if store.groups else None)
         # These import Numba, which small work never needs.
+        from knear.search.brute.blocks import block_engine
         from knear.search.brute.engine import BruteEngine
         from knear.search.brute.products import ProductEngine
         from knear.search.scan.engine import ScanEngine
@@ -191,6 +192,8 @@ class Searcher(Engine):
 
         if name == "scan":
             return ScanEngine(store.points(), metric.columnwise or metric, workers)
+        if metric.block_form:
+            return block_engine(store.points(), metric.block_form)
         if metric.dot_form:
             return ProductEngine(store.points(), metric.dot_form)
         assert metric.columnwise

@@ -23,6 +23,7 @@ from knear.kernels.simd.lowering import (
     like_first,
     like_second,
     nothing,
+    popcount,
     primitive,
 )
 from knear.kernels.simd.span import SpanType, pointer, stack_span
@@ -110,6 +111,7 @@ for _function, _instructions in {
     operator.truediv: ("fdiv", ""),
     operator.and_: ("", "and_"),
     operator.or_: ("", "or_"),
+    operator.xor: ("", "xor"),
     operator.lshift: ("", "shl"),
     operator.rshift: ("", "ashr"),
 }.items():
@@ -141,6 +143,7 @@ def _unary(function: Any, name: str) -> None:
 
 _unary(abs, "fabs")
 _unary(np.sqrt, "sqrt")
+_unary(popcount, "ctpop")
 
 
 @emits(np.float_power, like_first, VectorType, types.Float)

@@ -4,14 +4,12 @@ import numpy as np
 
 from knear.arrays import Floats, Points
 from knear.kernels.products import measure_all, prepare_all, products_for
-from knear.metrics.lp import Lp, norm_for
-from knear.search.brute.engine import BruteEngine
+from knear.search.brute.engine import AS_MEASURED, BruteEngine
 
 
 class ProductEngine(BruteEngine):
     def __init__(self, points: Points, form: str) -> None:
-        # Under this norm, collectors report the reduced distances as they are.
-        super().__init__(points, Lp(norm_for(np.inf)))
+        super().__init__(points, AS_MEASURED)
         self.products = products_for(form, self.dimensions)
         self.kind = *self.kind, form
 

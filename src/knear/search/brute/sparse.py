@@ -8,15 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from knear.arrays import Csr, Floats, Ids
-from knear.kernels.sparse import Cells, Overlap, Product, add_shared, reduce_pairs
+from knear.arrays import Csr, Floats, Ids, Points
+from knear.kernels.blocks import BLOCK
+from knear.kernels.simd.jit import variant_of
+from knear.kernels.sparse import (
+    ByColumn,
+    Cells,
+    Overlap,
+    Product,
+    Units,
+    add_shared,
+    measure_cosines,
+    reduce_pairs,
+)
 from knear.metrics.base import LowerBounds
-from knear.metrics.embedded import EPSILON, NEARLY_PARALLEL
+from knear.metrics.embedded import EPSILON, EUCLIDEAN
 from knear.metrics.lp import Euclidean, Lp
 from knear.metrics.rescaled import Rescaled
+from knear.search.brute.engine import AS_MEASURED, AllPairsEngine
+from knear.search.protocol import Engine, Nearest, Request, Within
+from knear.search.tree.building import aligned
 from knear.slicing import runs
 
 _CELLS = 1 << 19
+_WELL_FILLED = 1 / 4  # from this share of the points, vectors add a column faster, zeros and all
 _HUGE = 1e300
 _MARGIN = 1 + 1e-6  # above the rounding of a reduced distance of 2**31 terms, and of its root
 
@@ -25,8 +40,9 @@ class SparseLp(LowerBounds):
     """Zeros add nothing to a sum, so `measure` gives the bits of dense rows."""
 
     def __init__(self, lp: Lp, points: Csr) -> None:
-        self._lp, self._points, self._columns = lp, points, ColumnLists(points)
         is_plain = type(lp.norm) is Euclidean and lp.weights is None
+        self._lp, self._points = lp, points
+        self._columns = ColumnLists(points, is_costly=lp.norm.term_error() > 0)
         self._overlap = Product(-2.0) if is_plain else Overlap(lp)
         self._range = Rescaled(lp, points.shape[1])
         self._lengths = self._reduced(points)
@@ -74,40 +90,71 @@ class SparseLp(LowerBounds):
             return _row_sums(rows, self._lp.column_term(abs(rows.data), None, rows.indices))
 
 
-class SparseCosine:
+class SparseCosine(Engine):
     def __init__(self, points: Csr) -> None:
-        self._units = _units(points)
-        self._columns = ColumnLists(self._units)
+        units = _units(points)
+        self._columns = ColumnLists(units)
+        self._units = Units(_cells_of(units), self._columns.by_column, Product(), EUCLIDEAN)
 
-    def to_all(self, queries: Csr) -> Floats:
-        units = _units(queries)
-        distances = self._columns.sums(Product(), units)
-        np.minimum(np.subtract(1, distances, out=distances), 2, out=distances)
-        rows, ids = np.divmod(np.flatnonzero(distances < NEARLY_PARALLEL), distances.shape[1])
-        for part, chords in differences(self._units, ids, units, rows):
-            distances[rows[part], ids[part]] = _row_sums(chords, chords.data**2) / 2
-        return distances
+    def nearest(self, request: Request, k: int) -> Nearest:
+        engine, numbered = self._for(request)
+        return engine.nearest(numbered, k)
+
+    def within(self, request: Request, sort: bool) -> Within:
+        engine, numbered = self._for(request)
+        return engine.within(numbered, sort)
+
+    def count(self, request: Request) -> Ids:
+        engine, numbered = self._for(request)
+        return engine.count(numbered)
+
+    def _for(self, request: Request) -> tuple[Engine, Request]:
+        """An engine that holds the queries, and a request that has their numbers instead."""
+        units = _units(request.queries)
+        engine = _CosineEngine(self._units, _cells_of(units), self._columns.places(units))
+        numbers = np.arange(units.shape[0], dtype=np.float64)[:, None]
+        return engine, request._replace(queries=numbers)
+
+
+class _CosineEngine(AllPairsEngine):
+    lanes = BLOCK
+
+    def __init__(self, points: Units, queries: Cells, places: Any) -> None:
+        super().__init__(points.columns.size, 1, np.dtype(np.float64), AS_MEASURED)
+        self._given = points, queries, places
+        self._variant = variant_of(self._given)
+
+    def _measure(self, queries: Points, reduced: Floats) -> Iterator[None]:
+        yield measure_cosines.run(self._variant, *self._given, queries, reduced)
 
 
 class ColumnLists:
     """For each column, the points that have a cell in it."""
 
-    def __init__(self, points: Csr) -> None:
+    def __init__(self, points: Csr, is_costly: bool = False) -> None:
+        """If a term `is_costly`, no column is held in full."""
         # Hashed features number billions. Then those in use are numbered anew, and an empty one
         # stands last for all the others.
         self._used = np.unique(points.indices) if points.shape[1] > 2**20 + points.nnz else None
         self._size = points.shape[0]
         shape = points.shape if self._used is None else (self._size, len(self._used) + 1)
-        renumbered = type(points)((points.data, self._places(points), points.indptr), shape)
-        self._cells = _cells_of(renumbered.tocsc())
+        renumbered = type(points)((points.data, self.places(points), points.indptr), shape)
+        columns = renumbered.tocsc()
+        is_full = (np.diff(columns.indptr) > _WELL_FILLED * self._size) & (not is_costly)
+        filled, width = columns[:, np.flatnonzero(is_full)].T, -(-self._size // BLOCK) * BLOCK
+        filled.resize(filled.shape[0], width)
+        full = filled.toarray(out=aligned(filled.shape, np.float64))
+        starts = np.full(len(is_full), -1)
+        starts[is_full] = np.arange(len(full)) * width
+        self.by_column = ByColumn(self._size, width, _cells_of(columns), full, starts)
 
     def sums(self, term: Product | Overlap, queries: Csr) -> Floats:
         """For each query and point, of `term` over their shared columns, from left to right."""
-        sums = np.zeros((queries.shape[0], self._size))
-        add_shared(term, _cells_of(queries), self._places(queries), self._cells, sums)
-        return sums
+        sums = np.zeros((queries.shape[0], self.by_column.width))
+        add_shared(term, _cells_of(queries), self.places(queries), self.by_column, sums)
+        return sums[:, : self._size]
 
-    def _places(self, rows: Csr) -> Any:
+    def places(self, rows: Csr) -> Any:
         if self._used is None:
             return rows.indices
         places = self._used.searchsorted(rows.indices)

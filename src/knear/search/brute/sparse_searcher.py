@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 from knear import checks
 from knear.arrays import Csr
+from knear.metrics.base import Metric
 from knear.metrics.library import check_square, negative_distance
 from knear.search.brute.numpy_engine import BoundedEngine, NumpyEngine, numpy_engine
 from knear.search.groups import Groups
@@ -53,11 +54,14 @@ class SparseSearcher(Searcher):
             return GraphEngine(np.array, size, size * 4096, False)
         from knear.search.brute.sparse import SparseCosine, SparseLp  # and so Numba
 
+        if metric.sparse_form == "cosine" and not size:
+            return NumpyEngine(lambda queries: np.empty((queries.shape[0], 0)), 0, 1 << 16, False)
         if metric.sparse_form == "cosine":
-            return NumpyEngine(SparseCosine(points).to_all, size, metric.cells_per_chunk, True)
+            return SparseCosine(points)
         if metric.sparse_form == "lp":
             bounds = SparseLp(metric.settings.lp, points)
-            return BoundedEngine(bounds, size, metric.cells_per_chunk, True)
+            # Far more cells than for dense rows, whose every difference NumPy holds.
+            return BoundedEngine(bounds, size, Metric.cells_per_chunk, True)
         raise ValueError(
             "sparse points need a finite p with no boxsize, or metric 'cosine', 'precomputed' "
             "or a callable; for any other metric, pass points.toarray()"
