@@ -15,11 +15,16 @@ from benchmarks.workloads import gaussian, uniform
 from knear.search.compile_policy import compile_at_once
 
 POINTS, QUERIES = 10_000, 1000
+CODES = (10_000, 64), (100_000, 256)  # points, bits
 WORDS = 60  # in a document
 
 
 def booleans(n, d, seed=0):
     return uniform(n, d, seed) < 0.3
+
+
+def categories(n, d, seed=0):
+    return uniform(n, d, seed) * 4 // 1
 
 
 def with_gaps(n, d, seed=0):
@@ -41,8 +46,11 @@ ROWS = [  # metric, data, columns, the metric's parameters
     ("sqeuclidean", gaussian, 30, None),
     ("nan_euclidean", with_gaps, 20, None),
     ("canberra", uniform, 30, None),
+    ("canberra", uniform, 3, None),
+    ("braycurtis", uniform, 30, None),
     ("correlation", gaussian, 30, None),
     ("hamming", booleans, 64, None),
+    ("hamming", categories, 64, None),
     ("jaccard", booleans, 64, None),
     ("cosine", documents, 50_000, None),
     ("euclidean", documents, 50_000, None),
@@ -65,6 +73,7 @@ def run(options: Options) -> None:
     table = Table("Other metrics: build and search together, 10k × 1k, k = 10")
     for (metric, make, d, params), threads in itertools.product(ROWS, options.threads):
         shape = f"sparse, {d:,} columns" if make is documents else f"{d}-D"
+        shape += " categories" * (make is categories)
         if options.wants(label := with_threads(f"{metric}, {shape}", threads)):
             work = metric, params, threads, make(POINTS, d), make(QUERIES, d, 1)
             calls = {"knear": partial(ours, *work), "scikit-learn": partial(theirs, *work)}
@@ -72,5 +81,28 @@ def run(options: Options) -> None:
                 # On one thread, as scikit-learn's Mahalanobis distances are wrong on several.
                 expected = theirs(metric, params, 1, *work[3:])[0]
                 np.testing.assert_allclose(calls["knear"]()[0], expected, 1e-6, 1e-9)
+                table.add(label, race(calls, seconds=0.3))
+    table.close()
+    run_on_bits(options)
+
+
+def run_on_bits(options: Options) -> None:
+    import faiss
+
+    table = Table("Hamming on bits: 1k queries of a built index, k = 10")
+    for (size, bits), threads in itertools.product(CODES, options.threads):
+        if options.wants(label := with_threads(f"hamming, {size:,} codes of {bits} bits", threads)):
+            points, queries = uniform(size, bits) < 0.5, uniform(QUERIES, bits, 1) < 0.5
+            index, flat = (
+                knear.Index(points, "hamming", workers=threads),
+                faiss.IndexBinaryFlat(bits),
+            )
+            flat.add(np.packbits(points, axis=1))
+            calls = {
+                "knear": partial(index.nearest, queries, 10),
+                "faiss": partial(flat.search, np.packbits(queries, axis=1), 10),
+            }
+            with rivals.thread_limit(threads):
+                np.testing.assert_array_equal(calls["knear"]()[0], calls["faiss"]()[0] / bits)
                 table.add(label, race(calls, seconds=0.3))
     table.close()
