@@ -1,7 +1,6 @@
 """Checks of the arguments to public calls. Each error names the argument and the cause."""
 
 import math
-import operator
 import sys
 from collections.abc import Collection, Sequence
 from itertools import chain
@@ -123,13 +122,13 @@ def choice(value: Any, name: str, choices: Collection[str]) -> None:
 def positive_integer(value: Any, name: str) -> int:
     if type(value) is bool or not isinstance(value, (int, np.integer)) or value < 1:
         raise ValueError(f"{name} must be a positive integer, not {value!r}")
-    return operator.index(value)
+    return int(value)
 
 
 def workers(value: Any) -> int | None:
     if value is None:
         return None
-    if isinstance(value, int | np.integer) and value == -1:
+    if isinstance(value, (int, np.integer)) and value == -1:
         return -1
     return positive_integer(value, "workers, unless None or -1,")
 

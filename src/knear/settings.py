@@ -23,14 +23,21 @@ def checked(given: Settings, points: Points, names: Names | None = None) -> Sett
     checks.choice(device, "device", DEVICES)
     if params is not None and not isinstance(params, Mapping):
         raise ValueError(f"metric_params must be a dict or None, not {params!r}")
-    params = dict(params or {})
+    params = dict(params) if params else {}
     if not callable(metric):
         checks.choice(metric, "metric", METRICS)
-        if unknown := params.keys() - METRICS[metric][1]:
-            raise ValueError(f"metric_params holds {unknown}, which {metric!r} does not take")
-        params = {key: by_name(params[key], names, key, is_square=True) for key in params}
-    per_column = by_name(weights, names, "feature_weights"), by_name(boxsize, names, "boxsize")
-    given = Settings(metric, p, *per_column, params, algorithm, device, checks.workers(workers))
+        for key, value in params.items():
+            if key not in METRICS[metric][1]:
+                unknown = params.keys() - METRICS[metric][1]
+                raise ValueError(f"metric_params holds {unknown}, which {metric!r} does not take")
+            params[key] = by_name(value, names, key, is_square=True)
+    weights, boxsize = (
+        by_name(weights, names, "feature_weights"),
+        by_name(boxsize, names, "boxsize"),
+    )
+    given = Settings(
+        metric, p, weights, boxsize, params, algorithm, device, checks.workers(workers)
+    )
     return metric_class(given).completed(given, points)
 
 

@@ -356,7 +356,8 @@ class cKDTree:
 
     def _index(self, p: float, workers: int | None) -> Index:
         if (key := (float(p), workers)) not in self._variants:
-            self._variants[key] = self._base.with_workers(workers).with_p(float(p))
+            index = self._base.with_workers(workers)
+            self._variants[key] = index if p == 2 else index.with_p(float(p))
         return self._variants[key]
 
     def _partner(self, other: "cKDTree", p: float) -> Index:

@@ -12,6 +12,7 @@ tree: the cheapest, counting its set-up
 """
 
 from collections.abc import Container
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from knear.metrics.base import Metric
@@ -25,7 +26,8 @@ class Probe(NamedTuple):
     is_estimate: bool  # from a tree over a sample of the points
 
 
-class Facts(NamedTuple):
+@dataclass(slots=True)
+class Facts:
     metric: Metric  # for its declarations, and the algorithm and device in its settings
     size: int
     dimensions: int
@@ -43,7 +45,8 @@ class Facts(NamedTuple):
     lacks_kernels: bool = False  # this call has tried the cache in vain
 
 
-class SearchPlan(NamedTuple):
+@dataclass(slots=True)
+class SearchPlan:
     """An engine to run. Or "probe" the tree and ask again, or at the build, set up "nothing"."""
 
     engine: (
@@ -81,7 +84,7 @@ def plan(facts: Facts) -> SearchPlan:
     if device == "cuda" and metric.runs_on_gpu and (facts.k or queries is None):
         prunes = algorithm == "auto" and facts.dimensions <= costs.GPU_TREE_DIMENSIONS
         return SearchPlan("gpu tree" if prunes or algorithm == "tree" else "gpu scan", "on cuda")
-    if _mask_leaves_few(facts):
+    if facts.masked and _mask_leaves_few(facts):
         return SearchPlan("subset", "the mask leaves few points for many queries", False)
     if algorithm == "scan" and metric.can_prefilter:
         return SearchPlan("scan", "asked for")
@@ -112,7 +115,7 @@ def _in_groups(facts: Facts) -> SearchPlan:
         return SearchPlan("proxy", "the metric embeds in Euclidean space")
     if not metric.columnwise or not facts.in_range:
         return SearchPlan("groups", "the metric or the coordinates rule out a tree", False)
-    if _mask_leaves_few(facts):
+    if facts.masked and _mask_leaves_few(facts):
         return SearchPlan("subset", "the mask leaves few points for many queries", False)
     if algorithm == "tree":
         return SearchPlan("tree", "asked for")
@@ -190,36 +193,35 @@ def _may_compile(facts: Facts, seconds: float) -> bool | None:
 
 def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
     """An engine is set up once it would have repaid that, over this call and earlier ones."""
-    metric, probe, shape = facts.metric, facts.probe, (facts.size, facts.dimensions)
-    k = facts.k or costs.RADIUS_AS_K
+    metric, probe, size, dimensions = facts.metric, facts.probe, facts.size, facts.dimensions
+    k, has_tree = facts.k or costs.RADIUS_AS_K, bool(metric.columnwise or metric.embedding)
     # Until a probe says otherwise, the tree is assumed to prune perfectly. Where a term is
     # costly it is costly in a prefilter too, so any pruning pays.
-    may_not_prune = facts.dimensions > costs.ALWAYS_PRUNES and not metric.is_costly
-    runs: dict[EngineName, float] = {
-        "tree": queries * costs.tree_query(probe.leaves_read if probe else 1, k, *shape),
-        "brute": costs.brute(queries, k, *shape, metric.is_costly),
-    }
-    setups = {"tree": costs.tree_setup(*shape), "brute": 0.0, "scan": costs.scan_setup(*shape)}
-    if not (metric.columnwise or metric.embedding):
-        may_not_prune = True
-        del runs["tree"]
+    may_not_prune = dimensions > costs.ALWAYS_PRUNES and not metric.is_costly
+    least = quickest = costs.brute(queries, k, size, dimensions, metric.is_costly)
     if "tree" in facts.built:
-        runs["brute"] += costs.gathering_rows(*shape)
-    if may_not_prune and metric.can_prefilter:
+        least = quickest = least + costs.gathering_rows(size, dimensions)
+    others: list[tuple[EngineName, float, float]] = []  # each with its run and its set-up
+    if metric.can_prefilter and (may_not_prune or not has_tree):
         processor = facts.processor or costs.Processor()
-        runs["scan"] = costs.scan(queries, k, *shape, metric.settings.p, processor)
-
-    def total(name: EngineName) -> float:
-        unpaid = 0 if name in facts.built else max(setups[name] - facts.missed_savings, 0)
-        return runs[name] + unpaid
-
-    best = min(runs, key=total)
+        run = costs.scan(queries, k, size, dimensions, metric.settings.p, processor)
+        others.append(("scan", run, costs.scan_setup(size, dimensions)))
+    if has_tree:
+        run = queries * costs.tree_query(probe.leaves_read if probe else 1, k, size, dimensions)
+        others.append(("tree", run, costs.tree_setup(size, dimensions)))
+    best: EngineName = "brute"
+    best_run = least
+    for name, run, setup in others:
+        total = run if name in facts.built else run + max(setup - facts.missed_savings, 0)
+        if total <= least:
+            best, best_run, least = name, run, total
+        quickest = min(quickest, run)
     if best == "tree" and may_not_prune and (not probe or probe.is_estimate):
-        at_stake = queries * costs.tree_query(facts.size / costs.LEAF, k, *shape)
+        at_stake = queries * costs.tree_query(size / costs.LEAF, k, size, dimensions)
         if probe or at_stake > costs.PROBE or "scan" in facts.built:
             return SearchPlan("probe", "the tree wins if it prunes well", False, may_compile)
     if best == "tree" and not metric.columnwise:
         return SearchPlan("proxy", "a tree prunes well in Euclidean space", True, may_compile)
-    missed = runs[best] - min(runs.values())
+    missed = best_run - quickest
     is_final = best == "tree" and not missed
     return SearchPlan(best, "the cheapest, counting its set-up", is_final, may_compile, missed)

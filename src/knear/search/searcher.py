@@ -109,25 +109,17 @@ class Searcher(Engine):
         self, request: Request | None = None, k: int = 0, lacks_kernels: bool = False
     ) -> Facts:
         """For this request, or without one for the build."""
-        store, queries = self.store, request.queries.shape[0] if request else None
-        mask = request.mask if request and (queries or 0) > costs.SUBSET_QUERIES else None
-        return Facts(
-            self.metric,
-            store.size,
-            store.dimensions,
-            queries=queries,
-            k=k,
-            masked=0 if mask is None else store.size - int(np.count_nonzero(mask)),
-            in_range=request.in_range if request else self.in_range,
-            is_sparse=store.is_sparse,
-            groups=store.groups.count + 1 if store.groups else 0,
-            built={*self._engines, "tree"} if store.has_tree else self._engines,
-            probe=self._probes.get(k),
-            missed_savings=self._missed_savings,
-            numpy_seconds=compile_policy.numpy_seconds,
-            processor=compile_policy.processor,
-            lacks_kernels=lacks_kernels,
-        )
+        store, queries, masked, in_range = self.store, None, 0, self.in_range
+        if request:
+            queries, in_range = request.queries.shape[0], request.in_range
+            if request.mask is not None and queries > costs.SUBSET_QUERIES:
+                masked = store.size - int(np.count_nonzero(request.mask))
+        groups = store.groups.count + 1 if store.groups else 0
+        built = {*self._engines, "tree"} if store.has_tree else self._engines
+        job = self.metric, store.size, store.dimensions, queries, k, masked, in_range
+        index = store.is_sparse, groups, built, self._probes.get(k), self._missed_savings
+        process = compile_policy.numpy_seconds, compile_policy.processor, lacks_kernels
+        return Facts(*job, *index, *process)
 
     def _answer(
         self,
@@ -157,7 +149,7 @@ class Searcher(Engine):
 
     def _final_engine(self, request: Request, kind: int) -> Engine | None:
         most, engine = self._final.get(kind, (0, None))
-        is_usual = request.mask is None and request.in_range
+        is_usual = most and request.mask is None and request.in_range
         return engine if is_usual and 0 < request.queries.shape[0] <= most else None
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
@@ -183,22 +175,26 @@ class Searcher(Engine):
         if name == "subset" and request.mask is not None:
             ids = np.flatnonzero(request.mask)
             return self._subset(ids, workers, store.groups.take(ids) if store.groups else None)
-        # These import Numba, which small work never needs.
-        from knear.search.brute.blocks import block_engine
-        from knear.search.brute.engine import BruteEngine
-        from knear.search.brute.products import ProductEngine
-        from knear.search.scan.engine import ScanEngine
-        from knear.search.tree.engine import TreeEngine
-
+        # Each of these imports Numba, which small work never needs.
         if name == "scan":
+            from knear.search.scan.engine import ScanEngine
+
             return ScanEngine(store.points(), metric.columnwise or metric, workers)
         if metric.block_form:
+            from knear.search.brute.blocks import block_engine
+
             return block_engine(store.points(), metric.block_form)
         if metric.dot_form:
+            from knear.search.brute.products import ProductEngine
+
             return ProductEngine(store.points(), metric.dot_form)
         assert metric.columnwise
         if name == "tree":
+            from knear.search.tree.engine import TreeEngine
+
             return TreeEngine(store, metric.columnwise, workers)
+        from knear.search.brute.engine import BruteEngine
+
         return BruteEngine(store.points(), metric.columnwise)
 
     def _subset(self, ids: Ids, workers: int | None, groups: Groups | None = None) -> Engine:
@@ -243,13 +239,13 @@ class Searcher(Engine):
         self._probes[k] = Probe(probe(self.store, *arguments), is_estimate)
 
     def _is_in_range(self, extent: Extent, name: str) -> bool:
-        floor, ceiling = self.metric.safe_range
-        if extent[1] > self.metric.largest_coordinate:
+        (floor, ceiling), (least, most) = self.metric.safe_range, extent
+        if most > self.metric.largest_coordinate:
             raise ValueError(
-                f"{name} reach {extent[1]:g} in size, so with these feature_weights "
+                f"{name} reach {most:g} in size, so with these feature_weights "
                 "distances could overflow float64"
             )
-        return floor <= extent[0] and extent[1] <= ceiling
+        return floor <= least and most <= ceiling
 
 
 def searcher_class(points: object, device: str) -> type[Searcher]:

@@ -1,7 +1,5 @@
 """Whether the running call may wait for the compiler. Importing this does not import Numba."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 
 may_compile = ContextVar("may_compile", default=True)
@@ -11,10 +9,14 @@ class NotCompiledError(Exception):
     """A kernel is neither loaded nor cached, and `may_compile` is off."""
 
 
-@contextmanager
-def compiling(is_allowed: bool) -> Iterator[None]:
-    token = may_compile.set(is_allowed and may_compile.get())
-    try:
-        yield
-    finally:
-        may_compile.reset(token)
+class compiling:
+    """A context in which kernels may compile only if that `is_allowed`, here and outside it."""
+
+    def __init__(self, is_allowed: bool) -> None:
+        self._is_allowed = is_allowed
+
+    def __enter__(self) -> None:
+        self._token = may_compile.set(self._is_allowed and may_compile.get())
+
+    def __exit__(self, *_: object) -> None:
+        may_compile.reset(self._token)

@@ -16,7 +16,7 @@ from knear.search import costs
 from knear.search.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.search.protocol import Request
 from knear.search.tree.building import aligned
-from knear.slicing import batches, slabs
+from knear.slicing import slabs
 
 BYTES_IN_CACHE = 1 << 19  # of distances
 MOST_DISTANCES = 1 << 22  # held at once, by all threads
@@ -35,8 +35,8 @@ class AllPairsEngine(CompiledEngine):
     def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
         super().__init__(size, dimensions, dtype, metric)
         self._width = -(-size // self.lanes) * self.lanes
-        self._rows_in_cache = BYTES_IN_CACHE // (self._width * np.dtype(self.reduced_type).itemsize)
-        self._block = max(self._rows_in_cache, min(dimensions // 4, SHARING_A_STRIP), 1)
+        in_cache = BYTES_IN_CACHE // (self._width * np.dtype(self.reduced_type).itemsize)
+        self._block = max(in_cache, min(dimensions // 4, SHARING_A_STRIP), 1)
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         rows = np.arange(len(request.queries))
@@ -68,20 +68,19 @@ class AllPairsEngine(CompiledEngine):
     def _measure(self, queries: Points, reduced: NDArray[Any]) -> Iterator[None]:
         """Fill a row of `reduced` for each query, in short steps."""
         step = self.lanes * (1 + CELLS_PER_STEP // (self.lanes * queries.size))
-        for points in batches(self._width, step):
-            self._reduce(queries, reduced, points)
+        for start in range(0, self._width, step):
+            self._reduce(queries, reduced, slice(start, min(start + step, self._width)))
             yield
 
     def _steps(self, job: Request, collector: Collector, rows: Ids, block: int) -> Iterator[None]:
-        buffer = aligned((min(block, len(rows)), self._width), self.reduced_type)
-        batch, queries = batch_of(job, job.exclude), self.prepared(job.queries)
-        kind = self.kind, type(collector)
-        for some in batches(len(rows), block):
-            reduced = buffer[: some.stop - some.start]
-            yield from self._measure(queries[some], reduced)
-            for few in batches(len(reduced), self._rows_in_cache):
-                given = reduced[few], self._width, self.size, self.metric, batch, collector, rows
-                yield collect_all.run(kind, *given, some.start + few.start)
+        count, width = len(rows), self._width
+        buffer = aligned((min(block, count), width), self.reduced_type)
+        batch, prepared = batch_of(job, job.exclude), self.prepared(job.queries)
+        for first in range(0, count, block):
+            reduced = buffer[: count - first]
+            yield from self._measure(prepared[first : first + block], reduced)
+            given = reduced, width, self.size, self.metric, batch, collector, rows, first
+            yield collect_all.run((self.kind, type(collector)), *given)
 
 
 class BruteEngine(AllPairsEngine):

@@ -1,6 +1,7 @@
 """Allocate a tree's arrays and fill them: by building, or from a saved index."""
 
 import math
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if cells < FEWEST_CELLS_ALIGNED:
         return np.empty(shape, dtype)
     buffer = np.empty(cells * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % CACHE_LINE)
+    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % CACHE_LINE)
 
 
 def unboxed_tree(
