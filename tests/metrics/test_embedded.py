@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from knear import Index
+from knear.search import proxy
 from knear.settings import Settings, metric_class
 from tests import oracle
 from tests.contract import assert_same, check, reported, uniform
@@ -111,3 +112,15 @@ def test_mahalanobis_from_a_covariance(given):
     V = np.cov(points.T) * (1 + given)
     index = Index(points, "mahalanobis", metric_params={"V": V} if given else None)
     reported(index, queries, cdist(queries, points, "mahalanobis", VI=np.linalg.inv(V)))
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_shortlists_turn_into_balls_over_many_runs(monkeypatch, workers):
+    monkeypatch.setattr(proxy, "CELLS_IN_CACHE", 100)
+    points = 1 + uniform(200, 2) * 1e-12  # so close that each shortlist holds many too many
+    measured = Index(points, "haversine", algorithm="pairwise")
+    index = Index(points, "haversine", algorithm="plain", workers=workers)
+    for sort in True, False:
+        expected = measured.within(None, 2e-13, sort=sort)
+        assert len(expected.indices) > 2000
+        assert_same(index.within(None, 2e-13, sort=sort), expected)

@@ -58,8 +58,9 @@ def test_other_values_are_compared_as_they_are(values):
     check_kernel("hamming", points, None, ks=(3,))
 
 
-def test_rows_too_long_for_16_bit_counts():
-    points = np.float64(uniform(3, 1 << 15) < [[0], [1], [0.5]])
+@pytest.mark.parametrize("columns", [2**15 - 1, 2**15])
+def test_rows_as_long_as_16_bit_counts_allow_and_longer(columns):
+    points = uniform(3, columns) < [[0], [1], [0.5]]
     check_kernel("hamming", points, None, ks=(2,))
 
 

@@ -1,5 +1,7 @@
 """Measure points that are stored row by row, a vector of them at a time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from knear.kernels.bound import Bound, admitted, reduced_radius
@@ -25,6 +27,7 @@ from knear.metrics.lp import Lp
 
 STRIP = 64  # columns that are transposed at a time, to stay in the nearest cache
 STRIP_SIZE = STRIP * LANES
+RUN = 64  # points that one test may rule out
 SAMPLED = 1 << 14  # points, from which a query takes its first bound
 
 
@@ -92,21 +95,24 @@ def reduce_all(
                 store(reduced, row * width + at, total)
 
 
+class Rows(NamedTuple):
+    """Each query's reduced distances to the points."""
+
+    reduced: Span
+    width: int  # `size` and some padding
+    size: int
+    largest: float  # value of their type
+
+
 @Kernel
 def collect_all(
-    reduced: Span,
-    width: int,
-    size: int,
-    metric: Lp,
-    batch: Batch,
-    collector: Collector,
-    rows: Span,
-    first: int,
+    given: Rows, metric: Lp, batch: Batch, first: int, collector: Collector, rows: Span
 ) -> None:
     """Give the collector the eligible points of the batch's queries from `first` on.
 
-    Each has a row of `reduced`, and query i answers the collector's row `rows[i]`.
+    Query i answers the collector's row `rows[i]`.
     """
+    reduced, width, size, largest = given
     for row in range(first, first + len(reduced) // width):
         own, bound = after(reduced, (row - first) * width), first_bound(metric, batch, row, size)
         excluded = batch.excluded[row] if len(batch.excluded) else -1
@@ -114,14 +120,26 @@ def collect_all(
             sample = _least_in_each_lane(own, min(size, SAMPLED), excluded)
             if smallest(sample) >= 0:  # `begin` takes no negative inner product
                 bound = collector.begin(bound, sample)
-        for at in range(0, size, LANES):
-            numbers, some = lane_numbers(LANES) + at, convert(load(own, at, LANES), np.float64)
-            if bits(some <= bound.cutoff):
-                ids = convert(numbers, np.int32)
-                chosen = admitted(bound, some, ids) & bits((numbers < size) & (numbers != excluded))
-                eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
-                bound = collector.take(metric.norm, bound, eligible, ids)
+        stop = 0
+        while stop < size:
+            start = _next_run(own, stop, size, min(bound.cutoff, largest))
+            stop = min(start + RUN, size)
+            for at in range(start, stop, LANES):
+                numbers, some = lane_numbers(LANES) + at, convert(load(own, at, LANES), np.float64)
+                if bits(some <= bound.cutoff):
+                    ids, is_other = convert(numbers, np.int32), numbers != excluded
+                    chosen = admitted(bound, some, ids) & bits((numbers < size) & is_other)
+                    eligible = only(unmasked(batch.mask, ids, chosen), some, np.inf)
+                    bound = collector.take(metric.norm, bound, eligible, ids)
         collector.report(metric.norm, bound, rows[row])
+
+
+@inline
+def _next_run(reduced: Span, start: int, size: int, cutoff: float) -> int:
+    """Passes over whole runs that lie beyond the cutoff. Integers are compared as integers."""
+    while start + RUN <= size and not bits(load(reduced, start, RUN) <= cutoff):
+        start += RUN
+    return start
 
 
 @inline

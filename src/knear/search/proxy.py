@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from knear import threads
 from knear.arrays import Flags, Floats, Ids, Points
 from knear.magnitudes import clipped
 from knear.metrics.base import Metric, Settings
@@ -87,10 +88,15 @@ class ProxyEngine(HitsEngine):
         queries, embedded = self._embedded(request)
         offsets, ids, distances = self._inner.within(embedded, sort)
         counts, held = np.diff(offsets), 0
-        for run in runs(counts, CELLS_IN_CACHE // 2):
-            start, stop = offsets[run.start], offsets[run.stop]
-            hits = self._hits(request.take(run), queries[run], counts[run], ids[start:stop])
-            ball = hits.grouped(run.stop - run.start, sort)
+
+        def measured(run: slice) -> Within:
+            shortlists = counts[run], ids[offsets[run.start] : offsets[run.stop]]
+            hits = self._hits(request.take(run), queries[run], *shortlists)
+            return hits.grouped(run.stop - run.start, sort)
+
+        jobs = list(runs(counts, CELLS_IN_CACHE // 2))
+        balls = threads.mapped(measured, jobs, threads.useful(request.workers, len(jobs)))
+        for run, ball in zip(jobs, balls, strict=True):  # each moves down, over runs that are done
             kept = slice(held, held := held + len(ball.indices))
             ids[kept], distances[kept] = ball.indices, ball.distances
             counts[run] = np.diff(ball.offsets)

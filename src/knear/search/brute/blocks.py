@@ -63,7 +63,7 @@ class Coding(NamedTuple):
 class BitEngine(BlockEngine):
     """The Hamming distance among points of `columns` values that a `Coding` has packed."""
 
-    reduced_type = np.int16
+    reduced_type, largest_reduced = np.int16, float(np.iinfo(np.int16).max)
 
     def __init__(self, words: NDArray[np.int32], coding: Coding, columns: int) -> None:
         form = Bits(words.shape[1], Fixed(coding.planes))
@@ -84,7 +84,7 @@ def block_engine(points: Points, form: str) -> BlockEngine:
 def _bit_engine(points: Points) -> BitEngine | None:
     """If the points are whole numbers that span less than 256."""
     least, most, columns = int(points.min()), int(points.max()), points.shape[1]
-    is_short = columns <= np.iinfo(BitEngine.reduced_type).max
+    is_short = columns <= BitEngine.largest_reduced
     if most - least > 255 or abs(least) > LARGEST_CODED or not is_short:
         return None
     coding, parts = Coding(least, max(1, (most - least).bit_length())), []

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from knear import threads
 from knear.arrays import Floats, Ids, Points
-from knear.kernels.brute import collect_all, reduce_all
+from knear.kernels.brute import Rows, collect_all, reduce_all
 from knear.kernels.collectors import Collector
 from knear.kernels.simd.vector import LANES
 from knear.metrics.lp import Lp, norm_for
@@ -31,6 +31,7 @@ class AllPairsEngine(CompiledEngine):
 
     lanes = LANES  # points that are measured at once
     reduced_type: type[np.number[Any]] = np.float64
+    largest_reduced = np.inf
 
     def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
         super().__init__(size, dimensions, dtype, metric)
@@ -79,8 +80,8 @@ class AllPairsEngine(CompiledEngine):
         for first in range(0, count, block):
             reduced = buffer[: count - first]
             yield from self._measure(prepared[first : first + block], reduced)
-            given = reduced, width, self.size, self.metric, batch, collector, rows, first
-            yield collect_all.run((self.kind, type(collector)), *given)
+            given = Rows(reduced, width, self.size, self.largest_reduced), self.metric, batch, first
+            yield collect_all.run((self.kind, type(collector)), *given, collector, rows)
 
 
 class BruteEngine(AllPairsEngine):
