@@ -44,7 +44,7 @@ class AllPairsEngine(CompiledEngine):
         if not self.keeps_order(request):
             self.answer(request, collector_for, rows)
         else:
-            list(self._steps(request, collector_for(slice(0, len(rows))), rows, len(rows)))
+            list(self._steps(request, collector_for(slice(0, len(rows))), rows, len(rows) or 1))
 
     def answer(self, request: Request, collector_for: CollectorFor, rows: Ids) -> None:
         """Search for these rows of the request."""
