@@ -14,6 +14,7 @@ from knear.kernels.simd.vector import LANES, Vector, bits, convert, load, store
 from knear.kernels.tree.arrays import LEAF, LEAF_BITS, TreeArrays
 from knear.kernels.tree.traversal import WORK_PER_CALL, Query, read_leaf, traverse
 from knear.metrics.lp import Lp, Norm
+from knear.slicing import CELLS_IN_CACHE, batches
 
 
 class Partners(Collector, namedtuple("Partners", "ids keys point mask")):
@@ -60,7 +61,11 @@ def join(
     return at, held
 
 
-def pairs_of(keys: Ids) -> Ids:
-    """Ascending rows (i, j). Sorts the keys."""
+def pairs_of(parts: list[Ids]) -> Ids:
+    """Ascending rows (i, j). The keys are sorted in the answer's own second half."""
+    pairs = np.empty((sum(map(len, parts)), 2), np.int64)
+    keys = np.concatenate(parts, out=pairs.ravel()[len(pairs) :])
     keys.sort()
-    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+    for rows in batches(len(pairs), CELLS_IN_CACHE):
+        pairs[rows, 0], pairs[rows, 1] = keys[rows] >> 32, keys[rows] & 0xFFFFFFFF
+    return pairs

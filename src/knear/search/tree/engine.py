@@ -125,7 +125,7 @@ class TreeEngine(CompiledEngine):
 
         # Early positions have more after them to search, so there are more jobs than threads.
         threads.run(work, slices(self.size, 4 * thread_count - 3), thread_count)
-        return pairs_of(np.concatenate(parts))
+        return pairs_of(parts)
 
     def leaves_read(self, request: Request, k: int) -> float:
         """The mean for a query."""
