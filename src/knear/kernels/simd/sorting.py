@@ -16,7 +16,6 @@ from knear.kernels.simd.vector import (
     Vector,
     VectorType,
     bits,
-    extreme,
     lane_numbers,
     load,
     only,
@@ -24,10 +23,20 @@ from knear.kernels.simd.vector import (
     shuffled,
     splat,
     store,
+    suffix,
 )
 
 _LEAST_NORMAL = 1 << 20  # as a leading word
 _INFINITY = int(np.float64(np.inf).view(np.int64))
+
+
+def _extreme(emit: Emitter, name: str, left: Any, right: Any) -> Any:
+    """By name, or without AVX-512 LLVM would shuffle the comparisons' masks, at thrice the cost."""
+    if isinstance(left.type.element, ir.IntType):
+        return emit.intrinsic(f"llvm.s{name}.{suffix(left.type)}", left.type, [left, right])
+    call = emit.intrinsic(f"llvm.{name}num.{suffix(left.type)}", left.type, [left, right])
+    call.fastmath.add("nnan")
+    return call
 
 
 def _network(*partners: int) -> Any:
@@ -37,7 +46,7 @@ def _network(*partners: int) -> Any:
     def run(emit: Emitter, vector: Any) -> Any:
         for partner in partners:
             other = shuffled(emit, vector, (lane ^ partner for lane in range(LANES)))
-            low, high = (extreme(emit.ir, sign, vector, other) for sign in "<>")
+            low, high = (_extreme(emit, name, vector, other) for name in ("min", "max"))
             sources = (lane + LANES * (lane > lane ^ partner) for lane in range(LANES))
             vector = shuffled(emit, low, sources, high)
         return vector
