@@ -6,7 +6,7 @@ import pytest
 from knear import Index
 from knear.search import compile_policy, searcher
 from knear.search.costs import Processor
-from knear.search.planner import Facts, Probe, plan
+from knear.search.planner import NO_KERNELS, Facts, Probe, plan
 from knear.settings import Settings, checked, metric_class
 from tests.contract import uniform
 
@@ -72,6 +72,16 @@ def test_only_many_points_in_few_dimensions_get_a_tree_before_any_query():
     shapes = (10**6, 3), (10**4, 3), (10**6, 64), (1000, 3)
     assert [planned(*shape).engine for shape in shapes] == ["tree", *["nothing"] * 3]
     assert [planned(*shape, **WARM).engine for shape in shapes] == ["tree"] * 2 + ["nothing"] * 2
+
+
+def test_in_many_dimensions_only_much_scanning_compiles_the_tree():
+    first = planned(20_000, 64, 2000)
+    assert (first.engine, first.may_compile) == ("probe", False)
+    second = planned(20_000, 64, 2000, probe=NO_KERNELS)
+    assert (second.engine, second.may_compile, second.numpy_seconds > 0) == ("scan", True, True)
+    for queries, spent in (200_000, 0.0), (2000, 3.0):
+        later = planned(20_000, 64, queries, probe=NO_KERNELS, numpy_seconds=spent)
+        assert (later.engine, later.may_compile) == ("probe", True)
 
 
 def test_a_probe_decides_between_tree_and_scan():

@@ -13,6 +13,7 @@ tree: the cheapest, counting its set-up
 
 from collections.abc import Container
 from dataclasses import dataclass
+from math import inf
 from typing import Literal, NamedTuple
 
 from knear.metrics.base import Metric
@@ -24,6 +25,9 @@ EngineName = Literal["numpy", "sparse", "brute", "blocks", "tree", "scan", "gpu 
 class Probe(NamedTuple):
     leaves_read: float  # by one query, for this k
     is_estimate: bool  # from a tree over a sample of the points
+
+
+NO_KERNELS = Probe(inf, True)  # the tree's were not in the cache, and not worth the wait
 
 
 @dataclass(slots=True)
@@ -202,10 +206,15 @@ def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
     if "tree" in facts.built:
         least = quickest = least + costs.gathering_rows(size, dimensions)
     others: list[tuple[EngineName, float, float]] = []  # each with its run and its set-up
+    may_wait = may_compile  # for the tree's kernels
     if metric.can_prefilter and (may_not_prune or not has_tree):
         processor = facts.processor or costs.Processor()
         run = costs.scan(queries, k, size, dimensions, metric.settings.p, processor)
         others.append(("scan", run, costs.scan_setup(size, dimensions)))
+        # Here the scan is the likely winner, so it stands in for the tree as NumPy does for both.
+        if dimensions > costs.TREE_FIRST_DIMENSIONS:
+            may_wait = may_compile and bool(_may_compile(facts, run * 1e-9))
+    probe = None if probe is NO_KERNELS and may_wait else probe
     if has_tree:
         run = queries * costs.tree_query(probe.leaves_read if probe else 1, k, size, dimensions)
         others.append(("tree", run, costs.tree_setup(size, dimensions)))
@@ -219,9 +228,11 @@ def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
     if best == "tree" and may_not_prune and (not probe or probe.is_estimate):
         at_stake = queries * costs.tree_query(size / costs.LEAF, k, size, dimensions)
         if probe or at_stake > costs.PROBE or "scan" in facts.built:
-            return SearchPlan("probe", "the tree wins if it prunes well", False, may_compile)
+            return SearchPlan("probe", "the tree wins if it prunes well", False, may_wait)
     if best == "tree" and not metric.columnwise:
         return SearchPlan("proxy", "a tree prunes well in Euclidean space", True, may_compile)
     missed = best_run - quickest
     is_final = best == "tree" and not missed
-    return SearchPlan(best, "the cheapest, counting its set-up", is_final, may_compile, missed)
+    spent = best_run * 1e-9 if probe is NO_KERNELS else 0.0
+    reason = "the cheapest, counting its set-up"
+    return SearchPlan(best, reason, is_final, may_compile, missed, spent)

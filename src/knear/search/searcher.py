@@ -18,7 +18,7 @@ from knear.search import compile_policy, costs
 from knear.search.brute.numpy_engine import numpy_engine
 from knear.search.exclusions import ExcludingEngine
 from knear.search.groups import Groups, GroupsEngine
-from knear.search.planner import Facts, Probe, SearchPlan, plan
+from knear.search.planner import NO_KERNELS, Facts, Probe, SearchPlan, plan
 from knear.search.protocol import Engine, Nearest, Request, Within
 from knear.search.proxy import ProxyEngine, embedded_points
 from knear.search.store import PointStore
@@ -131,11 +131,17 @@ class Searcher(Engine):
         if engine := self._final_engine(request, kind):
             return ask(engine, request)
         chosen = plan(self.facts(request, k := max(kind, 0), lacks_kernels))
+        if chosen.engine == "probe":
+            try:
+                with compiling(chosen.may_compile):
+                    self._probe(k, request.workers)
+            except NotCompiledError:
+                if chosen.may_compile:
+                    raise
+                self._probes[k] = NO_KERNELS
+            return self._answer(request, kind, ask)
         try:
             with compiling(chosen.may_compile):
-                if chosen.engine == "probe":
-                    self._probe(k, request.workers)
-                    return self._answer(request, kind, ask)
                 self._missed_savings += chosen.missed_savings
                 answer = ask(engine := self._engine(chosen, request), request)
         except NotCompiledError:
@@ -234,7 +240,7 @@ class Searcher(Engine):
             self._probes[k] = Probe(read * step**share, False)
             return
         assert self.metric.columnwise
-        is_estimate = not self.store.has_tree and k not in self._probes
+        is_estimate = not self.store.has_tree and self._probes.get(k, NO_KERNELS) is NO_KERNELS
         arguments = self.metric.columnwise, k or costs.RADIUS_AS_K, is_estimate, workers
         self._probes[k] = Probe(probe(self.store, *arguments), is_estimate)
 
