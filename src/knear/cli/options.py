@@ -34,28 +34,22 @@ device_option = option(
 )
 
 
-def chooses_matches(command: Callable[..., None]) -> Callable[..., None]:
-    return _with(
-        command,
-        k_option(help="Matches for each left row. [default: 1]"),
-        columns_option("--by", help="Match only rows that are equal in these columns."),
-        option(
-            "--once", is_flag=True, help="Use each right row at most once, closest pairs first."
-        ),
-    )
+def _together(
+    *options: Callable[[Any], Any],
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return functools.partial(functools.reduce, lambda inner, each: each(inner), options[::-1])
 
 
-def chooses_columns(command: Callable[..., None]) -> Callable[..., None]:
-    return _with(
-        command,
-        columns_option("--on", "--features", "features", help="Use only these columns."),
-        columns_option("--ignore", help="Leave these columns out."),
-        columns_option("--categorical", help="Take these columns' numbers as names."),
-    )
-
-
-def _with(command: Callable[..., None], *options: Any) -> Callable[..., None]:
-    return functools.reduce(lambda inner, each: each(inner), reversed(options), command)
+chooses_matches = _together(
+    k_option(help="Matches for each left row. [default: 1]"),
+    columns_option("--by", help="Match only rows that are equal in these columns."),
+    option("--once", is_flag=True, help="Use each right row at most once, closest pairs first."),
+)
+chooses_columns = _together(
+    columns_option("--on", "--features", "features", help="Use only these columns."),
+    columns_option("--ignore", help="Leave these columns out."),
+    columns_option("--categorical", help="Take these columns' numbers as names."),
+)
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """Build the shards: as cells of space if that spares queries some visits, else as runs of rows."""
 
 from collections.abc import Iterator
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -50,11 +51,9 @@ class Builder(NamedTuple):
         graph, total = Graph(), len(self.points)
         lengths = tuple(np.diff(total * np.arange(count + 1) // count).tolist())
         targets = None if self.targets is None else inputs.rechunk_rows(self.targets, lengths)
-        parts = Builder(inputs.rechunk_rows(self.points, lengths), targets, self.settings)._loaded(
-            graph
-        )
-        built = [graph.add("knear-build", Shard, self.settings, total, rows) for rows in parts]
-        return persist_checked(graph.array(built))
+        even = Builder(inputs.rechunk_rows(self.points, lengths), targets, self.settings)
+        build = partial(graph.add, "knear-build", Shard, self.settings, total)
+        return persist_checked(graph.array(list(map(build, even._loaded(graph)))))
 
     def _cuts(self, count: int, rows_per_task: int) -> Any:
         """The result of `sampling.cut`."""
@@ -99,11 +98,10 @@ class Builder(NamedTuple):
 
 def _load(settings: Settings, chunk: Any, targets: Any, start: int) -> Rows:
     """Checked, and with periods wrapped."""
-    with inputs.global_row_numbers("points", start):
-        points = checks.table(chunk, "points")
-    inputs.checked_rows(points, start, "points", settings)
-    if settings.boxsize is not None:
-        points, _ = metric_class(settings)(settings, points).checked(points, "points")
+    with inputs.global_row_numbers(start):
+        given = checks.table(chunk, "points")
+        wrapped, _ = metric_class(settings)(settings, given[:0]).checked(given, "points")
+    points = given if settings.boxsize is None else wrapped
     return Rows(np.arange(start, start + len(points)), points, targets)
 
 

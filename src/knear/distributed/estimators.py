@@ -315,12 +315,8 @@ def _by_chunk(function: Callable[[Any, int], Any], y: Any, dtype: Any) -> Any:
     """`function` takes a chunk and its first row's number. A NumPy array is one chunk."""
     if not dask.is_dask_collection(y):
         return function(y, 0)
-    meta = np.empty((0,) * y.ndim, dtype)
-    return y.map_blocks(partial(_from_start, function, inputs.starts(y)), meta=meta)
-
-
-def _from_start(function: Callable[..., Any], starts: list[int], chunk: Any, block_id: Any) -> Any:
-    return function(chunk, starts[block_id[0]])
+    starts, meta = inputs.starts(y), np.empty((0,) * y.ndim, dtype)
+    return y.map_blocks(lambda chunk, block_id: function(chunk, starts[block_id[0]]), meta=meta)
 
 
 def _census(labels: NDArray[Any], start: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -337,7 +333,7 @@ def _codes(classes: NDArray[Any], code_type: Any, labels: NDArray[Any], _: int) 
 
 
 def _finite(values: Any, start: int) -> Floats:
-    with inputs.global_row_numbers("y", start):
+    with inputs.global_row_numbers(start):
         columns = checks.coordinates(values if values.ndim == 2 else values[:, None], "y")
     return columns.astype(np.float64).reshape(values.shape)
 

@@ -248,7 +248,8 @@ class Index:
 def _read(
     chunk: Any, start: int, radius: Any, exclude: Any, settings: Settings, total: int, name: str
 ) -> Queries:
-    points = inputs.checked_rows(chunk, start, "queries", settings)
+    with inputs.global_row_numbers(start):
+        points = Searcher.build(np.empty((0, chunk.shape[1])), settings).checked(chunk)[0]
     radius = checks.nonnegative(radius, name, len(points), "query")
     if exclude is not None:
         exclude = checks.exclude(exclude, len(points), total)

@@ -11,9 +11,6 @@ from dask import config, is_dask_collection
 from dask.utils import get_default_shuffle_method
 
 from knear import checks
-from knear.arrays import Floats
-from knear.search.searcher import Searcher
-from knear.settings import Settings
 
 ROWS_PER_CHUNK = 1 << 18  # of data that is not in chunks yet
 
@@ -61,20 +58,11 @@ def starts(array: Any) -> list[int]:
     return [0, *np.cumsum(array.chunks[0][:-1], dtype=np.int64).tolist()]
 
 
-def checked_rows(chunk: Any, start: int, name: str, settings: Settings) -> Floats:
-    """`chunk` as an index under `settings` would search it: float64, with periods wrapped."""
-    with global_row_numbers(name, start):
-        searcher = Searcher.build(np.empty((0, chunk.shape[1])), settings)
-        rows: Floats = searcher.checked(chunk)[0]
-    return rows
-
-
 @contextmanager
-def global_row_numbers(name: str, start: int) -> Iterator[None]:
+def global_row_numbers(start: int) -> Iterator[None]:
     """Reword a complaint about a chunk, so that it counts rows as the whole array does."""
     try:
         yield
     except ValueError as error:
-        message = re.sub("^queries", name, str(error))
-        message = re.sub(r"(?<= row )\d+", lambda row: str(start + int(row[0])), message, count=1)
+        message = re.sub(r"(?<= row )\d+", lambda n: str(start + int(n[0])), str(error), count=1)
         raise ValueError(message) from None

@@ -1,18 +1,18 @@
 """Join the answers that several shards gave to one block of queries."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from knear.arrays import Ids
-from knear.distributed.scatter import take_rows
+from knear.distributed.scatter import concatenate, take_rows
 from knear.distributed.shard import PartialCounts, PartialNearest
 from knear.search.ordering import neighbour_order
 
 
 def merge_nearest(*parts: PartialNearest) -> PartialNearest:
     """For each query in any part, the k first of all its neighbours by (distance, id)."""
-    rows, places = _union(parts)
+    occurs = np.zeros(max(part.rows.max(initial=-1) for part in parts) + 1, bool)
+    for part in parts:
+        occurs[part.rows] = True
+    rows, places = np.flatnonzero(occurs), occurs.cumsum() - 1
     like = [field for field in parts[0][1:] if field is not None]
     fields = [np.empty((len(rows), *field.shape[1:]), field.dtype) for field in like]
     is_filled, k = np.zeros(len(rows), bool), parts[0].ids.shape[1]
@@ -30,19 +30,7 @@ def merge_nearest(*parts: PartialNearest) -> PartialNearest:
 
 
 def merge_counts(*parts: PartialCounts) -> PartialCounts:
-    rows, places = _union(parts)
-    counts = np.zeros(len(rows), np.int64)
-    for part in parts:
-        counts[places[part.rows]] += part.counts
-    return PartialCounts(rows, counts)
-
-
-def _union(parts: Sequence[PartialNearest | PartialCounts]) -> tuple[Ids, Ids]:
-    """The rows that occur in any part, and the place of each row among those."""
-    occurs = np.zeros(max(part.rows.max(initial=-1) for part in parts) + 1, bool)
-    for part in parts:
-        occurs[part.rows] = True
-    (rows,) = np.nonzero(occurs)
-    places = np.empty(len(occurs), np.int64)
-    places[rows] = np.arange(len(rows))
-    return rows, places
+    """For each query up to the last in any part."""
+    rows, counts = concatenate(parts)
+    sums = np.bincount(rows, counts).astype(np.int64)
+    return PartialCounts(np.arange(len(sums)), sums)

@@ -1,6 +1,5 @@
 """SciPy's attributes. Its binary tree is built by SciPy on first use, for viewing only."""
 
-from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +10,6 @@ from knear.arrays import Floats
 _ARE_READ_ONLY = tuple(map(int, version("scipy").split(".")[:2])) >= (1, 18)
 
 
-@cache
 def scipy_class(name: str) -> Any:
     from scipy import spatial
 

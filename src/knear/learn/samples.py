@@ -41,8 +41,7 @@ class Samples:
         unique: UniquePoints | None = None,
         **options: Any,
     ) -> None:
-        if ties not in TIES:
-            raise ValueError(f"ties must be one of {TIES}, not {ties!r}")
+        checks.choice(ties, "ties", TIES)
         if targets.ndim not in (1, 2):
             raise ValueError(f"targets must have one or two axes, not shape {targets.shape}")
         rows = as_rows(points, "points")

@@ -30,11 +30,6 @@ def current() -> torch.device:
     return torch.device("cuda", torch.cuda.current_device())
 
 
-def beside(tensor: Tensor) -> Any:
-    """A context in which the device that holds `tensor` is the current one."""
-    return torch.cuda.device(tensor.get_device())
-
-
 def holds(values: Any) -> bool:
     """Whether `values` is an array in a device's own memory. PyTorch refuses managed memory."""
     if isinstance(values, np.ndarray) or not hasattr(values, "__dlpack_device__"):
@@ -100,5 +95,5 @@ def memory_for(what: str, advice: str) -> Iterator[None]:
 
 def launch(kernel: Any, programs: int, first: Tensor, *others: Any, **options: Any) -> None:
     """Run on the device that holds `first`. A fused multiply-add would round otherwise."""
-    with beside(first):
+    with torch.cuda.device(first.get_device()):
         kernel[(programs,)](first, *others, enable_fp_fusion=False, **options)

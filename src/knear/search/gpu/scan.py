@@ -73,7 +73,7 @@ class ScanSearch:
         if self._coder and codes:
             coded = self._codes, codes, self._coder.radii(last[0]), codes.digits.shape[1]
             if 2 * run(prefilters.filter_codes, CODED_TILE, *coded).count_nonzero() <= bits.numel():
-                return bits  # else the codes let so much through that folding every pair is quicker
+                return bits  # else the codes let so much through that measuring all is quicker
         exact = self._order, self._points, batch.queries, *last, self._metric
         return run(prefilters.filter_directly, DIRECT_TILE, *exact)
 

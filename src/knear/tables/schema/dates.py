@@ -2,25 +2,17 @@
 
 import re
 from datetime import date
-from functools import partial
 
 import numpy as np
 
 from knear.arrays import Floats
 from knear.tables import spelling
 from knear.tables.io.base import BaseTable
-from knear.tables.schema.cells import Cast
 from knear.tables.schema.features import Feature
 
 _YEAR_LAST = r"\s*(?:\d\d?|[A-Za-z]+)[-/. ]+\w+[-/., ]+\d{1,4}"
 _SHORT_YEAR = re.compile(r"\D(\d\d)$")
 _YEARS_AHEAD = 10  # the most that a two-digit year may lie in the future
-
-
-def date_cast(feature: Feature) -> Cast:
-    return Cast(
-        "date", partial(spelling.day, order=feature.date_order, last_year=feature.last_year)
-    )
 
 
 def settle_dates(table: BaseTable, column: int, feature: Feature) -> Feature:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from knear.tables import limits, spelling
 from knear.tables.io.base import BaseTable, Form
 from knear.tables.schema.categories import TRUTH, Lookup
 from knear.tables.schema.cells import Cast, Parsed
-from knear.tables.schema.dates import date_cast, settle_dates
+from knear.tables.schema.dates import settle_dates
 from knear.tables.schema.features import Feature
 from knear.tables.schema.missing import refuse_unnamed_markers, with_markers
 from knear.tables.schema.numbers import number_casts
@@ -38,8 +39,9 @@ class Reader:
         self._lookups = {}
         for i, feature in self.features.items():
             if feature.kind == "date":
-                self.features[i] = settle_dates(table, i, feature)
-                self._casts[i] = date_cast(self.features[i])
+                self.features[i] = own = settle_dates(table, i, feature)
+                day = partial(spelling.day, order=own.date_order, last_year=own.last_year)
+                self._casts[i] = Cast("date", day)
             elif feature.kind == "category":
                 self._lookups[i] = Lookup(feature.categories, feature.missing)
             elif list(feature.span) == [0, 1]:
