@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, cityblock
 
 from knear import Index, archive
 from knear.search import compile_policy
@@ -43,6 +43,16 @@ def test_every_variety_keeps_its_groups_when_saved_or_pickled(variety, tmp_path)
     index.save(tmp_path / "index")
     for twin in index, Index.load(tmp_path / "index"), pickle.loads(pickle.dumps(index)):
         check(twin, QUERIES, matrix, ks=(3,), groups=ASKED)
+
+
+@pytest.mark.parametrize(
+    "metric", ["inner_product", "correlation", "hamming", "jaccard", "haversine", cityblock]
+)
+def test_other_metrics(metric):
+    points, queries = (rows[:, : 2 if metric == "haversine" else 3] for rows in (POINTS, QUERIES))
+    matrix = own_matrix(Index(points.round(1), metric, algorithm="pairwise"), queries.round(1))
+    index = Index(points.round(1), metric, groups=LABELS)
+    check(index, queries.round(1), within_groups(matrix, ASKED, LABELS), ks=(3,), groups=ASKED)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])

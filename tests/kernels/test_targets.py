@@ -31,6 +31,12 @@ def test_no_access_leaves_its_array():
         ("scan", "f8", 19, 1, ("count",)),
     ]
     overrun = """
+points, groups = uniform(9000, 19).round(), (uniform(9000, 1)[:, 0] ** 6 * 300).astype(int)
+asked = np.arange(-1, 40) ** 2 // 5 - 1
+matrix = np.where(asked[:, None] == groups, oracle.minkowski(points, points[:41]), np.nan)
+index = knear.Index(points, algorithm="tree", groups=groups)
+contract.check(index, points[:41], matrix, ks=(7,), groups=asked)
+
 from knear.kernels.tree import build
 from knear.search.tree.building import empty_tree
 tree = empty_tree(32, 1, np.dtype(float))
