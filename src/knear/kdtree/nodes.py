@@ -1,5 +1,6 @@
 """SciPy's attributes. Its binary tree is built by SciPy on first use, for viewing only."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +11,7 @@ from knear.arrays import Floats
 _ARE_READ_ONLY = tuple(map(int, version("scipy").split(".")[:2])) >= (1, 18)
 
 
+@cache  # a program may later put our class in its place
 def scipy_class(name: str) -> Any:
     from scipy import spatial
 
