@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SUITES ?= search
 
-.PHONY: demo test test-gpu lint bench wheel-check lowest-check git-check
+.PHONY: demo test test-gpu arm-check lint bench wheel-check lowest-check git-check
 
 demo: $(VENV)/with-demo
 	$(BIN)/python examples/penguins.py
@@ -13,6 +13,9 @@ test: $(VENV)/with-test
 
 test-gpu: $(VENV)/with-test $(VENV)/with-gpu
 	$(BIN)/python -m pytest -q tests/gpu
+
+arm-check: $(BIN)/python
+	PYTHON=$(BIN)/python tests/arm.sh -m tests.byte_dots
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check

@@ -3,6 +3,7 @@
 import platform
 
 import pytest
+from llvmlite import binding
 
 from tests.processes import run_python
 
@@ -31,12 +32,6 @@ def test_no_access_leaves_its_array():
         ("scan", "f8", 19, 1, ("count",)),
     ]
     overrun = """
-points, groups = uniform(9000, 19).round(), (uniform(9000, 1)[:, 0] ** 6 * 300).astype(int)
-asked = np.arange(-1, 40) ** 2 // 5 - 1
-matrix = np.where(asked[:, None] == groups, oracle.minkowski(points, points[:41]), np.nan)
-index = knear.Index(points, algorithm="tree", groups=groups)
-contract.check(index, points[:41], matrix, ks=(7,), groups=asked)
-
 from knear.kernels.tree import build
 from knear.search.tree.building import empty_tree
 tree = empty_tree(32, 1, np.dtype(float))
@@ -65,3 +60,11 @@ def test_with_avx2_only():
 def test_with_no_vector_extension():
     cases = [("scan", "f4", 19, 2, ("nearest",)), ("tree", "f4", 3, 2, ("within",))]
     assert run_python(CONTRACT.format(cases=cases), NUMBA_CPU_NAME="generic") == "False"
+
+
+def test_with_avx_vnni_and_no_avx512():
+    if not binding.get_host_cpu_features().get("avxvnni"):
+        pytest.skip("needs AVX-VNNI")
+    features = AVX2["NUMBA_CPU_FEATURES"] + ",+avxvnni"
+    code = "import runpy; runpy.run_module('tests.byte_dots', run_name='__main__')"
+    assert run_python(code, **AVX2 | {"NUMBA_CPU_FEATURES": features}).endswith("tiles of 2")

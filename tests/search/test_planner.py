@@ -132,3 +132,21 @@ def test_a_final_plan_is_not_made_again(engines):
     for rows in 5, 5, 1, 6:
         index.nearest(points[:rows], 5)
     assert engines == ["tree"] * 3  # at the build, and for each batch larger than any before
+
+
+@pytest.mark.parametrize(
+    ("metric", "queries", "facts", "engine"),
+    [
+        ("cosine", 1000, {}, "scan"),
+        ("cosine", 10**5, {}, "rotated scan"),
+        ("euclidean", 10**5, {}, "rotated scan"),
+        ("euclidean", 1000, {"built": {"scan"}, "missed_savings": 1e9}, "rotated scan"),
+        ("euclidean", 1, {"built": {"rotated scan"}, "missed_savings": 1e9}, "rotated scan"),
+        ("manhattan", 10**5, {}, "scan"),
+        ("inner_product", 10**5, {}, "scan"),
+        ("cosine", 10**5, {"probe": Probe(3, False)}, "proxy"),
+    ],
+)
+def test_wide_points_are_rotated_once_that_repays_itself(metric, queries, facts, engine):
+    facts = {"probe": Probe(3000, False), **WARM, **facts}
+    assert planned(10**5, 384, queries, options={"metric": metric}, **facts).engine == engine

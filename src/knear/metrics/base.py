@@ -8,7 +8,7 @@ import numpy as np
 from knear import checks
 from knear.arrays import Flags, Floats, Ids, Points
 from knear.magnitudes import Extent
-from knear.metrics.lp import Lp, norm_for
+from knear.metrics.lp import Euclidean, Lp, norm_for
 
 METRICS: dict[str, tuple[type["Metric"], tuple[str, ...]]] = {}  # class and parameters
 ToAll = Callable[[Floats], Floats]  # from m queries to a new (m, n) array; NaN makes no neighbour
@@ -75,6 +75,12 @@ class Metric:
     def __init__(self, settings: Settings, points: Points) -> None:
         """`points` may guide the set-up. They are still the caller's, and not yet checked."""
         self.settings = settings
+
+    @property
+    def can_rotate(self) -> bool:
+        """Whether its prefilter sees a Euclidean distance, which is the same along any axes."""
+        is_euclidean = self.columnwise is not None and type(self.columnwise.norm) is Euclidean
+        return self.can_prefilter and (is_euclidean or self.dot_form == "cosine")
 
     @classmethod
     def completed(cls, given: Settings, points: Points) -> Settings:

@@ -21,6 +21,7 @@ TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 4096, 15
 POINTS_WORTH_COMPILING = 100_000  # nobody indexes this many to ask NumPy about them
 SUBSET_QUERIES = 100  # no fewer can repay an index of the points that a mask leaves
 EMBEDDED_SAMPLE_CELLS = 1 << 21  # coordinates that are embedded for a probe
+AXES_SAMPLE = 4096  # points, from which principal axes are found
 GPU_TREE_DIMENSIONS = 8
 LARGE_GROUP = 1 / 32  # of the points: a tree reads so many as fast as the scan filters them all
 KEPT_GROUP = 256  # points, from which a group's own index is kept between calls
@@ -79,3 +80,22 @@ def scan(queries: int, k: int, size: int, dimensions: int, p: float, processor: 
     measured = min(size, 12 + 1.3 * k)
     shortlist = 500 + 15 * (k + 3) * log1p(size / k) + dimensions * (0.5 + 0.25 * measured)
     return 5e4 + max(queries, 8) * size / LEAF * per_leaf + queries * shortlist
+
+
+def may_rotate(size: int, dimensions: int) -> bool:
+    """Fewer columns leave too little to skip. With more, a rotation rounds as much as a code."""
+    return size >= 2 * AXES_SAMPLE and 128 <= dimensions <= 2048
+
+
+def rotated_setup(size: int, dimensions: int) -> float:
+    axes = dimensions**2 * (0.25 * dimensions + 0.03 * AXES_SAMPLE)
+    return axes + 2 * scan_setup(size, dimensions) + size * _rotation(dimensions)
+
+
+def rotated_scan(plain_scan: float, queries: int, dimensions: int) -> float:
+    """A guess, from text embeddings. Images gain more."""
+    return 1e5 + 0.6 * plain_scan + queries * _rotation(dimensions)
+
+
+def _rotation(dimensions: int) -> float:
+    return 0.009 * dimensions * (dimensions + 150)

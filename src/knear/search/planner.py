@@ -19,7 +19,9 @@ from typing import Literal, NamedTuple
 from knear.metrics.base import Metric
 from knear.search import costs
 
-EngineName = Literal["numpy", "sparse", "brute", "blocks", "tree", "scan", "gpu tree", "gpu scan"]
+EngineName = Literal[
+    "numpy", "sparse", "brute", "blocks", "tree", "scan", "rotated scan", "gpu tree", "gpu scan"
+]
 
 
 class Probe(NamedTuple):
@@ -210,7 +212,11 @@ def _cheapest(facts: Facts, queries: int, may_compile: bool) -> SearchPlan:
     if metric.can_prefilter and (may_not_prune or not has_tree):
         processor = facts.processor or costs.Processor()
         run = costs.scan(queries, k, size, dimensions, metric.settings.p, processor)
-        others.append(("scan", run, costs.scan_setup(size, dimensions)))
+        if "rotated scan" not in facts.built:  # which replaces the scan's codes
+            others.append(("scan", run, costs.scan_setup(size, dimensions)))
+        if metric.can_rotate and costs.may_rotate(size, dimensions):
+            rotated = costs.rotated_scan(run, queries, dimensions)
+            others.append(("rotated scan", rotated, costs.rotated_setup(size, dimensions)))
         # Here the scan is the likely winner, so it stands in for the tree as NumPy does for both.
         if dimensions > costs.TREE_FIRST_DIMENSIONS:
             may_wait = may_compile and bool(_may_compile(facts, run * 1e-9))

@@ -162,12 +162,15 @@ class Searcher(Engine):
         """One for a single call is not kept, since it may hold a copy of the points."""
         if (name := chosen.engine) in ("groups", "large groups"):
             return self._by_group(name == "groups", request.workers)
-        if name not in ("tree", "scan") and not chosen.is_final:
+        if name not in ("tree", "scan", "rotated scan") and not chosen.is_final:
             return self._new_engine(name, request)
         with self.store.lock():
             if name not in self._engines:
                 self._engines[name], self._missed_savings = self._new_engine(name, request), 0.0
-        return self._engines[name]
+            engine = self._engines[name]
+            if name == "rotated scan":
+                self._engines.pop("scan", None)
+        return engine
 
     def _new_engine(self, name: str, request: Request) -> Engine:
         store, metric, workers = self.store, self.metric, request.workers
@@ -182,10 +185,10 @@ class Searcher(Engine):
             ids = np.flatnonzero(request.mask)
             return self._subset(ids, workers, store.groups.take(ids) if store.groups else None)
         # Each of these imports Numba, which small work never needs.
-        if name == "scan":
+        if name in ("scan", "rotated scan"):
             from knear.search.scan.engine import ScanEngine
 
-            return ScanEngine(store.points(), metric.columnwise or metric, workers)
+            return ScanEngine(store.points(), metric.columnwise or metric, workers, name != "scan")
         if metric.block_form:
             from knear.search.brute.blocks import block_engine
 

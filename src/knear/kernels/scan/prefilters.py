@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knear.kernels.simd.dots import add_dots, as_words
+from knear.kernels.simd.dots import BYTE_OFFSET, add_dots, as_words
 from knear.kernels.simd.jit import inline
 from knear.kernels.simd.span import Span
 from knear.kernels.simd.vector import (
@@ -65,7 +65,7 @@ class DotPrefilter(NamedTuple):
         step = np.float32(max(largest(peaks) / top, length / _LONGEST_CODE, TINY))
         inverse = 1 / np.float64(step) if length < HUGE else 0.0
         squares = errors = sums = splat(0.0, LANES)
-        offset = 128 * (is_point and self.code_bits == 8)
+        offset = BYTE_OFFSET * (is_point and self.code_bits == 8)
         for at in range(0, len(row), LANES):
             values = load(row, at, LANES)
             shifted = values * inverse + _ROUNDER  # the nearest integer is in its low bits
@@ -90,9 +90,10 @@ class DotPrefilter(NamedTuple):
         codes.errors[slot] = error * (1 + ROUNDING) + TINY if usable else np.inf
         codes.sums[slot] = int(summed(sums))
 
-    def start(self, queries: Codes, query: int) -> Vector:
-        """Takes out what adding 128 to a point's bytes puts in."""
-        return splat(np.int32(-128 * queries.sums[query] if self.code_bits == 8 else 0), LEAF)
+    def start(self, sums: Span, query: int) -> Vector:
+        """Takes out what adding the offset to a point's bytes puts in."""
+        offset = BYTE_OFFSET * (self.code_bits == 8)
+        return splat(np.int32(-offset * sums[query]), LEAF)
 
     def add(self, total: Vector, points: Vector, queries: Span, at: int) -> Vector:
         return add_dots(total, points, queries[at], self.code_bits)
@@ -164,7 +165,7 @@ class FloatPrefilter(NamedTuple):
             words[at * codes.lanes] = reinterpret(np.float32(row[at]), np.int32)
         codes.errors[slot] = size * 2.0**-23 + TINY + self.underflow if size < HUGE else np.inf
 
-    def start(self, queries: Codes, query: int) -> Vector:
+    def start(self, sums: Span, query: int) -> Vector:
         return splat(self.zero, LEAF)
 
     def add(self, total: Vector, points: Vector, queries: Span, at: int) -> Vector:

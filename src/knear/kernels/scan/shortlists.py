@@ -95,14 +95,14 @@ def filter_leaves(
     """Each word of a leaf is loaded once for a tile of queries, whose totals stay in registers."""
     tile = queries.lanes
     # Indexed by constants only, `totals` never touches memory; `kept` serves the rare hits.
-    totals = vector_buffer(prefilter.start(queries, 0), tile)
-    kept = vector_buffer(prefilter.start(queries, 0), tile)
+    totals = vector_buffer(prefilter.start(queries.sums, 0), tile)
+    kept = vector_buffer(prefilter.start(queries.sums, 0), tile)
     for leaf in range(first, last):
         leaf_words = after(points.words, leaf * prefilter.words * LEAF)
         for base in range(0, len(lists.held), tile):
             tile_words = after(queries.words, base * prefilter.words)
             for lane in range(tile):
-                store(totals, lane * LEAF, prefilter.start(queries, base + lane))
+                store(totals, lane * LEAF, prefilter.start(queries.sums, base + lane))
             for word in range(prefilter.words):
                 column = load(leaf_words, word * LEAF, LEAF)
                 for lane in range(tile):
@@ -125,11 +125,11 @@ def filter_leaves(
                 hit &= hit - 1
                 total, query = load(kept, lane * LEAF, LEAF), base + lane
                 lower, upper = prefilter.limits(total, points, leaf, queries, query)
-                _note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)
+                note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)
 
 
 @inline
-def _note(
+def note(
     lists: Shortlists, batch: Batch, query: int, ids: Vector, lower: Vector, upper: Vector
 ) -> None:
     held = lists.held[query]

@@ -10,8 +10,14 @@ from knear.kernels.simd.lowering import I32, Emitter, like_first, primitive
 from knear.kernels.simd.vector import VectorType, joined, shuffled, splat_to
 
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-HAS_BYTE_DOTS = "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES
+_HAS_VNNI, _HAS_SDOT = (
+    "+avx512vnni" in _FEATURES or "+avxvnni" in _FEATURES,
+    "+dotprod" in _FEATURES,
+)
+HAS_BYTE_DOTS = _HAS_VNNI or _HAS_SDOT
+BYTE_OFFSET = 128 if _HAS_VNNI else 0  # added to the points' 8-bit codes: VNNI takes them unsigned
 HAS_MANY_REGISTERS = "+avx512f" in _FEATURES
+TILE = 8 if HAS_MANY_REGISTERS else 2  # queries whose totals for a leaf fit in registers
 
 
 @primitive(
@@ -27,20 +33,25 @@ def as_words(emit: Emitter, codes: Any, _bits: Any) -> Any:
 
 @primitive(like_first, VectorType, VectorType, types.Integer, types.IntegerLiteral)
 def add_dots(emit: Emitter, total: Any, points: Any, query: Any, _bits: Any) -> Any:
-    """Exact, modulo 2**32. Of 8-bit codes the points' are unsigned; all others are signed."""
+    """Exact, modulo 2**32. Codes are signed, but for the points' bytes with a BYTE_OFFSET."""
     query, code_bits = (
         splat_to(emit, query, emit.types[2], emit.result),
         emit.types[3].literal_value,
     )
-    if not HAS_BYTE_DOTS:
-        assert code_bits == 16
+    if _HAS_VNNI:
+        lanes = 16 if "+avx512vnni" in _FEATURES else 8
+        name = f"llvm.x86.avx512.vpdp{'busd' if code_bits == 8 else 'wssd'}.{32 * lanes}"
+    elif code_bits == 8:
+        assert _HAS_SDOT
+        lanes, name = 4, "llvm.aarch64.neon.sdot.v4i32.v16i8"
+    else:
         return emit.ir.add(total, _pair_products(emit, points, query))
-    lanes = 16 if "+avx512vnni" in _FEATURES else 8
-    name = f"llvm.x86.avx512.vpdp{'busd' if code_bits == 8 else 'wssd'}.{32 * lanes}"
     parts = []
     for first in range(0, total.type.count, lanes):
-        # LLVM 20 takes the codes as 32-bit words. Later ones convert such a call as they read it.
+        # LLVM 20 takes VNNI's codes as words. Later ones convert such a call as they read it.
         words = [shuffled(emit, x, range(first, first + lanes)) for x in (total, points, query)]
+        if _HAS_SDOT:
+            words[1:] = (emit.ir.bitcast(x, ir.VectorType(ir.IntType(8), 16)) for x in words[1:])
         parts.append(emit.intrinsic(name, words[0].type, words))
     return joined(emit, parts)
 

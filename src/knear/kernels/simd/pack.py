@@ -21,6 +21,8 @@ def pack(emit: Emitter, span: Any, at: Any, vector: Any, chosen: Any) -> None:
         lanes, compress = 512 // width, _by_instruction
     elif emit.has_feature("avx2"):
         lanes, compress = 256 // width, _by_table
+    elif emit.has_feature("neon"):
+        lanes, compress = 128 // width, _by_byte_table
     else:
         lanes, compress = 1, lambda emit, part, keep: part
     start = pointer(emit, span, at, vector.type.count)
@@ -41,16 +43,26 @@ def _by_instruction(emit: Emitter, part: Any, keep: Any) -> Any:
 
 
 def _by_table(emit: Emitter, part: Any, keep: Any) -> Any:
-    """AVX2 can only permute eight 32-bit words, so look up the permutation for these bits."""
-    lanes = part.type.count
-    words = ir.VectorType(I32, 8)
+    """AVX2 permutes eight 32-bit words."""
+    return _permuted(emit, part, keep, "llvm.x86.avx2.permd", ir.VectorType(I32, 8))
+
+
+def _by_byte_table(emit: Emitter, part: Any, keep: Any) -> Any:
+    """NEON permutes sixteen bytes."""
+    pieces = ir.VectorType(ir.IntType(8), 16)
+    return _permuted(emit, part, keep, "llvm.aarch64.neon.tbl1.v16i8", pieces)
+
+
+def _permuted(emit: Emitter, part: Any, keep: Any, instruction: str, pieces: Any) -> Any:
+    """Look up the permutation of these pieces that brings the lanes to keep to the front."""
+    lanes, count = part.type.count, pieces.count
     name = f"knear_pack_{lanes}"
     if name not in emit.ir.module.globals:
         rows = [
-            words(sorted(range(8), key=lambda word: not row >> (word * lanes // 8) & 1))
+            pieces(sorted(range(count), key=lambda piece: not row >> (piece * lanes // count) & 1))
             for row in range(1 << lanes)
         ]
         cgutils.global_constant(emit.ir.module, name, ir.Constant.literal_array(rows))
     order = emit.ir.load(emit.ir.gep(emit.ir.module.globals[name], [I64(0), keep]))
-    moved = emit.intrinsic("llvm.x86.avx2.permd", words, [emit.ir.bitcast(part, words), order])
+    moved = emit.intrinsic(instruction, pieces, [emit.ir.bitcast(part, pieces), order])
     return emit.ir.bitcast(moved, part.type)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from knear import threads
-from knear.arrays import Ids, Points
+from knear.arrays import Floats, Ids, Points
 from knear.kernels.scan import shortlists
 from knear.kernels.scan.prefilters import HUGE, ROUNDING, TINY, Codes, DotPrefilter, Prefilter
-from knear.kernels.simd import dots
+from knear.kernels.simd.dots import TILE
 from knear.kernels.simd.jit import Fixed, variant_of
 from knear.kernels.simd.vector import LANES
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
@@ -18,18 +18,19 @@ from knear.search.scan.frames import Frame, Framed
 from knear.search.tree.building import aligned
 from knear.slicing import slices
 
-TILE = 8 if dots.HAS_MANY_REGISTERS else 2  # queries whose totals fit in registers
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through
 JOB_COST = 1.5 * costs.WAKING_A_THREAD
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class CodedPoints:
+    queries_per_block = 256
+
     def __init__(
         self, points: Points, frame: Frame, prefilter: Prefilter, workers: int | None
     ) -> None:
         """`points` is C-contiguous, and `workers` code it."""
-        self.prefilter, self._size = prefilter, len(points)
+        self._prefilter, self._size = prefilter, len(points)
         self._kind, self._frame = variant_of(prefilter), frame
         slots = _scattered_slots(self._size)
         self._ids = np.full(-(-self._size // LEAF) * LEAF, SPARE_ID, np.int32)
@@ -42,23 +43,18 @@ class CodedPoints:
             threads.useful(workers, len(jobs)),
         )
         if type(prefilter) is DotPrefilter:
-            self.prefilter = prefilter._replace(longest=_longest_but_outliers(self._codes))
+            self._prefilter = prefilter._replace(longest=_longest_but_outliers(self._codes))
 
     def fill(self, batch: Batch, buffer: shortlists.Shortlists) -> Iterator[object]:
         """Write each query's shortlist, yielding now and then."""
         queries = len(batch.queries)
-        codes = _empty_codes(self.prefilter, slots := np.arange(queries), Fixed(TILE))
-        with np.errstate(over="ignore"):
-            framed, radii = self._frame.queries(batch.queries, batch.radii)
-            buffer.radii[:queries] = radii * (1 + np.copysign(ROUNDING, radii))
+        codes = _empty_codes(self._prefilter, slots := np.arange(queries), Fixed(TILE))
+        framed, radii = self._frame.queries(batch.queries, batch.radii)
         self._encode(framed, slots, codes._replace(lanes=TILE), False)
-        lists = buffer._replace(held=buffer.held[: len(codes.steps)])
-        lists.held[:queries], lists.held[queries:] = 0, shortlists.OVERFLOWED
-        lists.radii[queries:] = -np.inf
-        lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
-        words = len(lists.held) * self._size * self.prefilter.words
+        lists = started(buffer._replace(held=buffer.held[: len(codes.steps)]), queries, radii)
+        words = len(lists.held) * self._size * self._prefilter.words
         for some in slices(len(self._ids) // LEAF, words // WORDS_PER_STEP):
-            arguments = self.prefilter, self._codes, self._ids, codes, batch, lists
+            arguments = self._prefilter, self._codes, self._ids, codes, batch, lists
             yield shortlists.filter_leaves.run(self._kind, *arguments, some.start, some.stop)
         shortlists.thin_all.run(None, lists)
 
@@ -67,7 +63,7 @@ class CodedPoints:
         row = np.zeros(-(-rows.shape[1] // LANES) * LANES)
         frame = shortlists.Frame(centre, scales, row)
         shortlists.encode.run(
-            (self._kind, rows.dtype), self.prefilter, frame, rows, slots, codes, is_point
+            (self._kind, rows.dtype), self._prefilter, frame, rows, slots, codes, is_point
         )
         if is_apart is not None:
             codes.squares[slots[is_apart]] += 1
@@ -75,8 +71,24 @@ class CodedPoints:
             codes.errors[slots] += error * (1 + ROUNDING) if error < HUGE else np.inf
 
 
+def started(lists: shortlists.Shortlists, queries: int, radii: Floats) -> shortlists.Shortlists:
+    """Empty the lists of so many queries, which have these framed radii, and close the rest."""
+    lists.held[:queries], lists.held[queries:] = 0, shortlists.OVERFLOWED
+    with np.errstate(over="ignore"):
+        lists.radii[:queries] = radii * (1 + np.copysign(ROUNDING, radii))
+    lists.radii[queries:] = -np.inf
+    lists.limits.fill(min(lists.k or lists.capacity, lists.capacity))
+    return lists
+
+
+def some_of(lists: shortlists.Shortlists, rows: slice) -> shortlists.Shortlists:
+    """A view of these lists, for one thread."""
+    parts = {name: getattr(lists, name)[rows] for name in lists._fields[2:-1]}
+    return lists._replace(**parts, spare=np.empty_like(lists.spare))
+
+
 def empty_shortlists(queries: int, k: int, capacity: int) -> shortlists.Shortlists:
-    tiled = -(-queries // TILE) * TILE
+    tiled = -(-queries // LEAF) * LEAF  # and so whole tiles
     radii, (held, limits) = np.empty(tiled, np.float32), np.empty((2, tiled), np.int64)
     ids = np.empty((queries, capacity + 2 * LEAF), np.int32)
     lower, upper = np.empty((2, *ids.shape), np.float32)

@@ -59,7 +59,11 @@ class Frame:
 
     def queries(self, rows: Floats, radii: Floats) -> tuple[Framed, Floats]:
         """Of prepared rows. A point within a radius is within the framed one, but for ROUNDING."""
-        return self.points(rows), radii / self._unit
+        return self.points(rows), self.radii(radii)
+
+    @np.errstate(over="ignore")
+    def radii(self, radii: Floats) -> Floats:
+        return radii / self._unit
 
 
 class CosineFrame(Frame):
@@ -77,7 +81,10 @@ class CosineFrame(Frame):
 
     def queries(self, rows: Floats, radii: Floats) -> tuple[Framed, Floats]:
         framed = Framed(rows, self._centre, self._scales, _is_zero(rows))
-        return framed, self._metric.proxy_radius(radii, rows)
+        return framed, self.radii(radii)
+
+    def radii(self, radii: Floats) -> Floats:
+        return self._metric.proxy_radius(radii, self._centre)  # of queries it needs only the width
 
 
 class ProductFrame(Frame):
@@ -96,6 +103,7 @@ class ProductFrame(Frame):
     def points(self, rows: Points) -> Framed:
         return Framed(rows, self._centre, self._scales, error=self._error)
 
+    @np.errstate(over="ignore")
     def queries(self, rows: Floats, radii: Floats) -> tuple[Framed, Floats]:
         # With this floor, whatever a measured product loses to underflow is below TINY.
         lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1e-150)

@@ -29,7 +29,8 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if cells < FEWEST_CELLS_ALIGNED:
         return np.empty(shape, dtype)
     buffer = np.empty(cells * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -addressof(c_char.from_buffer(buffer)) % CACHE_LINE)
+    start = -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE
+    return np.ndarray(shape, dtype, buffer, start)
 
 
 def unboxed_tree(
