@@ -19,7 +19,7 @@ import knear
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(knear.__file__).parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_COMMANDS = ["command-line.md", "getting-started.md", "matching.md"]
+WITH_COMMANDS = ["command-line.md", "getting-started.md", "matching.md", "recipes.md"]
 ELSEWHERE = {*WITH_COMMANDS, "gpu.md", "scaling-out.md"}  # their code has tests of its own
 WITH_EXAMPLES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
@@ -75,7 +75,11 @@ def test_a_page_shows_what_its_commands_print(name):
         # The last digits of a great-circle distance depend on the maths library.
         printed, shown = (re.sub(r"(\.\d{9})\d+", r"\1", text.strip()) for text in (printed, shown))
         assert printed == shown, command
-    run_code_of(page)
+    if name == "recipes.md":  # UMAP would take half a minute to compile
+        environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+        subprocess.run([sys.executable, "-c", code_of(page)], env=environment, check=True)
+    else:
+        run_code_of(page)
 
 
 def test_the_install_command_names_an_extra_that_brings_the_penguins():

@@ -50,6 +50,7 @@ def test_point_cloud_outliers(run):
 def test_the_scripts_draw_the_committed_pictures(run):
     run("docs/pictures/draw.py", ".")
     run("docs/pictures/speed.py", ".")
+    run("docs/pictures/accuracy.py", ".")
     drawn, committed = (
         {path.name: Image.open(path).size for path in folder.glob("*.png")}
         for folder in (Path(), ROOT / "docs/pictures")

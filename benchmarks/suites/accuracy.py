@@ -121,13 +121,12 @@ def show(title: str, results: pd.DataFrame, names: list[str]) -> None:
     rows = dict(scores.iterrows()) | {"Mean": scores.mean(), "Mean log loss": losses.mean()}
     for label, row in (rows | {"Seconds in all": seconds.sum()}).items():
         print(f"| {label} | {' | '.join(f'{each:.3f}' for each in row)} |")
-    for name in names[1:]:
-        wins = np.sum(scores.knear >= scores[name])
-        ratio = seconds[name].sum() / seconds.knear.sum()
-        print(f"\nAt or above {name} on {wins} of {len(scores)}, and {ratio:.1f}x as fast.")
+    wins = [f"{np.sum(scores.knear >= scores[name])} of {len(scores)}" for name in names[1:]]
+    print(f"| Tables where knear is no worse | | {' | '.join(wins)} |")
     if "covered" not in results:
         return
-    print("\n| Intervals | Rows | Covered | Width over a constant one's |\n|---|--:|--:|--:|")
+    print(f"\n### {title}: intervals\n")
+    print("| Table | Rows | Covered | Width over a constant one's |\n|---|--:|--:|--:|")
     for (name, _), row in results.dropna(subset="covered").iterrows():
         print(f"| {name} | {row.rows:,.0f} | {row.covered:.3f} | {row.width:.2f} |", flush=True)
 

@@ -1,18 +1,19 @@
-"""Chart the wide sweep in docs/benchmarks.md: `python docs/pictures/speed.py [FOLDER]`."""
+"""Chart the wide sweep in docs/benchmarks.jsonl: `python docs/pictures/speed.py [FOLDER]`."""
 
-import re
+import json
 import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 FOLDER = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-page = (Path(__file__).parents[1] / "benchmarks.md").read_text("utf-8")
-section = page.split("## A wide sweep")[1].split("\n## ")[0]
-rows = re.findall(r"^\| (.+?) \| .+? \| .+? \| ([\d.]+)x", section, re.MULTILINE)
-labels, ratios = zip(
-    *sorted(((label, float(ratio)) for label, ratio in rows), key=lambda row: row[1]), strict=True
-)
+rows = map(json.loads, (Path(__file__).parents[1] / "benchmarks.jsonl").read_bytes().splitlines())
+found = {
+    row["Work"].removesuffix(", 1 thread"): float(row["Ratio"].removesuffix("x"))
+    for row in rows
+    if (row["suite"], row["table"]) == ("wide", "Queries") and row["Work"].endswith("1 thread")
+}
+labels, ratios = zip(*sorted(found.items(), key=lambda pair: pair[1]), strict=True)
 
 figure = Figure((11, 4.2), layout="constrained")
 ax = figure.subplots()
