@@ -9,6 +9,7 @@ import vesin
 import knear
 from benchmarks.race import Options, Table, race, with_threads
 from benchmarks.workloads import uniform
+from knear.search.compile_policy import compile_at_once
 
 
 def ours(points, radius, threads, call, boxsize=1.0):
@@ -23,6 +24,7 @@ def vesins(points, radius, threads, call):
 
 
 def run(options: Options) -> None:
+    compile_at_once()  # or NumPy takes the small sample that sizes an answer
     points, open_space = uniform(200_000, 3), {}
     table = Table("A periodic box, uniform 3-D, 200k points")
     rows = itertools.product(("pairs", "within", "count"), (6, 50), options.threads)
