@@ -21,11 +21,15 @@ tables.sort(key=lambda row: lead(row, "knear"))
 figure = Figure((11, 3.8), layout="constrained")
 ax = figure.subplots()
 for model, (marker, colour) in MARKS.items():
-    ax.scatter(range(len(tables)), [lead(row, model) for row in tables], 30, colour, marker, label=model)
+    ax.scatter(
+        range(len(tables)), [lead(row, model) for row in tables], 30, colour, marker, label=model
+    )
 names = [row["Table"] for row in tables]
 ax.set_xticks(range(len(tables)), names, rotation=40, ha="right", rotation_mode="anchor", size=9)
 ax.set_ylabel("accuracy or R², less the forest's")
-title = "Held-out scores on tables that knear was not designed on. Above the line beats a random forest"
+title = (
+    "Held-out scores on tables that knear was not designed on. Above the line beats a random forest"
+)
 ax.set_title(title, loc="left", size=10)
 ax.axhline(0, color="black", linewidth=0.8)
 ax.spines[["top", "right"]].set_visible(False)

@@ -21,6 +21,7 @@ array([0, 1])
 | `tuning.py`, `scoring.py` | Every k and weighting scored from one search |
 | `explain.py` | The rows behind one prediction |
 | `outliers.py`, `imputation.py` | The local outlier factor, and the filling of gaps |
+| `gap_patterns.py` | A quicker search for the rows that fill gaps, in large tables |
 """
 
 from knear.learn.explain import Explanation, explain

@@ -25,8 +25,8 @@ class _Neighborhoods(NamedTuple):
 
     distances: Floats  # (queries, k + 1): the last only shows whether a tie goes on
     ids: Ids
-    uneven: Ids  # the queries that meet a repeated point, or a tie for the last place
-    listed: Vote | None  # the vote among their neighbours
+    # Blocks of the queries that meet a repeated point or a tie for the last place, with their vote.
+    listed: list[tuple[Ids, Vote]]
 
 
 class OutlierFactor(Samples):
@@ -52,7 +52,7 @@ class OutlierFactor(Samples):
             rows, no_targets, ties="share" if unique else "first", unique=unique, **options
         )
         self.k, points = k, rows if unique is None else rows[unique.entries.rows]
-        found = self._search(points, np.arange(self.index.size))
+        self._found = found = self._search(points, np.arange(self.index.size))
         self._radii = self._radii_of(found, points)
         reachability = self._reachability(found)
         self._densities = 1 / reachability
@@ -73,14 +73,24 @@ class OutlierFactor(Samples):
             raise ValueError(f"columns have no shares under metric {self.settings.metric!r}")
         own = (np.arange(self.size) if self.unique is None else self.unique.of_row).take(rows)  # type: ignore[arg-type]
         shares = np.empty((len(own), self.index.dimensions))
-        for some in batches(len(own), CELLS_PER_BLOCK // (self.k * self.index.dimensions)):
-            points = self.index.take(own[some])
-            bounds = self.index.nearest(points, self.k, exclude=own[some]).distances[:, -1]
-            vote = self._listed(points, own[some], bounds)
-            found = vote.neighbors
-            each = feature_shares(self.settings, self.index.take(found.rows), points[found.owners])
-            shares[some] = totals(found.owners, each * vote.shares()[:, None])
+        is_uneven = np.isin(own, np.concatenate([own[:0], *(x for x, _ in self._found.listed)]))
+        step = CELLS_PER_BLOCK // (self.k * self.index.dimensions)
+        for is_chosen, of in (~is_uneven, self._even_shares), (is_uneven, self._listed_shares):
+            chosen = np.flatnonzero(is_chosen)
+            for some in batches(len(chosen), step):
+                shares[chosen[some]] = of(self.index.take(own[chosen[some]]), own[chosen[some]])
         return shares
+
+    def _even_shares(self, points: Points, own: Ids) -> Floats:
+        neighbors = self.index.take(self._found.ids[own, :-1].ravel())
+        each = feature_shares(self.settings, neighbors, points.repeat(self.k, axis=0))
+        return np.asarray(each.reshape(len(own), self.k, -1).mean(axis=1))
+
+    def _listed_shares(self, points: Points, own: Ids) -> Floats:
+        vote = self._listed(points, own, self._found.distances[own, -2])
+        found = vote.neighbors
+        each = feature_shares(self.settings, self.index.take(found.rows), points[found.owners])
+        return totals(found.owners, each * vote.shares()[:, None])
 
     def _search(self, points: Points, own: Ids | None) -> _Neighborhoods:
         distances, ids = self.index.nearest(points, self.k + 1, exclude=own)
@@ -91,9 +101,13 @@ class OutlierFactor(Samples):
             is_uneven |= is_repeated.take(ids, mode="clip").any(axis=1)
             is_uneven |= False if own is None else is_repeated
         (uneven,) = is_uneven.nonzero()
-        own = None if own is None else uneven
-        listed = self._listed(points[uneven], own, last[uneven]) if len(uneven) else None
-        return _Neighborhoods(distances, ids, uneven, listed)
+
+        def listed(rows: Ids) -> tuple[Ids, Vote]:
+            return rows, self._listed(points[rows], None if own is None else rows, last[rows])
+
+        jobs = [uneven[some] for some in batches(len(uneven), 2 * CELLS_IN_CACHE // self.k)]
+        thread_count = threads.useful(self.settings.workers, len(jobs))
+        return _Neighborhoods(distances, ids, list(threads.mapped(listed, jobs, thread_count)))
 
     def _listed(self, points: Points, own: Ids | None, bounds: Floats) -> Vote:
         """The neighbours of queries whose k-th row is within `bounds`, with shared ties."""
@@ -115,10 +129,10 @@ class OutlierFactor(Samples):
 
     def _radii_of(self, found: _Neighborhoods, points: Points) -> Floats:
         radii, rows = found.distances[:, -2].copy(), np.full(len(found.ids), float(self.k))
-        if found.listed:
-            listed = found.listed.neighbors
-            radii[found.uneven] = listed.distances.take(listed.offsets[1:] - 1)
-            rows[found.uneven] = totals(listed.owners, listed.counts)
+        for uneven, vote in found.listed:
+            listed = vote.neighbors
+            radii[uneven] = listed.distances.take(listed.offsets[1:] - 1)
+            rows[uneven] = totals(listed.owners, listed.counts)
         (flat,) = (radii == 0).nonzero()
         width = int(self.index.count(points[flat], 0.0).max()) + 1 if len(flat) else 1
         for some in batches(len(flat), CELLS_PER_BLOCK // width):
@@ -147,10 +161,13 @@ class OutlierFactor(Samples):
             values = value(found.distances[some], found.ids[some])
             means[some] = np.einsum("ij->i", values[:, :-1]) / self.k
 
+        def mend(block: tuple[Ids, Vote]) -> None:
+            uneven, vote = block
+            means[uneven] = vote.mean(value(vote.neighbors.distances, vote.neighbors.rows))
+
         jobs = list(batches(len(means), 2 * CELLS_IN_CACHE // self.k))
-        threads.run(add, jobs, threads.useful(self.settings.workers, len(jobs) / 8))
-        if vote := found.listed:
-            means[found.uneven] = vote.mean(value(vote.neighbors.distances, vote.neighbors.rows))
+        threads.run(add, jobs, thread_count := threads.useful(self.settings.workers, len(jobs) / 8))
+        threads.run(mend, found.listed, thread_count)
         return means
 
 

@@ -12,7 +12,7 @@ from knear.metrics.base import LowerBounds, Metric
 from knear.metrics.embedded import FAR
 from knear.slicing import CELLS_IN_CACHE, batches
 
-_TILE = 256  # points
+_TILE, _SAMPLE = 256, 4096  # points
 _LARGEST, _UNDERFLOW = 2.0**40, 2.0**-80  # a coordinate, and what a term may lose, in float32
 
 
@@ -35,16 +35,18 @@ class SharedColumns(LowerBounds):
         self._points = marked = self._marked(points)
         self._squared = squared
         # Bounds are in float32: about each column's median, and in a unit that keeps them finite.
-        middle = np.count_nonzero(marked == marked, axis=0) // 2
-        padded = np.vstack([np.sort(marked, axis=0), np.zeros(marked.shape[1])])
-        self._centre = np.nan_to_num(padded[middle, np.arange(len(middle))])
-        largest = np.fmax.reduce(abs(marked - self._centre), axis=None, initial=0)
+        sample, columns = marked[:: len(marked) // _SAMPLE + 1], marked.shape[1]
+        middle = np.count_nonzero(sample == sample, axis=0) // 2
+        padded = np.vstack([np.sort(sample, axis=0), np.zeros(columns)])
+        self._centre = np.nan_to_num(padded[middle, np.arange(columns)])
+        ends = [end.reduce(marked, initial=np.nan) for end in (np.fmin, np.fmax)]
+        largest = np.fmax.reduce(abs(ends - self._centre), axis=None, initial=0)
         self._unit = float(np.clip(largest, 1 / FAR, FAR)) / _LARGEST
-        self._margin = 4 * (marked.shape[1] + 4) * float(np.finfo(np.float32).eps)
-        has, values = self._parts(marked)
-        factors = np.hstack([has, values * values, values], dtype=np.float32)
-        factors = np.pad(factors, [(0, -len(has) % _TILE), (0, 0)])
-        self._tiles = factors.reshape(-1, _TILE, factors.shape[1]).swapaxes(1, 2).copy()
+        self._margin = 4 * (columns + 4) * float(np.finfo(np.float32).eps)
+        self._tiles = np.zeros((-(-len(marked) // _TILE), 3 * columns, _TILE), np.float32)
+        for tile, rows in zip(self._tiles, batches(len(marked), _TILE), strict=True):
+            has, values = self._parts(marked[rows])
+            tile[:, : len(has)] = np.hstack([has, values * values, values]).T
 
     def lower_bounds(self, queries: Floats) -> Floats:
         """q² + x² − 2qx over the shared columns, as one matrix product. NaN if none is shared."""
@@ -70,11 +72,7 @@ class SharedColumns(LowerBounds):
             return distances if self._squared else distances * distances
 
     def measure(self, queries: Floats, rows: Ids, ids: Ids) -> Floats:
-        queries, distances = self._marked(queries), np.empty(len(ids))
-        for pairs in batches(len(ids), max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))):
-            steps = queries.take(rows[pairs], axis=0) - self._points.take(ids[pairs], axis=0)
-            distances[pairs] = self._lengths(steps.T.copy())
-        return distances
+        return pair_distances(self._marked(queries), self._points, rows, ids, self._squared)
 
     def _product(self, terms: Floats) -> Points:
         """With each point's first factors, in parts too small for BLAS to start threads."""
@@ -84,24 +82,10 @@ class SharedColumns(LowerBounds):
             np.matmul(terms[rows].astype(np.float32), tiles, out=product[rows].swapaxes(0, 1))
         return product.reshape(len(terms), len(tiles) * _TILE)[:, : len(self._points)]
 
-    def _lengths(self, steps: Floats) -> Floats:
-        """Of (columns, pairs) differences."""
-        with np.errstate(all="ignore"):
-            stretch = len(steps) / (steps == steps).sum(axis=0)
-            sizes = np.fmax(abs(steps), 0)
-            total = reduce(np.add, sizes * sizes)  # from left to right
-            squares: Floats = total * stretch
-            if self._squared:
-                return squares
-            distances = np.sqrt(squares)
-            lost = (total < sys.float_info.min) | (squares == np.inf)
-            distances[lost] = np.hypot.reduce(sizes[:, lost], axis=0) * np.sqrt(stretch[lost])
-        return distances
-
     def _marked(self, rows: Points) -> Floats:
-        rows = rows.astype(np.float64)
-        rows[(rows == self._markers[0]) | (rows == self._markers[1])] = np.nan
-        return rows
+        rows = rows.astype(np.float64, copy=False)
+        is_marked = (rows == self._markers[0]) | (rows == self._markers[1])
+        return np.where(is_marked, np.nan, rows) if is_marked.any() else rows
 
     def _parts(self, rows: Floats) -> tuple[Floats, Floats]:
         """Where there are values, and those moved near zero. Clipping only shortens a distance."""
@@ -110,3 +94,29 @@ class SharedColumns(LowerBounds):
         return has * 1.0, np.where(
             has, (rows - self._centre).clip(-largest, largest) / self._unit, 0
         )
+
+
+def pair_distances(
+    queries: Floats, points: Floats, rows: Ids, ids: Ids, squared: bool = False
+) -> Floats:
+    """Between query `rows[i]` and point `ids[i]`."""
+    distances = np.empty(len(ids))
+    for pairs in batches(len(ids), max(1024, CELLS_IN_CACHE // max(1, queries.shape[1]))):
+        steps = queries.take(rows[pairs], axis=0) - points.take(ids[pairs], axis=0)
+        distances[pairs] = _lengths(steps.T.copy(), squared)
+    return distances
+
+
+@np.errstate(all="ignore")
+def _lengths(steps: Floats, squared: bool) -> Floats:
+    """Of (columns, pairs) differences."""
+    stretch = len(steps) / (steps == steps).sum(axis=0)
+    sizes = np.fmax(abs(steps), 0)
+    total = reduce(np.add, sizes * sizes)  # from left to right
+    squares: Floats = total * stretch
+    if squared:
+        return squares
+    distances = np.sqrt(squares)
+    lost = (total < sys.float_info.min) | (squares == np.inf)
+    distances[lost] = np.hypot.reduce(sizes[:, lost], axis=0) * np.sqrt(stretch[lost])
+    return distances

@@ -6,22 +6,15 @@ from math import isqrt
 import numpy as np
 
 from knear import learn
-from knear.arrays import Flags, Floats
+from knear.arrays import Floats
+from knear.learn.gap_patterns import pattern_numbers
 from knear.slicing import batches
 from knear.tables.schema.cells import OTHER
-from knear.tables.schema.features import Feature, by_feature, encode, feature_weights
+from knear.tables.schema.features import Feature, encode, feature_weights, gaps
 from knear.tables.schema.known import Track
 
 _NEIGHBOURS = 10
-_PAIRS_PER_STEP = 1 << 25  # of rows, between reports of progress
-
-
-def gaps(features: Sequence[Feature], values: Floats) -> Flags:
-    """For each row and feature. The empty cells of a yes-or-no column are answers."""
-    firsts = (
-        own.reshape(len(values), each.size)[:, 0] for each, own in by_feature(features, values)
-    )
-    return np.isnan(np.column_stack(list(firsts))) & [not each.is_tick for each in features]
+_ROWS_PER_STEP = 1 << 14  # between reports of progress; each step indexes the donors anew
 
 
 def by_coordinates(features: Sequence[Feature], points: Floats) -> list[Floats]:
@@ -34,7 +27,6 @@ class Filler:
 
     def __init__(self, features: Sequence[Feature], values: Floats, k: int | None = None) -> None:
         self._features, self._k = features, k or min(_NEIGHBOURS, isqrt(len(values)))
-        self._step = max(256, _PAIRS_PER_STEP // len(values))
         weights = feature_weights(features, 2)
         self._imputer = learn.Imputer(
             self._gappy(values), feature_weights=1.0 if weights is None else weights, ties="share"
@@ -44,7 +36,8 @@ class Filler:
         """In a gap, a number is its neighbours' mean, and a category their shares of the vote."""
         points = self._gappy(values)
         rows = np.flatnonzero(np.isnan(points).any(axis=1))
-        for some in track(list(batches(len(rows), self._step))):
+        rows = rows[pattern_numbers(points[rows]).argsort(kind="stable")]
+        for some in track(list(batches(len(rows), _ROWS_PER_STEP))):
             points[rows[some]] = self._imputer.fill(points[rows[some]], self._k)
         return points
 

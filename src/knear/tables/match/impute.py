@@ -11,7 +11,7 @@ from knear.tables.io.table import Table
 from knear.tables.match import filling, scaled
 from knear.tables.schema.cells import OTHER
 from knear.tables.schema.dataset import row_digests
-from knear.tables.schema.features import Feature, slices
+from knear.tables.schema.features import Feature, gaps, slices
 from knear.tables.schema.known import Track
 from knear.tables.schema.numbers import number_casts
 from knear.tables.schema.selection import Roles
@@ -26,13 +26,13 @@ def impute(table: Table, roles: Roles, k: int | None, track: Track = iter) -> Re
     result = Result([table], [])
     features, values = scaled.select(table, roles)
     rows, values = scaled.filled_rows(table, values)
-    gaps = filling.gaps(features, values)
+    missing = gaps(features, values)
     points = filling.Filler(features, values, k).points(values, track)
-    trials = _trials(features, values, np.flatnonzero(gaps.any(axis=0)).tolist(), k, track)
+    trials = _trials(features, values, np.flatnonzero(missing.any(axis=0)).tolist(), k, track)
     fills = {}
     parts = zip(features, slices(features), filling.by_coordinates(features, points), strict=True)
     for place, (feature, own, coordinates) in enumerate(parts):
-        if (is_gap := gaps[:, place]).any():
+        if (is_gap := missing[:, place]).any():
             column = table.column(feature.name)
             write = _writer(table, column, feature, values[~is_gap, own])
             texts = list(map(write, filling.decode(feature, coordinates[is_gap])))

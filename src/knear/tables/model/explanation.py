@@ -1,5 +1,7 @@
 """The training rows behind a prediction, in the table's own units."""
 
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from knear import learn
 from knear.arrays import Floats
 from knear.tables.model.predictor import Predictor
-from knear.tables.schema.features import by_feature
+from knear.tables.schema.features import Feature, by_feature, gaps
 
 
 def explain(predictor: Predictor, values: Floats, row: int) -> dict[str, Any]:
@@ -29,21 +31,16 @@ def explain(predictor: Predictor, values: Floats, row: int) -> dict[str, Any]:
     def outcome(target: Any) -> str | float:
         return data.target.text(target) if predictor.classes else float(target)
 
-    def described(values: Floats) -> dict[str, Any]:
-        parts = list(by_feature(data.features, values))
-        return {
-            "values": {each.name: each.text(x) for each, x in parts},
-            "filled": [each.name for each, x in parts if np.isnan(x).any() and not each.is_tick],
-        }
-
+    asked, *others = _described(data.features, np.vstack([values, data.values[rows]]))
     neighbours: list[dict[str, Any]] = [
         {"row": int(data.rows[at]) + 1, "target": outcome(data.targets[at])}
-        | {"distance": float(gap), "vote": float(vote), **described(data.values[at])}
-        | {"shares": by_name(share)}
-        for at, gap, vote, share in zip(rows, why.distances[order], votes, shares, strict=True)
+        | {"distance": float(gap), "vote": float(vote), **cells, "shares": by_name(share)}
+        for at, gap, vote, cells, share in zip(
+            rows, why.distances[order], votes, others, shares, strict=True
+        )
     ]
     [prediction], [trust], _ = predictor.answer(values)
-    result = {"row": row, "prediction": outcome(prediction), **described(values[0])}
+    result = {"row": row, "prediction": outcome(prediction), **asked}
     if predictor.classes:
         totals = np.bincount(data.targets[rows], votes)
         ranked = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
@@ -59,3 +56,13 @@ def explain(predictor: Predictor, values: Floats, row: int) -> dict[str, Any]:
         "shares": by_name(shares.sum(axis=0) / max(1, shares.sum())),
         "neighbours": neighbours,
     }
+
+
+def _described(features: Sequence[Feature], values: Floats) -> list[dict[str, Any]]:
+    """Each row's cells as text, and the names of those that were missing."""
+    names = [feature.name for feature in features]
+    columns = [map(each.text, own.tolist()) for each, own in by_feature(features, values)]
+    return [
+        {"values": dict(zip(names, texts, strict=True)), "filled": list(compress(names, is_gap))}
+        for is_gap, *texts in zip(gaps(features, values).tolist(), *columns, strict=True)
+    ]

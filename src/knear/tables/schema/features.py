@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
+from math import isnan
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from knear.arrays import Floats
+from knear.arrays import Flags, Floats
 from knear.learn.scoring import power_of_two
 from knear.tables import spelling
 from knear.tables.schema.cells import OTHER, Codes
@@ -86,7 +86,7 @@ class Feature(NamedTuple):
         if self.kind == "category":
             named = "(other)" if value == OTHER else "(empty)" if self.is_tick else "(missing)"
             return self.categories[int(value)] if value >= 0 else named
-        value = self.fill if np.isnan(value) else value
+        value = self.fill if isnan(value) else value
         if self.unit == spelling.CLOCK:
             return spelling.time_text(value)
         return spelling.date_text(value) if self.kind == "date" else f"{value:.15g}"
@@ -104,8 +104,14 @@ def by_feature(features: Sequence[Feature], values: Floats) -> Iterator[tuple[Fe
         yield feature, values[..., own if feature.kind == "vector" else own.start]
 
 
+def gaps(features: Sequence[Feature], values: Floats) -> Flags:
+    """For each row and feature. A tick's empty cells are answers, and so are no gaps."""
+    firsts = values.take([own.start for own in slices(features)], axis=1)
+    return np.isnan(firsts) & [not each.is_tick for each in features]
+
+
 def count_missing(features: Sequence[Feature], values: Floats) -> Codes:
-    """Of each feature. A tick's empty cells are answers, and so do not count."""
+    """The `gaps` of each feature."""
     return count_by_feature(features, np.isnan(values)) * [not each.is_tick for each in features]
 
 
@@ -142,7 +148,7 @@ def feature_weights(features: Sequence[Feature], p: float) -> Floats | None:
     return None if (weights == 1).all() else weights
 
 
-def count_by_feature(features: Sequence[Feature], flags: NDArray[np.bool_]) -> Codes:
+def count_by_feature(features: Sequence[Feature], flags: Flags) -> Codes:
     """The rows that are flagged in each one's first column. A sum is many times slower."""
     counts = np.bincount(np.flatnonzero(flags) % flags.shape[1], minlength=flags.shape[1])
     return counts.take([own.start for own in slices(features)])
