@@ -38,7 +38,8 @@ def estimators_on_a_frame():
     )
     assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-12)
     assert list(ours.feature_names_in_) == ["x", "y"]
-    assert knear.KNeighborsRegressorCV().fit(FEATURES, TABLE.x).score(new, new.x) > 0.9
+    for model in knear.KNeighborsRegressorCV(), knear.TableRegressor():
+        assert model.fit(FEATURES, TABLE.x).score(new, new.x) > 0.9
 
 
 def commands_on_files():
@@ -50,6 +51,14 @@ def commands_on_files():
     run("fit table.csv --target side -o model.knear --report report.html")
     run("predict model.knear new.csv -o predicted.csv")
     assert (pd.read_csv("predicted.csv").prediction == TABLE.side).mean() > 0.9
+    run("evaluate model.knear table.csv")
+    run("explain model.knear new.csv --row 2")
+    for command in "similar table.csv --by side", "outliers table.csv":
+        run(f"{command} -o rows.csv")
+        assert pd.read_csv("rows.csv", sep=None, engine="python").shape[0] == len(TABLE)
+    TABLE.assign(side=TABLE.side.where(TABLE.index % 9 > 0)).to_csv("gaps.csv", index=False)
+    run("impute gaps.csv -o filled.csv")
+    assert (pd.read_csv("filled.csv").side == TABLE.side).mean() > 0.98
     for name in "pairs.parquet", "pairs.xlsx":  # each is written, and then read
         run(f"join new.csv table.csv --on x,y -o {name}")
         run(f"join {name} new.csv --on x,y -o again.csv")

@@ -24,7 +24,7 @@ class Form(NamedTuple):
         raise NotImplementedError
 
 
-class Hamming(Form):
+class HammingForm(Form):
     def to_block(self, block: Span, query: Span) -> Vector:
         unequal = splat(0.0, BLOCK)
         for column in range(self.columns):
@@ -49,7 +49,7 @@ class Bits(Form):
         return convert(unequal, np.int16)
 
 
-class Canberra(Form):
+class CanberraForm(Form):
     def to_block(self, block: Span, query: Span) -> Vector:
         total = splat(0.0, BLOCK)
         for column in range(self.columns):
@@ -59,7 +59,7 @@ class Canberra(Form):
         return total
 
 
-class BrayCurtis(Form):
+class BrayCurtisForm(Form):
     """For coordinates of zero or more."""
 
     def to_block(self, block: Span, query: Span) -> Vector:
@@ -71,7 +71,7 @@ class BrayCurtis(Form):
         return apart / together
 
 
-FORMS = {"hamming": Hamming, "canberra": Canberra, "braycurtis": BrayCurtis}
+FORMS = {"hamming": HammingForm, "canberra": CanberraForm, "braycurtis": BrayCurtisForm}
 
 
 @inline

@@ -95,7 +95,7 @@ def reduce_all(
                 store(reduced, row * width + at, total)
 
 
-class Rows(NamedTuple):
+class ReducedRows(NamedTuple):
     """Each query's reduced distances to the points."""
 
     reduced: Span
@@ -106,7 +106,7 @@ class Rows(NamedTuple):
 
 @Kernel
 def collect_all(
-    given: Rows, metric: Lp, batch: Batch, first: int, collector: Collector, rows: Span
+    given: ReducedRows, metric: Lp, batch: Batch, first: int, collector: Collector, rows: Span
 ) -> None:
     """Give the collector the eligible points of the batch's queries from `first` on.
 

@@ -32,7 +32,7 @@ OVERFLOWED = -1  # in `Shortlists.held`
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-class Frame(NamedTuple):
+class Scaling(NamedTuple):
     """Prefilters see (row − centre) × scales."""
 
     centre: Span
@@ -67,7 +67,7 @@ class Shortlists(NamedTuple):
 
 @Kernel
 def encode(
-    prefilter: Prefilter, frame: Frame, rows: Span, slots: Span, codes: Codes, is_point: bool
+    prefilter: Prefilter, frame: Scaling, rows: Span, slots: Span, codes: Codes, is_point: bool
 ) -> None:
     """Code row i into `slots[i]`."""
     dimensions = len(frame.centre)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from knear import threads
 from knear.arrays import Floats, Ids, Points
-from knear.kernels.brute import Rows, collect_all, reduce_all
+from knear.kernels.brute import ReducedRows, collect_all, reduce_all
 from knear.kernels.collectors import Collector
 from knear.kernels.simd.vector import LANES
 from knear.metrics.lp import Lp, norm_for
@@ -80,7 +80,12 @@ class AllPairsEngine(CompiledEngine):
         for first in range(0, count, block):
             reduced = buffer[: count - first]
             yield from self._measure(prepared[first : first + block], reduced)
-            given = Rows(reduced, width, self.size, self.largest_reduced), self.metric, batch, first
+            given = (
+                ReducedRows(reduced, width, self.size, self.largest_reduced),
+                self.metric,
+                batch,
+                first,
+            )
             yield collect_all.run((self.kind, type(collector)), *given, collector, rows)
 
 

@@ -61,7 +61,7 @@ class CodedPoints:
     def _encode(self, framed: Framed, slots: Ids, codes: Codes, is_point: bool) -> None:
         rows, centre, scales, is_apart, error = framed
         row = np.zeros(-(-rows.shape[1] // LANES) * LANES)
-        frame = shortlists.Frame(centre, scales, row)
+        frame = shortlists.Scaling(centre, scales, row)
         shortlists.encode.run(
             (self._kind, rows.dtype), self._prefilter, frame, rows, slots, codes, is_point
         )

@@ -32,8 +32,9 @@ def _skip(grid: Grid, rows: Sequence[int], what: str) -> None:
 def _confirm(grid: Grid, row: int, doubt: str, dialect: Dialect) -> None:
     """Stop at a row that may be data or not, unless the user has said to skip such rows."""
     if dialect.odd_rows != "skip":
+        cells = [cell for cell in grid.text([row])[0] if cell]
         raise ValueError(
-            f"row {row + 1} ({listing(present(grid.text([row])[0]), 3)}) {doubt}; "
+            f"row {row + 1} ({listing(present(cells) or cells, 3)}) {doubt}; "
             "say what to do with --odd-rows skip or --odd-rows keep"
         )
 
