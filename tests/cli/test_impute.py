@@ -93,3 +93,29 @@ def test_a_gap_among_rare_categories_gets_no_common_one(knear, write):
     outcome = knear("impute t.csv")
     assert outcome.column("kind")[-1] == ""
     assert "left 1 gap in 'kind'" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [("area", "02134", "10001"), ("day", "20240131", "20240201"), ("zip", "10001", "94110")],
+)
+def test_codes_are_filled_by_vote(knear, name, low, high):
+    rows = [f"{x}.5,{code}" for x, code in enumerate([low, low, "", high, low, high, high, high])]
+    Path("t.csv").write_text("\n".join([f"x,{name}", *rows]))
+    assert knear("impute t.csv -k 4").column(name)[2] == low
+
+
+@pytest.mark.parametrize(
+    ("cells", "fill"),
+    [
+        (["$10.50", "$12.00", "", "$90.25"], "$11.25"),
+        (["-$10.50", "-$12.00", "", "$90.25"], "-$11.25"),
+        (["10,50 €", "12,00 €", "", "90,25 €"], "11,25 €"),
+        (["$10.50", "£12.00", "", "$90.25"], "11.25"),
+    ],
+)
+def test_a_filled_amount_has_the_columns_currency(knear, cells, fill):
+    rows = [f"{x};{cell}" for x, cell in zip([10, 30, 20, 900], cells, strict=True)]
+    Path("t.csv").write_text("\n".join(["x;price", *rows]), "utf-8")
+    knear("impute t.csv -k 2 -o out.xlsx")
+    assert pd.read_excel("out.xlsx", dtype=str).price[2] == fill

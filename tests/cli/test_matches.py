@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from knear.tables.io import base
-from knear.tables.match import pairs
+from knear.tables.match import pairs, scaled
 
 
 def by_definition(left, right, k, within, by, once):
@@ -156,3 +156,43 @@ def test_keys_change_no_distance(knear, write, words):
     write("even.csv", "lat,lon,z,key", rows[::2])
     words += " --on lat,lon" + ",z" * (words != "--geo")
     assert knear(f"join t.csv {words} --by key").rows[::2] == knear(f"join even.csv {words}").rows
+
+
+@pytest.mark.parametrize("form", ["parquet", "xlsx", "day first"])
+def test_a_date_is_the_same_key_however_it_is_saved(knear, form):
+    frame = pd.DataFrame({"day": pd.to_datetime(["2024-05-02", "2024-05-13"]), "x": [1.5, 2.5]})
+    save = {"parquet": frame.to_parquet, "xlsx": frame.to_excel}
+    if form in save:
+        save[form](name := f"l.{form}", index=False)
+    else:
+        frame.to_csv(name := "l.csv", index=False, date_format="%d/%m/%Y")
+    Path("r.csv").write_text("day,x\n2024-05-02,2.5\n2024-05-13,0.5\n")
+    assert knear(f"join {name} r.csv --by day --on x").column("distance") == ["1.0", "2.0"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "distances"),
+    [
+        (["1,5", "2,25"], ["2.25", "1.50"], ["3.0", "1.0"]),
+        (["1.1", "1.10"], ["1.10", "1.1"], ["3.0", "1.0"]),
+        (["007", "7"], ["7", "8"], ["", "1.0"]),
+        (["2134", "501"], ["00501", "02134"], ["3.0", "1.0"]),
+    ],
+)
+def test_keys_that_are_numbers(knear, ours, theirs, distances):
+    Path("l.csv").write_text(f"key;x\n{ours[0]};10\n{ours[1]};11\n")
+    Path("r.csv").write_text(f"key,x\n{theirs[0]},12\n{theirs[1]},13\n")
+    knear("join l.csv r.csv --by key --on x -o out.parquet")
+    found = pd.read_parquet("out.parquet").distance
+    assert ["" if np.isnan(each) else str(each) for each in found] == distances
+
+
+def test_rare_categories_stay_apart(knear, monkeypatch):
+    rows = [f"town {i % 150}x,{i % 7 + i / 1000}" for i in range(3000)]
+    Path("r.csv").write_text("\n".join(["town,x", *rows, "Rome,2.6", "Paris,2.5"]))
+    Path("l.csv").write_text("town,x\nRome,2.5\n")
+    assert knear("similar l.csv r.csv").column("town_right") == ["Rome"]
+    assert knear("outliers r.csv -k 5").column("outlier_column")[-2:] == ["town", "town"]
+    monkeypatch.setattr(scaled, "_MOST_CATEGORIES", 120)
+    assert "'town' has 152 categories" in knear("similar l.csv r.csv", status=2).err
+    assert knear("similar l.csv r.csv --ignore town").column("distance") == ["0.0"]

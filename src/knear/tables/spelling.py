@@ -29,6 +29,7 @@ CLOCK = ":"  # the unit of times such as 13:05, whose values are hours
 _TIME = re.compile(r"\s*(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?\s*", re.I)
 _DIGIT = re.compile(r"\d")
 _CURRENCY = re.compile(r"^([-+]?) ?[$€£¥₹] ?| ?[$€£¥₹]$")
+WITH_CURRENCY = r".*[$€£¥₹].*"
 # That of 12.0 or "Yes.", but not of 12,000.
 _IDLE_ENDING = re.compile(r"^(?!-?[1-9]\d{0,2}[.,]000$)(-?\d+)[.,]0+$|(?<=[^\W\d]{2})\.$")
 
@@ -133,6 +134,20 @@ def unit(counts: Mapping[str, int], share: float = 0.5) -> str:
         if count > share * sum(n for cell, n in counts.items() if not is_missing(cell)):
             return name
     return "%" if "%" in found else ""
+
+
+def currency(cells: Iterable[str]) -> tuple[str, str]:
+    """The sign before these amounts and that after them, if they all have the same.
+
+    >>> currency(["$5", "-$7.50"]), currency(["5 €"]), currency(["$5", "£5"])
+    (('$', ''), ('', ' €'), ('', ''))
+    """
+    signs = {
+        ("", found[0]) if found.start() else (found[0].lstrip("-+ "), "")
+        for found in map(_CURRENCY.search, map(str.strip, cells))
+        if found
+    }
+    return signs.pop() if len(signs) == 1 else ("", "")
 
 
 def time_text(hours: float) -> str:

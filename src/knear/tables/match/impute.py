@@ -1,6 +1,7 @@
 """A table with its missing cells filled in, and a trial of how well that works."""
 
 from collections.abc import Callable, Sequence
+from math import isfinite
 
 import numpy as np
 
@@ -9,13 +10,14 @@ from knear.tables import spelling
 from knear.tables.io.result import Result
 from knear.tables.io.table import Table
 from knear.tables.match import filling, scaled
+from knear.tables.schema import drop_reasons
 from knear.tables.schema.cells import OTHER
 from knear.tables.schema.dataset import row_digests
-from knear.tables.schema.features import Feature, gaps, slices
+from knear.tables.schema.features import Feature, by_feature, gaps, slices
 from knear.tables.schema.known import Track
 from knear.tables.schema.numbers import number_casts
 from knear.tables.schema.selection import Roles
-from knear.tables.wording import counted
+from knear.tables.wording import counted, listing
 
 _MOST_HIDDEN, _ROWS_PER_HIDDEN = 500, 5
 _MOST_DECIMALS = 12
@@ -25,6 +27,10 @@ def impute(table: Table, roles: Roles, k: int | None, track: Track = iter) -> Re
     """Every other cell stays as it was typed. The counts and the trial's outcome are noted."""
     result = Result([table], [])
     features, values = scaled.select(table, roles)
+    if codes := [x.name for x, own in by_feature(features, values) if _are_codes(table, x, own)]:
+        table.note(f"the numbers in {listing(codes)} are codes, so they are filled by vote")
+        roles = roles._replace(categorical=[*roles.categorical, *codes])
+        features, values = scaled.select(table, roles)
     rows, values = scaled.filled_rows(table, values)
     missing = gaps(features, values)
     points = filling.Filler(features, values, k).points(values, track)
@@ -56,6 +62,19 @@ def impute(table: Table, roles: Roles, k: int | None, track: Track = iter) -> Re
     return result
 
 
+def _are_codes(table: Table, feature: Feature, values: Floats) -> bool:
+    """Whole numbers with gaps, which no mean could fill: 02134, 20240131, or a postcode's."""
+    if feature.kind != "number" or not np.isnan(values).any():
+        return False
+    if not len(whole := drop_reasons.whole_numbers(values)):
+        return False
+    distinct = np.unique(whole)
+    texts = (f"{x // 10_000:.0f}-{x // 100 % 100:02.0f}-{x % 100:02.0f}" for x in distinct)
+    are_days = all(isfinite(spelling.day(text, "")) for text in texts)
+    is_named = drop_reasons.names_code(feature.name) and 2 * len(distinct) <= len(whole)
+    return are_days or is_named or bool(table.matches(table.column(feature.name), r"\s*0\d\d+\s*$"))
+
+
 def _writer(table: Table, column: int, feature: Feature, known: Floats) -> Callable[[Floats], str]:
     """Writes a value as the column's others are: with their decimals, decimal mark and unit."""
     if feature.kind == "category":
@@ -76,7 +95,13 @@ def _writer(table: Table, column: int, feature: Feature, known: Floats) -> Calla
         return lambda value: f"[{', '.join(map(number, value))}]"
     mark = number_casts(table, {column: feature.unit})[column].form
     unit = f" {feature.unit}" if feature.unit not in ("", "%") else feature.unit
-    return lambda value: number(value[0]).replace(".", mark) + unit
+    before, after = spelling.currency(table.matches(column, spelling.WITH_CURRENCY))
+
+    def amount(value: Floats) -> str:
+        sign, digits = ("-", text[1:]) if (text := number(value[0]))[0] == "-" else ("", text)
+        return sign + before + digits.replace(".", mark) + unit + after
+
+    return amount
 
 
 def _decimals(values: Floats) -> int:

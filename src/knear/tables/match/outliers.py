@@ -19,6 +19,7 @@ def outliers(table: Table, roles: Roles, k: int | None = None, track: Track = it
     added = ["outlier_score", "outlier_column"]
     result = Result([table], added)
     features, values = scaled.select(table, roles)
+    features = scaled.unpooled(table, features, values)
     rows, values = scaled.filled_rows(table, values)
     if len(rows) < 3:
         raise ValueError(f"{table.title} has {counted(len(rows), 'row')}: too few to compare")

@@ -72,7 +72,7 @@ def find(
     theirs = _Points.of(measure.right_points, keys.of_right)
     lack = "coordinate or key" if wanted.by else "coordinate"
     if not len(theirs.rows):
-        raise ValueError(f"{right.title} has no row without a missing {lack}")
+        raise ValueError(f"{right.title} has no row to match: each lacks a {lack}")
     if lost := right.size - len(theirs.rows):
         right.note(f"left out {counted(lost, 'row')} with a missing {lack}")
 

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from knear.arrays import Flags, Floats, Ids
+from knear.tables import limits
 from knear.tables.io.table import Table
+from knear.tables.schema.categories import Lookup, find_categories
+from knear.tables.schema.cells import OTHER
 from knear.tables.schema.features import Feature, by_feature, count_missing
 from knear.tables.schema.selection import Roles, select_features
 from knear.tables.wording import counted, listing
+
+_MOST_CATEGORIES, _MOST_COORDINATES = 1000, 50_000_000  # of one column
 
 
 def select(table: Table, roles: Roles) -> tuple[list[Feature], Floats]:
@@ -21,6 +26,28 @@ def select(table: Table, roles: Roles) -> tuple[list[Feature], Floats]:
         if name in chosen - asked:
             table.note(f"left out {name!r} ({reason})")
     return [each.calibrated(own, "standard") for each, own in by_feature(features, values)], values
+
+
+def unpooled(table: Table, features: list[Feature], values: Floats) -> list[Feature]:
+    """With a coordinate for every category, or two rare ones would count as the same.
+
+    Their places in `values` are rewritten.
+    """
+    most = max(limits.CATEGORIES, min(_MOST_CATEGORIES, _MOST_COORDINATES // max(1, table.size)))
+    found = []
+    for feature, own in by_feature(features, values):
+        if feature.kind == "category" and (own == OTHER).any():
+            [cells] = table.texts([table.column(feature.name)], range(table.size))
+            names = find_categories(cells, feature.missing)
+            if len(names) > most:
+                raise ValueError(
+                    f"{table.title}: {feature.name!r} has {len(names):,} categories, and the limit "
+                    f"for so many rows is {most:,}; leave it out with --ignore or --on"
+                )
+            np.copyto(own, Lookup(names, feature.missing).places(cells), where=~np.isnan(own))
+            feature = feature._replace(categories=names)
+        found.append(feature)
+    return found
 
 
 def is_empty(values: Floats) -> Flags:

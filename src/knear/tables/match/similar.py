@@ -70,6 +70,7 @@ def _as_scaled(left: Table, right: Table, roles: Roles, by: Sequence[str]) -> _L
         unshared = [name for i, name in enumerate(right.names) if i not in shared]
         roles = roles._replace(ignore=[*roles.ignore, *unshared])
     features, values = scaled.select(right, roles)
+    features = scaled.unpooled(right, features, values)
     columns = [right.column(each.name) for each in features]
     has_names = left.has_header and right.has_header
     ours = [left.column(right.names[i] if has_names else str(i + 1)) for i in columns]

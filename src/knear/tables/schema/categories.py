@@ -42,6 +42,12 @@ class Lookup:
             return math.nan
         return self._by_meaning.get(self._meaning(key), OTHER)
 
+    def is_rewritten(self, cell: str) -> bool:
+        """Whether it has a place only as what a spreadsheet makes of a category."""
+        is_spelled = cell in self._as_typed
+        is_spelled = is_spelled or spelling.category_key(cell, self._keep_case) in self._places
+        return not is_spelled and self.place(cell) >= 0
+
     def places(self, cells: Texts) -> Floats:
         return np.array([self.place(cell) for cell in cells.distinct], np.float64)[cells.codes]
 

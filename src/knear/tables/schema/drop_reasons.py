@@ -16,6 +16,7 @@ ROW_NUMBERS = "row numbers"
 UNCLEAR_SERIES = "row numbers, or else a series that the target follows"
 _ID_WORDS = {"id", "uuid", "guid", "rowid", "编号", "序号"}
 _NUMBER_WORDS = {"number", "num", "no", "nr", "code", "key", "index"}  # not only of ids
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "fips", "sku"}
 _SUBJECT_WORDS = {"patient", "subject", "participant", "person", "individual", "respondent"}
 _SUBJECT_WORDS |= {"user", "customer", "client", "account", "student", "employee", "sample"}
 _SERIAL = re.compile(r"(\D+)\d+")  # P017
@@ -30,6 +31,10 @@ def names_id(name: str) -> bool:
 
 def names_number(name: str) -> bool:
     return not (_ID_WORDS | _NUMBER_WORDS).isdisjoint(spelling.words(name)[-1:])
+
+
+def names_code(name: str) -> bool:
+    return not _CODE_WORDS.isdisjoint(spelling.words(name)[-1:])
 
 
 def names_subject(name: str) -> bool:

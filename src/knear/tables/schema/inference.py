@@ -92,7 +92,7 @@ def measured(
         unit = find_unit(table, i) if kind == "number" else ""
         feature = Feature(table.names[i], kind, unit=unit)
         # Most of a target's cells may be remarks, and its numbers still must not become classes.
-        if _may_be(table, i, feature) or (is_target and table.matches(i, r"\s*[-+.]?\d")):
+        if may_be(table, i, feature) or (is_target and table.matches(i, r"\s*[-+.]?\d")):
             candidates[i] = feature
     reader = Reader(table, candidates)
     for column, parsed in reader.parse(range(table.size)).items():
@@ -122,7 +122,7 @@ def note_respelling(table: BaseTable, feature: Feature, cells: Texts, values: Fl
             return
 
 
-def _may_be(table: BaseTable, column: int, feature: Feature) -> bool:
+def may_be(table: BaseTable, column: int, feature: Feature) -> bool:
     """Whether a column deserves to be parsed in full."""
     if stored := table.stored_type(column):
         return stored == feature.kind
