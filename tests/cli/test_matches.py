@@ -67,7 +67,7 @@ def test_once_where_every_left_row_wants_the_same_right_rows(knear, write):
 
 
 def test_several_keys_are_equal_as_categories_are(knear, write):
-    write("l.csv", "cut,zip,x", [("ideal ", 2134, 0), ("Good", "02134", 0), ("Good", 99, 0)])
+    write("l.csv", "cut,zip,x", [("ideal ", 2134, 0), ("Good", 2134, 0), ("Good", 99, 0)])
     write("r.csv", "zip,cut,x", [("02134", "Ideal", 3), ("99", "Ideal", 1), ("02134", "Good", 2)])
     assert knear("join l.csv r.csv --by cut,zip").column("distance") == ["3.0", "2.0", ""]
 
