@@ -1,30 +1,35 @@
 """Write the tables of docs/benchmarks.md from the data file: `python -m benchmarks.summary`."""
 
 import re
-from itertools import groupby
+from collections import defaultdict
+from functools import partial
 from statistics import geometric_mean
 
 from benchmarks import record
 
 PAGE = record.FILE.with_suffix(".md")
 MOST_LOSSES = 3  # listed for each table
+TOTALS = "Mean", "Seconds", "Tables"
+Row = dict[str, str]
 
 
-def ratio(row: dict[str, str]) -> float:
+def ratio(row: Row) -> float:
     return float(row["Ratio"].removesuffix("x"))
 
 
-def _races() -> list[tuple[tuple[str, str], list[dict[str, str]]]]:
-    raced = [row for row in record.rows() if "Fastest rival" in row]
-    place = {(row["suite"], row["table"]): None for row in raced}
-    ordered = sorted(raced, key=lambda row: list(place).index((row["suite"], row["table"])))
-    return [(key, list(rows)) for key, rows in groupby(ordered, lambda x: (x["suite"], x["table"]))]
+def _races(is_against_itself: bool) -> dict[tuple[str, str], list[Row]]:
+    """By suite and table."""
+    races = defaultdict(list)
+    for row in record.rows():
+        if "Fastest rival" in row and row["Fastest rival"].startswith("knear") == is_against_itself:
+            races[row["suite"], row["table"]].append(row)
+    return races
 
 
-def suites() -> list[str]:
+def suites(is_against_itself: bool = False) -> list[str]:
     lines = ["| Suite | Work | Rows | Worst | Mean | Best |", "|---|---|--:|--:|--:|--:|"]
-    for (suite, table), rows in _races():
-        ratios = [max(ratio(row), 0.005) for row in rows]
+    for (suite, table), rows in _races(is_against_itself).items():
+        ratios = list(map(ratio, rows))
         figures = (f"{x:.3g}x" for x in (min(ratios), geometric_mean(ratios), max(ratios)))
         lines.append(f"| `{suite}` | {table} | {len(rows)} | {' | '.join(figures)} |")
     return lines
@@ -32,11 +37,8 @@ def suites() -> list[str]:
 
 def losses() -> list[str]:
     lines = ["| Suite | Work | knear | Fastest rival | Ratio |", "|---|---|--:|---|--:|"]
-    for (suite, _), rows in _races():
-        lost = sorted(
-            (row for row in rows if ratio(row) < 1 and "knear" not in row["Fastest rival"]),
-            key=ratio,
-        )
+    for (suite, _), rows in _races(False).items():
+        lost = sorted((row for row in rows if ratio(row) < 1), key=ratio)
         lines += [
             f"| `{suite}` | {' | '.join(list(row.values())[2:])} |" for row in lost[:MOST_LOSSES]
         ]
@@ -46,9 +48,10 @@ def losses() -> list[str]:
 
 
 def table(title: str) -> list[str]:
-    """The first that was printed under a title."""
+    """With ": totals" after its title, just the rows that sum it up."""
+    title, wants_totals, _ = title.partition(": totals")
     rows = [dict(list(row.items())[2:]) for row in record.rows() if row["table"] == title]
-    rows = [row for row in rows if row.keys() == rows[0].keys()]
+    rows = [row for row in rows if not wants_totals or row["Table"].startswith(TOTALS)]
     lines = [f"| {' | '.join(cells)} |" for cells in (rows[0], *(row.values() for row in rows))]
     return [lines[0], f"|---|{'--:|' * (len(rows[0]) - 1)}", *lines[1:]]
 
@@ -57,7 +60,7 @@ def page() -> str:
     """A comment `<!-- rows: NAME -->` stands above each table that is written here."""
 
     def written(found: re.Match[str]) -> str:
-        own = {"suites": suites, "losses": losses}.get(found[2])
+        own = {"suites": suites, "features": partial(suites, True), "losses": losses}.get(found[2])
         return "\n".join([found[1], *(own() if own else table(found[2])), ""])
 
     return re.sub(r"(<!-- rows: (.+) -->)\n(?:\|.*\n)*", written, PAGE.read_text("utf-8"))

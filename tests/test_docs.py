@@ -15,6 +15,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import knear
+from benchmarks import summary
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = Path(knear.__file__).parent
@@ -98,3 +99,7 @@ def test_links(page):
 def test_the_reference_matches_the_docstrings():
     script = runpy.run_path(str(ROOT / "docs" / "reference.py"))
     assert script["PAGE"].read_text("utf-8") == script["page"](), "run python docs/reference.py"
+
+
+def test_the_published_figures_are_the_recorded_ones():
+    assert summary.PAGE.read_text("utf-8") == summary.page(), "run python -m benchmarks.summary"

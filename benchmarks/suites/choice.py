@@ -9,6 +9,8 @@ import knear
 from benchmarks.race import Options, Table, race
 from benchmarks.workloads import clustered, uniform
 
+ALGORITHMS = {"knear": "auto", "knear's tree": "tree", "knear's scan": "scan"}
+
 
 def run(options: Options) -> None:
     table = Table("Choice of engine, 2k queries, k = 10, 1 thread")
@@ -19,10 +21,10 @@ def run(options: Options) -> None:
         points, queries = make(n, d), make(2000, d, 1)
         calls = {
             name: partial(knear.Index(points, algorithm=algorithm, workers=1).nearest, queries, 10)
-            for name, algorithm in {"knear": "auto", "tree": "tree", "scan": "scan"}.items()
+            for name, algorithm in ALGORITHMS.items()
         }
         if make is uniform and n * d > 1e6 and d > 16:
-            del calls["tree"]  # it reads every leaf, for tens of times as long
+            del calls["knear's tree"]  # it reads every leaf, for tens of times as long
         answers = [call() for call in calls.values()]
         assert all(np.array_equal(answer, answers[0]) for answer in answers), label
         table.add(label, race(calls, seconds=0.2))

@@ -35,6 +35,6 @@ def run(options: Options) -> None:
             whole = partial(job, points, queries, threads)
             ids = whole(groups, asked).indices
             assert (np.append(groups, -1)[ids] == np.where(ids < size, asked[:, None], -1)).all()
-            calls = {"knear": partial(whole, groups, asked), "without groups": whole}
+            calls = {"knear": partial(whole, groups, asked), "knear without groups": whole}
             table.add(label, race(calls, seconds=0.2))
     table.close()

@@ -130,7 +130,7 @@ def shared_ties(options: Options) -> None:
     for _, threads, label in rows(options, ["skin"], "shared ties on {}"):
         calls = {
             who: partial(fit_and_predict, knear, work, threads, ties=ties)
-            for who, ties in (("knear", "share"), ('ties="first"', "first"))
+            for who, ties in (("knear", "share"), ('knear with ties="first"', "first"))
         }
         require_agreement(*(call() for call in calls.values()))
         table.add(label.replace("skin", work.label), race(calls))
@@ -156,7 +156,7 @@ def groups(options: Options) -> None:
     labels, each = points[:, 0] + uniform(len(points), 1, seed=1)[:, 0] > 1, groupings(points)
     for name, threads, label in rows(options, each, "{}"):
         fit = partial(knear.KNeighborsClassifierCV(n_jobs=threads).fit, points, labels)
-        table.add(label, race({"knear": partial(fit, each[name]), "no groups": fit}, rounds=1))
+        table.add(label, race({"knear": partial(fit, each[name]), "knear without groups": fit}, rounds=1))
     table.close()
 
 
