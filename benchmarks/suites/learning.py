@@ -156,7 +156,9 @@ def groups(options: Options) -> None:
     labels, each = points[:, 0] + uniform(len(points), 1, seed=1)[:, 0] > 1, groupings(points)
     for name, threads, label in rows(options, each, "{}"):
         fit = partial(knear.KNeighborsClassifierCV(n_jobs=threads).fit, points, labels)
-        table.add(label, race({"knear": partial(fit, each[name]), "knear without groups": fit}, rounds=1))
+        table.add(
+            label, race({"knear": partial(fit, each[name]), "knear without groups": fit}, rounds=1)
+        )
     table.close()
 
 

@@ -20,8 +20,8 @@ from knear.search.protocol import Engine, Nearest, Request, Within
 # The collector for some rows. Each call gives it its own buffers.
 CollectorFor = Callable[[slice], Collector]
 FEW_PAIRS = 1 << 14  # of a query and a point
-NO_FILTERS = np.array([inf]), np.empty(0, np.bool_), np.empty(0, np.int64), np.empty(0, np.int64)
-UNLIMITED, NO_MASK, NO_EXCLUSIONS, NO_GROUPS = NO_FILTERS
+UNLIMITED, NO_MASK = np.array([inf]), np.empty(0, np.bool_)
+NO_EXCLUSIONS = NO_GROUPS = np.empty(0, np.int64)
 PROCESSOR = costs.Processor(8 if dots.HAS_BYTE_DOTS else 16, dots.HAS_MANY_REGISTERS)
 compile_policy.processor = PROCESSOR
 

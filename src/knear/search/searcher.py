@@ -34,6 +34,8 @@ class Searcher(Engine):
 
     def __init__(self, store: PointStore, metric: Metric, extent: Extent) -> None:
         self.store, self.metric, self.extent = store, metric, extent
+        self._floor, ceiling = metric.safe_range
+        self._ceiling = min(ceiling, metric.largest_coordinate)
         self.in_range = self._is_in_range(extent, "points")
         self._engines: dict[str, Engine] = {}
         self._group_engines: dict[int, Engine] = {}
@@ -93,6 +95,8 @@ class Searcher(Engine):
         return self._answer(request, k, lambda engine, asked: engine.nearest(asked, k))
 
     def within(self, request: Request, sort: bool) -> Within:
+        if engine := self._final_engine(request, WITHIN):
+            return engine.within(request, sort)
         return self._answer(request, WITHIN, lambda engine, asked: engine.within(asked, sort))
 
     def count(self, request: Request) -> Ids:
@@ -155,8 +159,8 @@ class Searcher(Engine):
 
     def _final_engine(self, request: Request, kind: int) -> Engine | None:
         most, engine = self._final.get(kind, (0, None))
-        is_usual = most and request.mask is None and request.in_range
-        return engine if is_usual and 0 < request.queries.shape[0] <= most else None
+        is_covered = 0 < request.queries.shape[0] <= most
+        return engine if is_covered and request.mask is None and request.in_range else None
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:
         """One for a single call is not kept, since it may hold a copy of the points."""
@@ -248,13 +252,15 @@ class Searcher(Engine):
         self._probes[k] = Probe(probe(self.store, *arguments), is_estimate)
 
     def _is_in_range(self, extent: Extent, name: str) -> bool:
-        (floor, ceiling), (least, most) = self.metric.safe_range, extent
+        least, most = extent
+        if most <= self._ceiling:
+            return self._floor <= least
         if most > self.metric.largest_coordinate:
             raise ValueError(
                 f"{name} reach {most:g} in size, so with these feature_weights "
                 "distances could overflow float64"
             )
-        return floor <= least and most <= ceiling
+        return False
 
 
 def searcher_class(points: object, device: str) -> type[Searcher]:

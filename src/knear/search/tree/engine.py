@@ -18,7 +18,16 @@ from knear.kernels.tree.routing import Route, route_for
 from knear.metrics.lp import Lp
 from knear.search import costs
 from knear.search.brute.engine import BruteEngine
-from knear.search.compiled import FEW_PAIRS, NO_FILTERS, CollectorFor, CompiledEngine, batch_of
+from knear.search.compiled import (
+    FEW_PAIRS,
+    NO_EXCLUSIONS,
+    NO_GROUPS,
+    NO_MASK,
+    UNLIMITED,
+    CollectorFor,
+    CompiledEngine,
+    batch_of,
+)
 from knear.search.protocol import Nearest, Request, Within
 from knear.search.store import PointStore
 from knear.slicing import slabs, slices
@@ -48,9 +57,9 @@ class TreeEngine(CompiledEngine):
     def nearest(self, request: Request, k: int) -> Nearest:
         if len(request.queries) > 1 or k > LONE_NEIGHBOURS:
             return super().nearest(request, k)
-        found = np.empty((1, k)), np.empty((1, k), np.int64)
+        found = Nearest(np.empty((1, k)), np.empty((1, k), np.int64))
         self._search_lone(request, k, found, self.best)
-        return Nearest(*found)
+        return found
 
     def within(self, request: Request, sort: bool) -> Within:
         if len(request.queries) == 1:
@@ -68,18 +77,22 @@ class TreeEngine(CompiledEngine):
 
         `output` is its first fields, from which `collect` makes the whole.
         """
-        is_whole = request.mask is None and request.exclude is None and request.groups is None
-        is_plain = is_whole and request.radius is inf
-        batch = (request.queries, *NO_FILTERS) if is_plain else self._batch(request)
+        queries, radius, mask, exclude, _, _, _, groups = request
+        if mask is None and exclude is None and groups is None:
+            radii = UNLIMITED if radius is inf else np.array(radius, np.float64, ndmin=1)
+            batch = queries, radii, NO_MASK, NO_EXCLUSIONS, NO_GROUPS
+        else:
+            batch = self._batch(request)
+        spares = self._kept[k]
         try:  # a list pops atomically, so concurrent calls never share buffers
-            kept = self._kept[k].pop()
+            kept = spares.pop()
         except IndexError:
             collector, route = collect(*output), route_for(1)
             search = self._entry(self._batch(request), collector, route)
             kept = search, collector[len(output) :], route
         search, buffers, route = kept
         search(self.tree, self.metric, batch, output + buffers, route, 0)
-        self._kept[k].append(kept)
+        spares.append(kept)
 
     def keeps_order(self, request: Request) -> bool:
         return len(request.queries) <= self._most_in_order
