@@ -108,7 +108,7 @@ def join(
         frame = pd.DataFrame(random.normal(0, 15, (rows, 2)).round(5), columns=["lat", "lon"])
         save(shell, stem + suffix, frame.assign(name=named(stem, np.arange(rows))))
     tables = f"join left{suffix} right{suffix}"
-    ours = f"{tables} -o a{suffix} -k {k} " + ("--geo" if on == "geo" else f"--on {on}")
+    ours = f"{tables} -o a{suffix} -k {k} " + ("--geo" if on == "geo" else f"--no-geo --on {on}")
     ours += f" --within {within}" * (within < np.inf)
     times = contest(shell, ours, f"{tables} b{suffix} {on} {k} {within}")
     shell.agree("distance", suffix)

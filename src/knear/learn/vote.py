@@ -51,8 +51,12 @@ class Tally(NamedTuple):
 
     def _shares(self) -> Floats:
         votes = np.where(self.is_top, self.top, self.votes)
-        # Column by column: `sum` would round a lone query otherwise than one in a batch.
-        return np.asarray(votes / votes.cumsum(axis=0)[-1])
+        return np.divide(votes, over_classes(votes), out=votes)
+
+
+def over_classes(votes: Floats) -> Floats:
+    """Each query's total, class by class: `sum` would round a lone query unlike one in a batch."""
+    return reduce(np.add, votes)
 
 
 class Vote:

@@ -8,8 +8,11 @@ processor: costs.Processor | None = None  # known once the kernels' modules are 
 
 def expect_work(queries: int, points: int, dimensions: int) -> None:
     """Announce so many queries in all. Small work changes nothing, and so never compiles."""
-    if costs.numpy_seconds(queries, points, dimensions) > costs.SECONDS_TO_COMPILE:
+    global numpy_seconds
+    if (seconds := costs.numpy_seconds(queries, points, dimensions)) > costs.SECONDS_TO_COMPILE:
         compile_at_once()
+    elif seconds > 2 * costs.SECONDS_TO_LOAD:  # so cached kernels serve from the first search
+        numpy_seconds = max(numpy_seconds, costs.SECONDS_TO_LOAD)
 
 
 def compile_at_once() -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knear.arrays import Floats, Ids
-from knear.learn.vote import Tally, Vote
+from knear.learn.vote import Tally, Vote, over_classes
 from knear.tables.model.objectives import OBJECTIVES, Outcomes
 
 _SMOOTHINGS = 10 ** np.arange(-4, 0, 0.5)
@@ -29,7 +29,7 @@ class Calibration(NamedTuple):
         if not self.smoothing:
             return own
         shares = all_shares(tally)
-        total = ((shares + self.smoothing) ** self.power).cumsum(axis=0)[-1]
+        total = over_classes((shares + self.smoothing) ** self.power)
         total += (classes - len(shares)) * self.smoothing**self.power
         return np.asarray((own + self.smoothing) ** self.power / total)
 
@@ -61,7 +61,7 @@ def class_share(vote: Vote, codes: Ids) -> Floats:
 
 def all_shares(tally: Tally) -> Floats:
     """(some classes, queries), with every class that a query's neighbours have."""
-    return np.asarray(tally.votes / tally.votes.cumsum(axis=0)[-1])
+    return np.asarray(tally.votes / over_classes(tally.votes))
 
 
 def smoothed(own: Floats, shares: Floats, weights: Floats, classes: int) -> Calibration:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from knear.arrays import Floats, Ids
+from knear.slicing import CELLS_IN_CACHE, batches
 from knear.tables.io.base import BaseTable
 from knear.tables.model.fitted import TableModel
 from knear.tables.model.objectives import (
@@ -96,8 +97,13 @@ def evaluate(model: TableModel, table: BaseTable, track: Track = iter) -> dict[s
     if not len(known):
         raise ValueError(f"{table.title} has no row with a {name!r} to compare")
     detail = "probabilities" * (0 < predictor.classes * table.size <= _MOST_PROBABILITIES)
-    parts = [(each.predictions, each.details) for _, each in model.answers(table, detail, track)]
-    predictions, details = (np.concatenate(each)[known] for each in zip(*parts, strict=True))
+    predictions = np.empty(len(known), predictor.rows.data.targets.dtype)
+    details = np.empty((len(known), predictor.classes * bool(detail)), order="F")  # read by class
+    for rows, answers in model.answers(table, detail, track):
+        first, last = known.searchsorted([rows.start, rows.stop])
+        predictions[first:last] = answers.predictions[known[first:last] - rows.start]
+        for some in batches(last - first, CELLS_IN_CACHE // predictor.classes) if detail else ():
+            details[first:last][some] = answers.details[known[first:last][some] - rows.start]
     outcomes = Outcomes(truth[known].astype(predictions.dtype), predictions, np.ones(len(known)))
     scores = headline(predictor, USUAL[task], outcomes)
     result = {"task": task, "rows": len(known), scores["metric"]: scores["score"], **scores}

@@ -151,8 +151,9 @@ def roc_auc(truth: Ids, probabilities: Floats) -> float | None:
     """The mean over the classes, each against the rest. None if only one occurs."""
     areas = []
     for code, chances in enumerate(probabilities.T):
-        own, others = chances[truth == code], np.sort(chances[truth != code])
-        if len(own) and len(others):
-            beaten = others.searchsorted(own, "left") + others.searchsorted(own, "right")
-            areas.append(beaten.mean() / (2 * len(others)))
+        own, every = np.sort(chances[truth == code]), np.sort(chances)
+        if pairs := len(own) * (len(every) - len(own)):
+            # In half points: two for a lower chance and one for a tie. Own rows make len(own)².
+            points = sum(every.searchsorted(own, side).sum() for side in ("left", "right"))
+            areas.append((points - len(own) ** 2) / (2 * pairs))
     return float(np.mean(areas)) if areas else None

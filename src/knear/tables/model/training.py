@@ -149,7 +149,7 @@ def summarise(
     if min(np.count_nonzero(~held) for held in folds) < 2:
         raise ValueError("there are too few different rows to hold any out")
     date, later = _later_rows(rows)
-    # Each split has the rows to learn from, and those to check. The last one scored_parts none.
+    # Each split has the rows to learn from, and those to check. The last one checks none.
     splits = [(~held, held) for held in folds] + later + [(np.ones(rows.size, bool), None)]
     if pins.k is not None:  # the split with the fewest rows should be the one to refuse it
         require_k(min((rows.take(np.flatnonzero(seen)) for seen, _ in splits), key=most_k), pins)
