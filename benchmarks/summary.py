@@ -37,10 +37,11 @@ def suites(is_against_itself: bool = False) -> list[str]:
 
 def losses() -> list[str]:
     lines = ["| Suite | Work | knear | Fastest rival | Ratio |", "|---|---|--:|---|--:|"]
-    for (suite, _), rows in _races(False).items():
+    for (suite, table), rows in _races(False).items():
         lost = sorted((row for row in rows if ratio(row) < 1), key=ratio)
         lines += [
-            f"| `{suite}` | {' | '.join(list(row.values())[2:])} |" for row in lost[:MOST_LOSSES]
+            f"| `{suite}` | {table.split(',')[0]}: {' | '.join(list(row.values())[2:])} |"
+            for row in lost[:MOST_LOSSES]
         ]
         if more := lost[MOST_LOSSES:]:
             lines.append(f"| `{suite}` | {len(more)} more | | | from {more[0]['Ratio']} |")

@@ -22,7 +22,12 @@ figure = Figure((11, 3.8), layout="constrained")
 ax = figure.subplots()
 for model, (marker, colour) in MARKS.items():
     ax.scatter(
-        range(len(tables)), [lead(row, model) for row in tables], 30, colour, marker, label=model
+        range(len(tables)),
+        [lead(row, model) for row in tables],
+        30,
+        colour,
+        marker=marker,
+        label=model,
     )
 names = [row["Table"] for row in tables]
 ax.set_xticks(range(len(tables)), names, rotation=40, ha="right", rotation_mode="anchor", size=9)
@@ -33,5 +38,5 @@ title = (
 ax.set_title(title, loc="left", size=10)
 ax.axhline(0, color="black", linewidth=0.8)
 ax.spines[["top", "right"]].set_visible(False)
-ax.legend(frameon=False, reverse=True)
+ax.legend(loc="lower left", ncols=3, reverse=True)
 figure.savefig(FOLDER / "accuracy.png", dpi=130)
