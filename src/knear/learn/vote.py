@@ -56,7 +56,7 @@ class Tally(NamedTuple):
 
 def over_classes(votes: Floats) -> Floats:
     """Each query's total, class by class: `sum` would round a lone query unlike one in a batch."""
-    return reduce(np.add, votes)
+    return np.asarray(reduce(np.add, votes))
 
 
 class Vote:
