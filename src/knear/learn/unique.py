@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from knear.arrays import Flags, Floats, Ids, Points
 from knear.learn.neighbors import Entries, are_values, changes, totals
+from knear.slicing import CELLS_IN_CACHE, batches
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 Adder = Callable[[Floats | Ids | None], Floats]  # adds up sets of rows; None stands for ones
@@ -84,6 +85,8 @@ def _runs(tables: list[NDArray[np.unsignedinteger]]) -> tuple[Ids, Flags]:
     opens = changes(hashes.take(order))
     (alike,) = (~opens).nonzero()
     for words in tables:
-        clashes = words.take(order[alike], axis=0) != words.take(order[alike - 1], axis=0)
-        opens[alike[np.flatnonzero(clashes) // words.shape[1]]] = True
+        for part in batches(len(alike), 2 * CELLS_IN_CACHE // words.shape[1]):
+            some = alike[part]
+            clashes = words.take(order[some], axis=0) != words.take(order[some - 1], axis=0)
+            opens[some[np.flatnonzero(clashes) // words.shape[1]]] = True
     return order, opens

@@ -36,7 +36,8 @@ class Cosine(Metric, names={"cosine": ()}):
         for some in batches(len(rows), CELLS_IN_CACHE // max(1, rows.shape[1])):
             given, part = rows[some], units[some]
             # Dividing by the largest entry avoids overflow, and makes exact multiples identical.
-            largest = abs(given).max(axis=1, keepdims=True, initial=0)
+            sizes = np.abs(given, order="F" if rows.shape[1] < 16 else "K")  # quick for short rows
+            largest = sizes.max(axis=1, keepdims=True, initial=0)
             np.divide(given, np.where(largest > 0, largest, 1), dtype=np.float64, out=part)
             part /= np.sqrt(np.maximum(dot(part, part), 1))[:, None]
         return units
