@@ -5,6 +5,7 @@ import platform
 import pytest
 from llvmlite import binding
 
+from benchmarks.suites.avx2 import AVX2
 from tests.processes import run_python
 
 CONTRACT = """
@@ -19,10 +20,6 @@ for algorithm, dtype, columns, p, kinds in {cases}:
             contract.check(index, queries, oracle.minkowski(points, queries, p), kinds, (2, 70))
 print(dots.HAS_MANY_REGISTERS)
 """
-AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
-}
 
 
 def test_no_access_leaves_its_array():

@@ -52,7 +52,12 @@ class OutlierFactor(Samples):
             rows, no_targets, ties="share" if unique else "first", unique=unique, **options
         )
         self.k, points = k, rows if unique is None else rows[unique.entries.rows]
-        self._found = found = self._search(points, np.arange(self.index.size))
+        found = self._search(points, np.arange(self.index.size))
+        # `feature_shares` needs these, but not the votes, which can be many times larger.
+        self._neighbors, self._bounds = found.ids[:, :-1], found.distances[:, -2].copy()
+        self._is_uneven = np.zeros(self.index.size, bool)
+        for uneven, _ in found.listed:
+            self._is_uneven[uneven] = True
         self._radii = self._radii_of(found, points)
         reachability = self._reachability(found)
         self._densities = 1 / reachability
@@ -73,7 +78,7 @@ class OutlierFactor(Samples):
             raise ValueError(f"columns have no shares under metric {self.settings.metric!r}")
         own = (np.arange(self.size) if self.unique is None else self.unique.of_row).take(rows)  # type: ignore[arg-type]
         shares = np.empty((len(own), self.index.dimensions))
-        is_uneven = np.isin(own, np.concatenate([own[:0], *(x for x, _ in self._found.listed)]))
+        is_uneven = self._is_uneven[own]
         step = CELLS_PER_BLOCK // (self.k * self.index.dimensions)
         for is_chosen, of in (~is_uneven, self._even_shares), (is_uneven, self._listed_shares):
             chosen = np.flatnonzero(is_chosen)
@@ -82,12 +87,12 @@ class OutlierFactor(Samples):
         return shares
 
     def _even_shares(self, points: Points, own: Ids) -> Floats:
-        neighbors = self.index.take(self._found.ids[own, :-1].ravel())
+        neighbors = self.index.take(self._neighbors[own].ravel())
         each = feature_shares(self.settings, neighbors, points.repeat(self.k, axis=0))
         return np.asarray(each.reshape(len(own), self.k, -1).mean(axis=1))
 
     def _listed_shares(self, points: Points, own: Ids) -> Floats:
-        vote = self._listed(points, own, self._found.distances[own, -2])
+        vote = self._listed(points, own, self._bounds[own])
         found = vote.neighbors
         each = feature_shares(self.settings, self.index.take(found.rows), points[found.owners])
         return totals(found.owners, each * vote.shares()[:, None])

@@ -80,12 +80,8 @@ class AllPairsEngine(CompiledEngine):
         for first in range(0, count, block):
             reduced = buffer[: count - first]
             yield from self._measure(prepared[first : first + block], reduced)
-            given = (
-                ReducedRows(reduced, width, self.size, self.largest_reduced),
-                self.metric,
-                batch,
-                first,
-            )
+            measured = ReducedRows(reduced, width, self.size, self.largest_reduced)
+            given = measured, self.metric, batch, first
             yield collect_all.run((self.kind, type(collector)), *given, collector, rows)
 
 

@@ -106,13 +106,14 @@ def by_feature(features: Sequence[Feature], values: Floats) -> Iterator[tuple[Fe
 
 def gaps(features: Sequence[Feature], values: Floats) -> Flags:
     """For each row and feature. A tick's empty cells are answers, and so are no gaps."""
-    firsts = values.take([own.start for own in slices(features)], axis=1)
-    return np.isnan(firsts) & [not each.is_tick for each in features]
+    is_missing = np.isnan(values).take([own.start for own in slices(features)], axis=1)
+    return is_missing & [not each.is_tick for each in features]
 
 
 def count_missing(features: Sequence[Feature], values: Floats) -> Codes:
     """The `gaps` of each feature."""
-    return count_by_feature(features, np.isnan(values)) * [not each.is_tick for each in features]
+    cells = np.flatnonzero(gaps(features, values))
+    return np.bincount(cells % len(features), minlength=len(features))
 
 
 def encode(features: Sequence[Feature], values: Floats) -> Floats:
