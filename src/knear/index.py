@@ -470,11 +470,13 @@ class Index:
                 raise ValueError("exclude needs queries: without them each point excludes itself")
             if groups is not None:
                 raise ValueError("groups needs queries: without them each point has its own group")
-            queries, own = searcher.store.as_given(), np.arange(self.size)
+            own = np.arange(self.size)
             numbers = searcher.store.groups.numbers if searcher.store.groups else None
         try:
             ordered = frames.by_name(queries, self._names, "queries") if self._names else queries
-            rows, in_range, device = searcher.checked(ordered)
+            rows, in_range, device = (
+                searcher.checked(ordered) if own is None else searcher.own_queries()
+            )
         except ValueError as error:
             raise frames.with_name(error, self._names or frames.names_of(queries)) from None
         count, signed = rows.shape[0], searcher.metric.is_signed

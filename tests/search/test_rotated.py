@@ -5,7 +5,7 @@ import pytest
 
 from knear import Index
 from knear.search import compile_policy, costs
-from knear.search.protocol import Request
+from knear.search.protocol import Request, StoredPoints
 from knear.search.scan import axes, rotated
 from knear.search.scan.engine import ScanEngine
 from knear.search.scan.frames import Frame
@@ -75,7 +75,9 @@ def test_a_self_query_filters_each_pair_once_and_closely(monkeypatch):
     engine = ScanEngine(FALLING, Index(FALLING)._searcher.metric.columnwise, 1, may_rotate=True)
     monkeypatch.delattr(rotated.RotatedPoints, "fill")
     expected = oracle.nearest(oracle.minkowski(FALLING, FALLING), 5)
-    assert_same(engine.nearest(Request(FALLING), 5), expected)
+    assert_same(
+        engine.nearest(Request(StoredPoints(FALLING.shape, FALLING.__getitem__)), 5), expected
+    )
 
 
 def test_the_rotation_keeps_within_its_stated_error():

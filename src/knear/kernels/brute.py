@@ -22,7 +22,7 @@ from knear.kernels.simd.vector import (
     store,
 )
 from knear.kernels.tree.arrays import LEAF
-from knear.kernels.tree.traversal import Batch, unmasked
+from knear.kernels.tree.queries import Batch, unmasked
 from knear.metrics.lp import Lp
 
 STRIP = 64  # columns that are transposed at a time, to stay in the nearest cache

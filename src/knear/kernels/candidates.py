@@ -4,10 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knear.arrays import aligned
 from knear.kernels.simd.jit import inline, subroutine
 from knear.kernels.simd.lowering import bit_length, popcount
 from knear.kernels.simd.pack import pack
-from knear.kernels.simd.sorting import sample, sort, tally
+from knear.kernels.simd.sorting import (
+    LAST_WORD,
+    following,
+    just_above,
+    ordered_words,
+    sample,
+    sort,
+    tally,
+)
 from knear.kernels.simd.span import Span
 from knear.kernels.simd.vector import (
     LANES,
@@ -32,13 +41,15 @@ class CandidateBuffer(NamedTuple):
     ids: Span
     distances: Span  # set by `rank`
     order: Span  # set by `rank`: the slots, best first
+    words: Span  # a buffer for `cutoff_for`
     id_bits: int
 
 
 def candidate_buffer(candidates: int, size: int) -> CandidateBuffer:
-    slots = candidates + 2 * LEAF  # whole vectors are written
-    ids, order = np.empty(slots, np.int32), np.empty(slots, np.int64)
-    return CandidateBuffer(np.empty(slots), ids, np.empty(slots), order, size.bit_length())
+    slots = candidates + 2 * LEAF + LANES - 1 & -LANES  # whole vectors are written
+    rows = aligned((4, slots), np.int64)
+    floats, words = rows.view(np.float64), rows.view(np.int32)
+    return CandidateBuffer(floats[0], words[1], floats[2], rows[3], words[3], size.bit_length())
 
 
 @inline
@@ -52,9 +63,12 @@ def append(
 
 @inline
 def cutoff_for(candidates: CandidateBuffer, held: int, k: int) -> float:
-    """What at least k candidates do not exceed: the least such in a sample, or infinity."""
-    pivots = sample(candidates.reduced, held)
-    return smallest(where(tally(candidates.reduced, held, pivots) >= k, pivots, np.inf))
+    """What at least k candidates do not exceed: about the least such in a sample, or infinity."""
+    words = candidates.words
+    for at in range(0, held, LANES):
+        store(words, at, ordered_words(load(candidates.reduced, at, LANES)))
+    pivots = sample(words, held)
+    return just_above(smallest(where(tally(words, held, pivots) >= k, pivots, LAST_WORD)))
 
 
 @inline
@@ -88,7 +102,7 @@ def rank(candidates: CandidateBuffer, norm: Norm, held: int, by_distance: bool) 
     sort(order, (held + LANES - 1) & -LANES)
     close = 0
     for at in range(0, held, LANES):
-        keys, next_keys = load(order, at, LANES), load(order, at + 1, LANES)
+        keys, next_keys = load(order, at, LANES), following(order, at)
         is_close = (keys & leading) == (next_keys & leading)
         close |= bits(is_close & (lane_numbers(LANES) < held - 1 - at))
         store(order, at, keys & ((1 << slot_bits) - 1))

@@ -1,12 +1,14 @@
 """What to do with the points that a search meets.
 
 A search calls `take` with each leaf's reduced distances, and `report` once. Between those it
-carries a `Bound`, which says how far it may still look. The rest are hints. `expect` names a row
-that comes soon, and `begin` takes a first bound from a leaf's worth of distances, none negative.
-The tree shows the home leaf twice: to `preview` ahead of the query's turn, when only the bound may
-change, and then to `resume`. Only if a collector `shrinks` its bound are boxes tried nearest first.
-One that `counts_boxes` is told how many points lie in boxes wholly within the bound, and is not
-shown them.
+carries a `Bound`, which says how far it may still look. A leaf's ids ascend, or `Top1` will not do.
+
+The rest are hints. `expect` names a row that comes soon. `begin` takes a first bound from the
+distances of a leaf's worth of different points, none negative. The tree shows the home leaf twice:
+to `preview` ahead of the query's turn, when only the bound may change, and then to `resume`. Only
+if a collector `shrinks` its bound are boxes tried nearest first. One that `counts_boxes` is told
+how many points lie in boxes wholly within the bound, and is not shown them. One that `pairs_up` is
+shown only the points after the excluded one. The tree's search returns once it `is_full`.
 """
 
 from collections import namedtuple
@@ -27,14 +29,14 @@ from knear.kernels.simd.lowering import lowest_bit, popcount
 from knear.kernels.simd.sorting import just_above_kth
 from knear.kernels.simd.span import Span, after, prefetch
 from knear.kernels.simd.vector import (
-    LANES,
     Vector,
     bits,
-    only,
     smallest,
 )
-from knear.kernels.tree.arrays import SPARE_ID
+from knear.kernels.tree.arrays import LEAF
 from knear.metrics.lp import Norm
+
+_NEARLY_ZERO = 1e-300  # above the bound that `begin` takes from k zeros
 
 
 class Collector:
@@ -46,6 +48,12 @@ class Collector:
     def counts_boxes(self) -> bool:
         return False
 
+    def pairs_up(self) -> bool:
+        return False
+
+    def is_full(self) -> bool:
+        return False
+
     def expect(self, row: int) -> None:
         pass
 
@@ -53,7 +61,7 @@ class Collector:
         return bound
 
     def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
-        return self.begin(bound, reduced)
+        return bound
 
     def resume(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return self.take(norm, bound, reduced, ids)
@@ -90,14 +98,12 @@ class Top1(Collector, namedtuple("Top1", "distances indices spread")):
         least = smallest(reduced)
         cutoff = min(bound.cutoff, least * self.spread)
         tie, last_id = bound.tie, bound.last_id
-        chosen = bits(reduced <= cutoff)
-        rivals = popcount(chosen) + (least * self.spread >= tie)  # the point held may be one
-        if (chosen == 0) | (rivals == 1):  # selects rather than branches, as either is common
-            winner = ids[lowest_bit(chosen | 1 << (len(ids) - 1))]
-            return Bound(cutoff, least if chosen else tie, winner if chosen else last_id, 0, 0)
-        if (chosen == bits(reduced == least)) & ((least == tie) | (least * self.spread < tie)):
-            first = int(np.int64(smallest(only(chosen, ids, SPARE_ID))))  # of exact ties
-            return Bound(cutoff, least, min(first, last_id) if least == tie else first, 0, 0)
+        chosen, lowest = bits(reduced <= cutoff), bits(reduced == least)
+        is_close = (least < tie) & (least * self.spread >= tie) | (least > tie) & (least <= cutoff)
+        if (chosen & ~lowest == 0) & ~is_close:  # any ties are exact
+            first = ids[lowest_bit(lowest)]
+            wins = (least <= cutoff) & ((least < tie) | (first < last_id))
+            return Bound(cutoff, least if wins else tie, first if wins else last_id, 0, 0)
         while chosen:
             lane = lowest_bit(chosen)
             distance, best = norm.finish(reduced[lane]), norm.finish(tie)
@@ -117,18 +123,30 @@ class TopK(Collector, namedtuple("TopK", "distances indices spread k slack candi
         return True
 
     def expect(self, row: int) -> None:
-        for at in range(0, min(self.k + 7, 32), 8):
+        for at in range(0, min(self.k + 7, 128), 8):
             prefetch(self.distances, row * self.k + at)
             prefetch(self.indices, row * self.k + at)
 
     def begin(self, bound: Bound, reduced: Vector) -> Bound:
-        if self.k > LANES:
+        if self.k > LEAF:
             return bound
         cutoff = min(bound.cutoff, just_above_kth(reduced, self.k) * self.spread)
         return Bound(cutoff, bound.tie, bound.last_id, 0, self.slack if cutoff < FARTHEST else 0)
 
+    def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
+        """A leaf with k copies of the query rules out all copies of higher ids."""
+        copies = bits(reduced == 0.0) if bound.cutoff < _NEARLY_ZERO else 0
+        if popcount(copies) < self.k:
+            return bound
+        for _ in range(self.k - 1):
+            copies &= copies - 1
+        return Bound(bound.cutoff, 0.0, ids[lowest_bit(copies)] + 1, 0, bound.limit)
+
     def take(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
-        held = append(self.candidates, bound.held, reduced, ids, admitted(bound, reduced, ids))
+        chosen = bits(reduced <= bound.cutoff)
+        if bound.tie < np.inf:  # seldom, and the test of ids is as costly again
+            chosen = admitted(bound, reduced, ids)
+        held = append(self.candidates, bound.held, reduced, ids, chosen)
         bound = Bound(bound.cutoff, bound.tie, bound.last_id, held, bound.limit)
         if held >= self.k + bound.limit:
             return _tightened(self, norm, bound)
@@ -171,6 +189,11 @@ class Ball(Collector, namedtuple("Ball", "offsets by_distance indices distances 
     If rows are reported in order, no count is needed: each moves the next offset to its own end.
     The candidates' buffer holds `most`, and a ball of more is cut short.
     """
+
+    def expect(self, row: int) -> None:
+        for at in 0, 8:
+            prefetch(self.distances, self.offsets[row] + at)
+            prefetch(self.indices, self.offsets[row] + at)
 
     def take(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         held = append(self.candidates, bound.held, reduced, ids, bits(reduced <= bound.cutoff))

@@ -11,7 +11,7 @@ from knear.kernels.candidates import candidate_buffer
 from knear.kernels.collectors import Ball, Collector, Count, Top1, TopK, spread_of
 from knear.kernels.magnitudes import use_for_checks
 from knear.kernels.simd import dots
-from knear.kernels.tree.traversal import Batch
+from knear.kernels.tree.queries import Batch
 from knear.metrics.lp import Euclidean, Lp
 from knear.search import compile_policy, costs
 from knear.search.ordering import offsets_of
@@ -39,6 +39,8 @@ def batch_of(request: Request, excluded: Ids | None = None) -> Batch:
 
 
 class CompiledEngine(Engine):
+    ids_ascend = True  # in each vector of points that a collector is shown
+
     def __init__(self, size: int, dimensions: int, dtype: np.dtype[Any], metric: Lp) -> None:
         use_for_checks()
         norm, weights, boxsize = metric
@@ -66,7 +68,7 @@ class CompiledEngine(Engine):
     def best(self, distances: Floats, indices: Ids) -> Top1 | TopK:
         """The collector that fills these (queries, k) arrays."""
         k, spread = distances.shape[1], spread_of(self.metric.norm)
-        if k == 1:
+        if k == 1 and self.ids_ascend:
             return Top1(distances, indices, spread)
         # Where leaves are many and costly, a tight bound repays more tightenings.
         slack = max(20, k * 3 // 4) if self.dimensions <= costs.ALWAYS_PRUNES else max(6, k // 3)
@@ -95,6 +97,7 @@ class CompiledEngine(Engine):
                 return Within(offsets, found.indices[:held].copy(), found.distances[:held].copy())
         offsets = offsets_of(counts := self.count(request))
         lister = self.lister_for(request, hits := offsets.item(-1), sort)
+        request = request if lister is self else request.fetched()
         return lister._listed(request, sort, offsets, hits, int(counts.max()))
 
     def lister_for(self, request: Request, hits: int, sort: bool) -> "CompiledEngine":

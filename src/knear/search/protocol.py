@@ -1,20 +1,35 @@
 """What is asked of every engine, and how it answers."""
 
+from collections.abc import Callable
 from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from knear.arrays import Flags, Floats, Ids
+from knear.arrays import Flags, Floats, Ids, Points
 from knear.slicing import runs
 
 _NEIGHBOURS_AT_ONCE = 1 << 18
 
 
+class StoredPoints:
+    """The index's own points as the queries, in id order. Only rows that are asked for are made."""
+
+    def __init__(self, shape: tuple[int, int], fetch: Callable[[Any], Points]) -> None:
+        """`fetch` takes ids, a slice, or None for all."""
+        self.shape, self._fetch = shape, fetch
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Ids | None) -> Floats:
+        return np.ascontiguousarray(self._fetch(rows), np.float64)
+
+
 class Request(NamedTuple):
     """Checked queries, and which points may answer them. Every array is C-contiguous."""
 
-    queries: Any  # (m, d) float64: an array, a CSR array for sparse points, or a tensor on a GPU
+    queries: Any  # (m, d) float64: an array, CSR for sparse points, a GPU's tensor, StoredPoints
     radius: float | Floats = inf  # inclusive; one for all queries, or (m,)
     mask: Flags | None = None  # (n,); True marks an eligible point
     exclude: Ids | None = None  # (m,); an id that no point has leaves nothing out
@@ -23,12 +38,19 @@ class Request(NamedTuple):
     device: Any = None  # the GPU that is to get the answer, if any
     groups: Ids | None = None  # (m,); each query's, exactly if the points are in groups
 
-    def take(self, rows: slice | Ids) -> "Request":
-        queries, radius, mask, exclude, *rest, groups = self
+    def take(self, rows: slice | Ids, queries: Floats | None = None) -> "Request":
+        """Just these rows. Their `queries` may be given."""
+        _, radius, mask, exclude, *rest, groups = self
+        queries = self.queries[rows] if queries is None else queries
         radius = radius[rows] if isinstance(radius, np.ndarray) else radius
         exclude = None if exclude is None else exclude[rows]
         groups = None if groups is None else groups[rows]
-        return Request._make([queries[rows], radius, mask, exclude, *rest, groups])
+        return Request._make([queries, radius, mask, exclude, *rest, groups])
+
+    def fetched(self) -> "Request":
+        """With an array in place of `StoredPoints`."""
+        is_stored = type(self.queries) is StoredPoints
+        return self._replace(queries=self.queries[None]) if is_stored else self
 
 
 class Nearest(NamedTuple):
@@ -48,6 +70,8 @@ class Within(NamedTuple):
 
 class Engine:
     """One way to search. The planner sends it only the kinds of request that it implements."""
+
+    takes_stored = False  # whether the queries may be `StoredPoints`
 
     def nearest(self, request: Request, k: int) -> Nearest:
         raise NotImplementedError

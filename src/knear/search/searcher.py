@@ -19,7 +19,7 @@ from knear.search.brute.numpy_engine import numpy_engine
 from knear.search.exclusions import ExcludingEngine
 from knear.search.groups import Groups, GroupsEngine
 from knear.search.planner import NO_KERNELS, Facts, Probe, SearchPlan, plan
-from knear.search.protocol import Engine, Nearest, Request, Within
+from knear.search.protocol import Engine, Nearest, Request, StoredPoints, Within
 from knear.search.proxy import ProxyEngine, embedded_points
 from knear.search.store import PointStore
 from knear.search.subset import SubsetEngine
@@ -37,6 +37,7 @@ class Searcher(Engine):
         self._floor, ceiling = metric.safe_range
         self._ceiling = min(ceiling, metric.largest_coordinate)
         self.in_range = self._is_in_range(extent, "points")
+        self._may_rotate = metric.can_rotate and costs.may_rotate(store.size, store.dimensions)
         self._engines: dict[str, Engine] = {}
         self._group_engines: dict[int, Engine] = {}
         self._probes: dict[int, Probe] = {}
@@ -84,9 +85,16 @@ class Searcher(Engine):
 
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
+        if self._may_rotate and self.store.equals(queries):  # that scan halves their work
+            return self.own_queries()
         rows = checks.query_table(queries, self.store.dimensions)
         checked, extent = self.metric.checked(rows, "queries")
         return checked, self._is_in_range(extent, "queries") and self.in_range, None
+
+    def own_queries(self) -> tuple[Any, bool, object]:
+        """What `checked` gives, for the stored points."""
+        shape = self.store.size, self.store.dimensions
+        return StoredPoints(shape, self.store.points), self.in_range, None
 
     def nearest(self, request: Request, k: int) -> Nearest:
         if engine := self._final_engine(request, k):
@@ -147,7 +155,8 @@ class Searcher(Engine):
         try:
             with compiling(chosen.may_compile):
                 self._missed_savings += chosen.missed_savings
-                answer = ask(engine := self._engine(chosen, request), request)
+                engine = self._engine(chosen, request)
+                answer = ask(engine, request if engine.takes_stored else request.fetched())
         except NotCompiledError:
             if chosen.may_compile:
                 raise
@@ -159,7 +168,8 @@ class Searcher(Engine):
 
     def _final_engine(self, request: Request, kind: int) -> Engine | None:
         most, engine = self._final.get(kind, (0, None))
-        is_covered = 0 < request.queries.shape[0] <= most
+        queries = request.queries
+        is_covered = 0 < queries.shape[0] <= most and type(queries) is not StoredPoints
         return engine if is_covered and request.mask is None and request.in_range else None
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:

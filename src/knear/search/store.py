@@ -12,6 +12,7 @@ from knear import checks
 from knear.arrays import Ids, Points
 from knear.metrics.lp import Lp
 from knear.search.groups import Groups
+from knear.slicing import CELLS_IN_CACHE, batches
 
 if TYPE_CHECKING:
     from knear.kernels.tree.arrays import TreeArrays
@@ -65,11 +66,22 @@ class PointStore:
     def points(self, ids: Ids | None = None) -> Points:
         if (rows := self._rows) is not None:
             return rows if ids is None else rows[ids]
-        leaves = self._leaves()
         if ids is None:
-            return leaves.transpose(0, 2, 1).reshape(-1, self.dimensions).take(self.positions, 0)
+            return self.in_leaves(slice(None)).take(self.positions, 0)
+        leaves = self._leaves()
         leaf, lane = np.divmod(self.positions[ids], leaves.shape[2])
         return leaves[leaf, :, lane]
+
+    def in_leaves(self, leaves: slice) -> Points:
+        """The points of these leaves of the tree, by position. Copies may fill the last leaf."""
+        return self._leaves()[leaves].transpose(0, 2, 1).reshape(-1, self.dimensions)
+
+    def equals(self, rows: object) -> bool:
+        """Whether these are the very points. It gives up on those in a tree."""
+        if (own := self._rows) is None or type(rows) is not np.ndarray or rows.shape != own.shape:
+            return False
+        parts = batches(self.size, CELLS_IN_CACHE // self.dimensions)
+        return rows.dtype == own.dtype and all((rows[at] == own[at]).all() for at in parts)
 
     def as_given(self, ids: Ids | None = None) -> Points:
         """`points`, on the device where the caller had them."""

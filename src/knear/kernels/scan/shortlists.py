@@ -25,7 +25,7 @@ from knear.kernels.simd.vector import (
     where,
 )
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
-from knear.kernels.tree.traversal import Batch, unmasked
+from knear.kernels.tree.queries import Batch, unmasked
 from knear.metrics.lp import Lp
 
 OVERFLOWED = -1  # in `Shortlists.held`

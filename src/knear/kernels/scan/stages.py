@@ -30,7 +30,7 @@ from knear.kernels.simd.vector import (
     vector_buffer,
 )
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
-from knear.kernels.tree.traversal import Batch
+from knear.kernels.tree.queries import Batch
 
 # Of the two squared lengths. A squared distance takes under 50 roundings of 2**-24 of their sum.
 MARGIN = 4 * ROUNDING

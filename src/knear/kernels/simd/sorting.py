@@ -24,10 +24,11 @@ from knear.kernels.simd.vector import (
     splat,
     store,
     suffix,
+    where,
 )
 
-_LEAST_NORMAL = 1 << 20  # as a leading word
-_INFINITY = int(np.float64(np.inf).view(np.int64))
+LAST_WORD = 2**31 - 1
+_LEAST_NORMAL, _INFINITY = 1 << 20, 0x7FF << 20  # as leading words
 
 
 def _extreme(emit: Emitter, name: str, left: Any, right: Any) -> Any:
@@ -63,6 +64,17 @@ def _mirrored(emit: Emitter, vector: Any) -> Any:
     return shuffled(emit, vector, reversed(range(LANES)))
 
 
+@primitive(like_first, VectorType, VectorType)
+def _shifted(emit: Emitter, vector: Any, after: Any) -> Any:
+    return shuffled(emit, vector, range(1, LANES + 1), after)
+
+
+@inline
+def following(span: Span, at: int) -> Vector:
+    """`load` at `at + 1`, which would stall on vectors that were just stored."""
+    return _shifted(load(span, at, LANES), load(span, at + LANES, LANES))
+
+
 @primitive(lambda _, __: VectorType(types.int32, LANES), VectorType, types.IntegerLiteral)
 def leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
     """The upper halves of LANES float64 lanes, which keep the order of non-negative values."""
@@ -73,14 +85,25 @@ def leading_words(emit: Emitter, floats: Any, _first: Any) -> Any:
 
 @inline
 def just_above_kth(reduced: Vector, k: int) -> float:
-    """A little more than the k-th least of two vectors' worth of values, for k up to LANES."""
-    first, second = (
-        sort_lanes(leading_words(reduced, 0)),
-        sort_lanes(leading_words(reduced, LANES)),
-    )
-    least = _sort_bitonic_lanes(np.minimum(first, _mirrored(second)))
-    word = max(least[k - 1] + 1, _LEAST_NORMAL)  # a subnormal bound would be slow
-    return float(reinterpret(min(word << 32, _INFINITY), np.float64))
+    """A little more than the k-th least of two vectors' worth of values, none negative."""
+    first = sort_lanes(leading_words(reduced, 0))
+    second = _mirrored(sort_lanes(leading_words(reduced, LANES)))
+    half = np.minimum(first, second) if k <= LANES else np.maximum(first, second)
+    return just_above(_sort_bitonic_lanes(half)[k - 1 & LANES - 1])
+
+
+@inline
+def ordered_words(values: Vector) -> Vector:
+    """`leading_words`, turned so that negative values keep their order too."""
+    words = leading_words(values, 0)
+    return words ^ (words >> 31 & LAST_WORD)
+
+
+@inline
+def just_above(word: int) -> float:
+    """At least every value with this ordered word, and no subnormal, which would be slow."""
+    above = min(max(word + 1, _LEAST_NORMAL), _INFINITY) << 32
+    return float(reinterpret(above if word >= 0 else (word ^ LAST_WORD) << 32, np.float64))
 
 
 @inline
@@ -103,7 +126,7 @@ def sort(keys: Span, count: int) -> None:
 def ascend(keys: Span, count: int) -> bool:
     """Whether `keys[:count]` are in order. Reads up to a vector beyond them."""
     for at in range(0, count, LANES):
-        falls = load(keys, at, LANES) > load(keys, at + 1, LANES)
+        falls = load(keys, at, LANES) > following(keys, at)
         if bits(falls & (lane_numbers(LANES) < count - 1 - at)):
             return False
     return True
@@ -134,22 +157,16 @@ def _merge_runs(keys: Span, count: int) -> None:
 
 
 @inline
-def tally(values: Span, count: int, pivots: Vector) -> Vector:
-    """For each pivot, how many of `values[:count]` do not exceed it. Overwrites a vector beyond."""
-    store(values, count, splat(np.inf, LANES))
-    counts = splat(count + 3 & -4, LANES)
-    for at in range(0, count, 4):  # in fours, since each addition to `counts` waits for the last
-        first = _sign(pivots - values[at]) + _sign(pivots - values[at + 1])
-        counts = counts + (
-            first + (_sign(pivots - values[at + 2]) + _sign(pivots - values[at + 3]))
-        )
-    return counts
-
-
-@inline
-def _sign(values: Vector) -> Vector:
-    """-1 where they are negative, and else 0."""
-    return reinterpret(values, np.int64) >> 63
+def tally(words: Span, count: int, pivots: Vector) -> Vector:
+    """For each pivot, how many of `words[:count]` do not exceed it. Overwrites a vector beyond."""
+    store(words, count, splat(np.int32(LAST_WORD), LANES))
+    even = odd = splat(np.int32(0), LANES)  # in turns, since each addition waits for the last
+    for at in range(0, count, 4):
+        even = where(pivots >= words[at], even + 1, even)
+        odd = where(pivots >= words[at + 1], odd + 1, odd)
+        even = where(pivots >= words[at + 2], even + 1, even)
+        odd = where(pivots >= words[at + 3], odd + 1, odd)
+    return even + odd
 
 
 @subroutine

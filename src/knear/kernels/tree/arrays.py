@@ -27,10 +27,10 @@ class TreeArrays(NamedTuple):
     dimensions: int
     stride: int  # from one leaf to the next
     leaves: Span  # each (dimensions, LEAF); the last leaf is filled up with copies
-    ids: Span  # (leaves, LEAF) int32; SPARE_ID for a copy
+    ids: Span  # (leaves, LEAF) int32, ascending within a leaf's group; SPARE_ID for a copy
     splits: Span  # the binary tree in heap order; a query above the split goes right
     axes: Span
-    boxes: Span  # (nodes, dimensions, 2, FAN): low sides, then high sides
+    boxes: Span  # (nodes, dimensions, 2, FAN) float64: low sides, then high sides
     first_ids: Span  # (nodes, FAN): the smallest id in each box
     level_starts: Span  # the number of each level's first node
     group_starts: Span  # each group's first position, and then `size`
@@ -52,19 +52,25 @@ class TreeArrays(NamedTuple):
             total = metric.norm.combine(total, term)
         return total
 
-    def to_boxes(self, metric: lp.Lp, query: Span, node: int, upper: bool) -> Vector:
+    def to_boxes(
+        self, metric: lp.Lp, query: Span, corner: Span | None, node: int, upper: bool
+    ) -> Vector:
         """Lower (or upper) bounds on the reduced distances of the points in each of a node's boxes.
 
         Rounding is monotone, so a gap combined just as a difference is gives an exact bound.
+        With a `corner`, it is for all queries from `query` up to that, but for the `term_error`.
         """
         margin = 1 + metric.norm.term_error() * (2 * upper - 1)
         total = splat(-0.0, FAN)
         for column in range(self.dimensions):
             at = (node * self.dimensions + column) * 2 * FAN
-            low = convert(load(self.boxes, at, FAN), np.float64)
-            high = convert(load(self.boxes, at + FAN, FAN), np.float64)
-            near = abs(np.minimum(np.maximum(low, query[column]), high) - query[column])
-            far = np.maximum(high - query[column], query[column] - low)
+            low, high = load(self.boxes, at, FAN), load(self.boxes, at + FAN, FAN)
+            side, least = np.minimum(np.maximum(low, query[column]), high), query[column]
+            if corner is None:
+                near, far = abs(side - least), np.maximum(high - least, least - low)
+            else:
+                near = abs(side - np.minimum(np.maximum(side, least), corner[column]))
+                far = np.maximum(high - least, corner[column] - low)
             if upper:
                 near, far = far, near
             term = metric.column_term(near, far, column)

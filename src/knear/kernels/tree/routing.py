@@ -10,18 +10,26 @@ from knear.kernels.simd.span import Span, on_stack
 from knear.kernels.tree.arrays import LEAF_BITS, TreeArrays
 
 BLOCK = 8
+_NONE = np.empty(0, np.int32)
 
 
 class Route(NamedTuple):
     homes: Span  # by row
     rows: Span  # in the order to search them
-    starts: Span  # a buffer for the counting sort
+    starts: Span  # a buffer for the counting sort; empty if the route is planned already
+    answers: Span  # the collector's row for each row; empty if they are the same
 
 
 def route_for(queries: int, in_order: bool = False) -> Route:
     """`in_order` leaves the sort one bucket, so that the queries keep their order."""
     buffer = np.empty(2 * queries + (1 if in_order else queries) + 1, np.int32)
-    return Route(buffer[:queries], buffer[queries : 2 * queries], buffer[2 * queries :])
+    return Route(buffer[:queries], buffer[queries : 2 * queries], buffer[2 * queries :], _NONE)
+
+
+def own_route(start: int, ids: Span) -> Route:
+    """For the tree's own points with these ids, which lie from position `start` on."""
+    rows = np.arange(len(ids), dtype=np.int32)
+    return Route(rows + start >> LEAF_BITS, rows, _NONE, ids)
 
 
 @inline

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.arrays import Flags, Points
+from knear.arrays import Flags, Points, aligned
 from knear.kernels.blocks import BLOCK, FORMS, Bits, Form, measure_blocks
 from knear.kernels.simd.jit import Fixed
 from knear.metrics.library import packed_bits
 from knear.metrics.lp import Lp, Norm
 from knear.metrics.power import Lanes
 from knear.search.brute.engine import AS_MEASURED, AllPairsEngine
-from knear.search.tree.building import aligned
 from knear.slicing import CELLS_IN_CACHE, batches
 
 LARGEST_CODED = 2**23  # whole numbers up to twice this size are exact in float32

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import threads
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Floats, Ids, Points, aligned
 from knear.kernels.brute import ReducedRows, collect_all, reduce_all
 from knear.kernels.collectors import Collector
 from knear.kernels.simd.vector import LANES
@@ -15,7 +15,6 @@ from knear.metrics.lp import Lp, norm_for
 from knear.search import costs
 from knear.search.compiled import CollectorFor, CompiledEngine, batch_of
 from knear.search.protocol import Request
-from knear.search.tree.building import aligned
 from knear.slicing import slabs
 
 BYTES_IN_CACHE = 1 << 19  # of distances

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from knear.arrays import Csr, Floats, Ids, Points
+from knear.arrays import Csr, Floats, Ids, Points, aligned
 from knear.kernels.blocks import BLOCK
 from knear.kernels.simd.jit import variant_of
 from knear.kernels.sparse import (
@@ -27,7 +27,6 @@ from knear.metrics.lp import Euclidean, Lp
 from knear.metrics.rescaled import Rescaled
 from knear.search.brute.engine import AS_MEASURED, AllPairsEngine
 from knear.search.protocol import Engine, Nearest, Request, Within
-from knear.search.tree.building import aligned
 from knear.slicing import runs
 
 _CELLS = 1 << 19

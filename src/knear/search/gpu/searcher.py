@@ -57,6 +57,9 @@ class GpuSearcher(Searcher):
             return found[0], self._is_in_range(found[1], "queries") and self.in_range, rows.device
         return *super().checked(cuda.downloaded(rows))[:2], rows.device
 
+    def own_queries(self) -> tuple[Any, bool, object]:
+        return self.checked(self.store.as_given())
+
     def excluding(self, rows: Ids, ids: Ids) -> Engine:
         return TensorEngine(super().excluding(rows, ids), False)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Floats, Ids, Points, aligned
 from knear.kernels.scan.prefilters import HUGE
 from knear.kernels.scan.stages import multiply
 from knear.kernels.simd.vector import LANES
@@ -13,7 +13,6 @@ from knear.kernels.tree.arrays import LEAF
 from knear.metrics.embedded import EPSILON
 from knear.search import costs
 from knear.search.scan.frames import Frame, Framed
-from knear.search.tree.building import aligned
 
 STAGE_SHARES = 0.75, 0.86, 0.94  # of the variance, that the stages but the last reach
 NARROWEST_STAGE = 32  # columns, or its test costs more than its products

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from knear import threads
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Floats, Ids, Points, aligned
 from knear.kernels.scan import shortlists
 from knear.kernels.scan.prefilters import HUGE, ROUNDING, TINY, Codes, DotPrefilter, Prefilter
 from knear.kernels.simd.dots import TILE
 from knear.kernels.simd.jit import Fixed, variant_of
 from knear.kernels.simd.vector import LANES
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
-from knear.kernels.tree.traversal import Batch
+from knear.kernels.tree.queries import Batch
 from knear.search import costs
 from knear.search.scan.frames import Frame, Framed
-from knear.search.tree.building import aligned
 from knear.slicing import slices
 
 WORDS_PER_STEP = 1 << 27  # a few milliseconds, so that Ctrl-C gets through

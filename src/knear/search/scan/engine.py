@@ -11,25 +11,25 @@ from functools import cache, partial
 import numpy as np
 
 from knear import memory, threads
-from knear.arrays import Floats, Ids, Points
+from knear.arrays import Ids, Points
 from knear.kernels.collectors import Collector
 from knear.kernels.products import Products
 from knear.kernels.scan.shortlists import OVERFLOWED, Columns, Shortlists, measure
 from knear.kernels.simd.dots import TILE
 from knear.kernels.tree.arrays import LEAF
-from knear.kernels.tree.traversal import Batch
+from knear.kernels.tree.queries import Batch
 from knear.metrics.base import Metric
 from knear.metrics.lp import Lp
 from knear.search import costs
 from knear.search.brute.engine import BruteEngine
 from knear.search.brute.products import ProductEngine
 from knear.search.compiled import PROCESSOR, CollectorFor, CompiledEngine, batch_of
-from knear.search.protocol import Nearest, Request
+from knear.search.protocol import Nearest, Request, StoredPoints
 from knear.search.scan.axes import principal_axes
 from knear.search.scan.coding import WORDS_PER_STEP, CodedPoints, empty_shortlists, some_of
 from knear.search.scan.frames import CosineFrame, Frame, ProductFrame
 from knear.search.scan.rotated import RotatedPoints
-from knear.slicing import CELLS_IN_CACHE, batches, slabs, slices
+from knear.slicing import batches, slabs, slices
 
 ENTRIES_PER_BLOCK = 1 << 22  # of all its shortlists
 THREAD_COST = 2.5 * costs.WAKING_A_THREAD  # each one fetches all the codes to its own cache
@@ -38,6 +38,8 @@ Coded = CodedPoints | RotatedPoints
 
 
 class ScanEngine(CompiledEngine):
+    ids_ascend, takes_stored = False, True
+
     def __init__(
         self, points: Points, metric: Lp | Metric, workers: int | None, may_rotate: bool = False
     ) -> None:
@@ -78,14 +80,14 @@ class ScanEngine(CompiledEngine):
         wanted = 4 * self.size * 12 * (capacity + 2 * LEAF)  # all the lists, with room to spare
         if not (
             isinstance(coded, RotatedPoints)
-            and self._are_stored(request.queries)
+            and isinstance(request.queries, StoredPoints)
             and wanted <= memory.limit(wanted)
         ):
             return super().nearest(request, k)
         answer = Nearest(np.empty((self.size, k)), np.empty((self.size, k), np.int64))
         thread_count = threads.thread_count(request.workers)
         lists, overflowed = empty_shortlists(self.size, k, capacity), []
-        filters = request._replace(queries=request.queries[:, :0]).take(coded.order)
+        filters = request.take(coded.order, np.empty(0))
         coded.fill_own(self._batch(filters), lists, thread_count)
 
         def work(slots: slice) -> Iterator[object]:
@@ -97,12 +99,6 @@ class ScanEngine(CompiledEngine):
         if len(rows := np.concatenate(overflowed)):
             answer.distances[rows], answer.indices[rows] = super().nearest(request.take(rows), k)
         return answer
-
-    def _are_stored(self, queries: Floats) -> bool:
-        parts = batches(self.size, CELLS_IN_CACHE // self.dimensions)
-        return len(queries) == self.size and all(
-            (queries[at] == self._points[at]).all() for at in parts
-        )
 
     def _batch(self, request: Request) -> Batch:
         exclude = request.exclude

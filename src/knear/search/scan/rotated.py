@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import threads
-from knear.arrays import Points
+from knear.arrays import Points, aligned
 from knear.kernels.scan import shortlists
 from knear.kernels.scan.prefilters import HUGE, ROUNDING, Codes, DotPrefilter
 from knear.kernels.scan.shortlists import Shortlists
@@ -21,11 +21,10 @@ from knear.kernels.scan.stages import MARGIN, Runs, StagedCodes, encode_stages, 
 from knear.kernels.simd import dots
 from knear.kernels.simd.jit import Fixed
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
-from knear.kernels.tree.traversal import Batch
+from knear.kernels.tree.queries import Batch
 from knear.search.scan.axes import Axes, Floats32
 from knear.search.scan.coding import WORDS_PER_STEP, some_of, started
 from knear.search.scan.frames import Frame, Framed
-from knear.search.tree.building import aligned
 from knear.slicing import batches, slices
 
 CELLS_PER_JOB = 1 << 16

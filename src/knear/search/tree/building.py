@@ -1,14 +1,12 @@
 """Allocate a tree's arrays and fill them: by building, or from a saved index."""
 
-import math
-from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from knear import checks, threads
-from knear.arrays import Points
+from knear.arrays import CACHE_LINE, Points, aligned
 from knear.kernels.magnitudes import use_for_checks
 from knear.kernels.tree import build
 from knear.kernels.tree.arrays import FAN, LEAF, SPARE_ID, TreeArrays
@@ -17,20 +15,8 @@ from knear.metrics.lp import Lp
 from knear.search.groups import Groups
 from knear.slicing import slices
 
-CACHE_LINE = 64
-FEWEST_CELLS_ALIGNED = 1024  # aligning takes longer than a smaller array can repay
 WORK_PER_THREAD = 300_000  # about a millisecond; waking threads costs a smaller build more
 CELLS_PER_JOB = 1 << 21  # some tens of milliseconds, so Ctrl-C gets through
-
-
-def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Uninitialised, and starting on a cache line so that no vector load straddles two."""
-    cells = math.prod(shape)
-    if cells < FEWEST_CELLS_ALIGNED:
-        return np.empty(shape, dtype)
-    buffer = np.empty(cells * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
-    start = -addressof(c_char.from_buffer(buffer.data)) % CACHE_LINE
-    return np.ndarray(shape, dtype, buffer, start)
 
 
 def unboxed_tree(
@@ -42,7 +28,7 @@ def unboxed_tree(
         nodes = -(-nodes // FAN)
         starts.append(starts[-1] + nodes)
     total = starts.pop()
-    boxes = aligned((total, dimensions, 2, FAN), leaves.dtype)
+    boxes = aligned((total, dimensions, 2, FAN), np.float64)
     first_ids = aligned((total, FAN), np.int32)
     boxes.fill(0)  # unused lanes are masked, but stray denormals in them would be slow
     group_starts = groups.starts if groups else np.array([0, size])
@@ -110,11 +96,19 @@ def restored_tree(groups: Groups | None, *saved: NDArray[Any]) -> tuple[TreeArra
         and 0 <= axes.min() <= axes.max() < dimensions
         and 0 <= real.min() <= real.max() < size
         and np.bincount(real, minlength=size).all()
-        and (not groups or (np.diff(groups.numbers[real]) >= 0).all())
+        and _are_in_order(real, groups)
     ):
         raise ValueError("its arrays do not form an index")
     extent = checks.finite(leaves.reshape(count, -1), "leaves")
     return wrapped(unboxed_tree(size, dimensions, groups, leaves, ids, splits, axes)), extent
+
+
+def _are_in_order(ids: NDArray[np.int32], groups: Groups | None) -> bool:
+    """Whether the groups ascend, and within a group's part of a leaf, the ids."""
+    ascends = ids[1:] > ids[:-1]
+    ascends[LEAF - 1 :: LEAF] = True
+    steps = np.diff(groups.numbers[ids]) if groups else 0
+    return bool(np.all((steps > 0) | (steps == 0) & ascends))
 
 
 def wrapped(tree: TreeArrays) -> TreeArrays:

@@ -13,8 +13,9 @@ from knear.kernels.collectors import Collector
 from knear.kernels.simd.jit import Fixed
 from knear.kernels.tree import traversal
 from knear.kernels.tree.arrays import LEAF, TreeArrays
-from knear.kernels.tree.pairs import join, pairs_of, partners_for
-from knear.kernels.tree.routing import Route, route_for
+from knear.kernels.tree.pairs import pairs_of, partners_for
+from knear.kernels.tree.queries import Batch
+from knear.kernels.tree.routing import Route, own_route, route_for
 from knear.metrics.lp import Lp
 from knear.search import costs
 from knear.search.brute.engine import BruteEngine
@@ -28,9 +29,9 @@ from knear.search.compiled import (
     CompiledEngine,
     batch_of,
 )
-from knear.search.protocol import Nearest, Request, Within
+from knear.search.protocol import Nearest, Request, StoredPoints, Within
 from knear.search.store import PointStore
-from knear.slicing import slabs, slices
+from knear.slicing import slabs
 
 SMALLEST_SLAB = 16_384  # queries
 FEW_QUERIES = 256  # more gain from being sorted by leaf
@@ -40,6 +41,8 @@ PROBES, SAMPLE_STEP = 16, 8
 
 
 class TreeEngine(CompiledEngine):
+    takes_stored = True
+
     def __init__(self, store: PointStore, metric: Lp, workers: int | None) -> None:
         """`workers` build the tree, if the store has none yet."""
         tree = store.tree(metric, workers)
@@ -82,7 +85,7 @@ class TreeEngine(CompiledEngine):
             radii = UNLIMITED if radius is inf else np.array(radius, np.float64, ndmin=1)
             batch = queries, radii, NO_MASK, NO_EXCLUSIONS, NO_GROUPS
         else:
-            batch = self._batch(request)
+            batch = self._batch(request := request.fetched())
         spares = self._kept[k]
         try:  # a list pops atomically, so concurrent calls never share buffers
             kept = spares.pop()
@@ -95,11 +98,16 @@ class TreeEngine(CompiledEngine):
         spares.append(kept)
 
     def keeps_order(self, request: Request) -> bool:
-        return len(request.queries) <= self._most_in_order
+        queries = request.queries
+        return len(queries) <= self._most_in_order and type(queries) is not StoredPoints
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries = len(request.queries)
         count = threads.useful(request.workers, self._shares(queries, k))
+        if type(request.queries) is StoredPoints:
+            rows = slice(0, queries)
+            self._each_slab(lambda at: self._own_steps(request, at, collector_for(rows)), count)
+            return
         if count == 1 and queries <= SMALLEST_SLAB:
             sum(self.steps(request, collector_for(slice(0, queries))))
             return
@@ -109,12 +117,30 @@ class TreeEngine(CompiledEngine):
 
     def steps(self, request: Request, collector: Collector) -> Iterator[int]:
         """Search on this thread, yielding now and then how many leaves were read."""
-        queries, batch = len(request.queries), self._batch(request)
-        route = route_for(queries, self.keeps_order(request))
+        route = route_for(len(request.queries), self.keeps_order(request))
+        return self._along(route, self._batch(request), collector)
+
+    def _along(self, route: Route, batch: Batch, collector: Collector) -> Iterator[int]:
         search, step = self._entry(batch, collector, route), 0
-        while step < queries:
+        while step < len(route.rows):
             step, visits = search(self.tree, self.metric, batch, collector, route, step)
             yield visits
+
+    def _each_slab(self, work: Callable[[slice], Iterator[object]], thread_count: int) -> None:
+        leaves = len(self.tree.leaves)
+        threads.run(work, slabs(leaves, SMALLEST_SLAB // LEAF, thread_count), thread_count)
+
+    def _own_steps(self, request: Request, leaves: slice, collector: Collector) -> Iterator[int]:
+        """`steps` for the points of these leaves, which need no routing. Rows are their ids."""
+        start = leaves.start * LEAF
+        ids = self.tree.ids[leaves].ravel()[: self.size - start]
+        queries = np.ascontiguousarray(self._store.in_leaves(leaves)[: len(ids)], np.float64)
+        part = request.take(ids, queries)
+        if part.exclude is not None and (part.exclude == ids).all():
+            batch = batch_of(part, np.arange(start, start + len(ids)))
+        else:
+            batch = self._batch(part)
+        return self._along(own_route(start, ids), batch, collector)
 
     def lister_for(self, request: Request, hits: int, sort: bool) -> CompiledEngine:
         """Large balls are quicker measured in id order than sorted into it."""
@@ -126,18 +152,15 @@ class TreeEngine(CompiledEngine):
         return BruteEngine(self._store.points(), self.metric)
 
     def pairs(self, request: Request) -> Ids:
-        parts, thread_count = [], threads.useful(request.workers, self._shares(self.size, 0))
+        parts, request = [], request._replace(exclude=np.arange(self.size))
 
-        def work(positions: slice) -> Iterator[None]:
-            partners = partners_for(self.size, self.dimensions, min(self.size**2, KEYS_PER_STEP))
-            at, arguments = positions.start, (self.tree, self.metric, request.radius, partners)
-            while at < positions.stop:
-                at, held = join.run(self.kind, *arguments, at, positions.stop)
-                parts.append(partners.keys[:held].copy())
+        def work(leaves: slice) -> Iterator[None]:
+            partners = partners_for(self.size, min(self.size**2, KEYS_PER_STEP))
+            for _ in self._own_steps(request, leaves, partners):
+                parts.append(partners.emptied())
                 yield
 
-        # Early positions have more after them to search, so there are more jobs than threads.
-        threads.run(work, slices(self.size, 4 * thread_count - 3), thread_count)
+        self._each_slab(work, threads.useful(request.workers, self._shares(self.size, 0)))
         return pairs_of(parts)
 
     def leaves_read(self, request: Request, k: int) -> float:
@@ -146,9 +169,7 @@ class TreeEngine(CompiledEngine):
         collector = self.best(np.empty(shape), np.empty(shape, np.int64))
         return sum(self.steps(request, collector)) / len(request.queries)
 
-    def _entry(
-        self, batch: traversal.Batch, collector: Collector, route: Route
-    ) -> Callable[..., Any]:
+    def _entry(self, batch: Batch, collector: Collector, route: Route) -> Callable[..., Any]:
         arguments = self.tree, self.metric, batch, collector, route, 0
         return traversal.search.entry((self.kind, type(collector)), arguments)
 
@@ -156,7 +177,7 @@ class TreeEngine(CompiledEngine):
         """How many threads the work is worth waking. `k` is 0 for a radius search."""
         return queries * (3 + (k or 10)) * self._share
 
-    def _batch(self, request: Request) -> traversal.Batch:
+    def _batch(self, request: Request) -> Batch:
         ids = request.exclude
         if ids is None:
             return batch_of(request)
