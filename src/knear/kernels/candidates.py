@@ -68,7 +68,8 @@ def cutoff_for(candidates: CandidateBuffer, held: int, k: int) -> float:
     for at in range(0, held, LANES):
         store(words, at, ordered_words(load(candidates.reduced, at, LANES)))
     pivots = sample(words, held)
-    return just_above(smallest(where(tally(words, held, pivots) >= k, pivots, LAST_WORD)))
+    enough = where(tally(words, held, pivots) >= k, pivots, LAST_WORD)
+    return just_above(int(np.int64(smallest(enough))))
 
 
 @inline

@@ -45,7 +45,7 @@ def inline(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """A helper that is too long to be worth a copy in each caller."""
-    register_jitable(**_OPTIONS)(function)
+    register_jitable(**_OPTIONS, forceinline=False)(function)  # or it would inherit its caller's
     return function
 
 

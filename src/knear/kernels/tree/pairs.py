@@ -41,7 +41,8 @@ class Partners(Collector, namedtuple("Partners", "ids keys filled")):
 
     def emptied(self) -> Ids:
         """The keys so far."""
-        keys, self.filled[0] = self.keys[: self.filled[0]].copy(), 0
+        keys: Ids = self.keys[: self.filled[0]].copy()
+        self.filled[0] = 0
         return keys
 
 
