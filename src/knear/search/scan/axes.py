@@ -1,5 +1,6 @@
 """The points' principal axes, the stages that those fall into, and clusters along the first."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ class Axes(NamedTuple):
 def principal_axes(points: Points, frame: Frame) -> Axes | None:
     """Or None, if the variance is spread too evenly for stages to pay."""
     size, dimensions = points.shape
-    chosen = np.random.default_rng(0).choice(size, min(size, costs.AXES_SAMPLE), replace=False)
+    random = np.random.default_rng(0)
+    chosen = random.choice(size, min(size, costs.AXES_SAMPLE), replace=False)
     sample = _centred(frame.points(points[chosen]), np.zeros(dimensions))
     lengths = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     sample = sample[lengths <= 4 * np.median(lengths)]  # an outlier would claim an axis
@@ -56,6 +58,10 @@ def principal_axes(points: Points, frame: Frame) -> Axes | None:
     ends = _stage_ends(((others @ axes) ** 2).sum(axis=0, dtype=np.float64))
     if 2 * ends[0] > dimensions:
         return None
+    for start, stop in pairwise([0, *ends.clip(max=dimensions)]):
+        # Evened out within a stage, the coordinates round less beside the largest of them.
+        mixing = np.linalg.qr(random.standard_normal((stop - start, stop - start)))[0]
+        axes[:, start:stop] = axes[:, start:stop] @ mixing
     count = int(np.clip(size // POINTS_PER_CLUSTER, 1, MOST_CLUSTERS))
     centres = _cluster_centres(sample @ axes[:, : ends[0]], count)
     columns = np.zeros((dimensions, -(-(ends[-1] + len(centres)) // LEAF) * LEAF), np.float32)
