@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knear import threads
 from knear.arrays import Flags, Floats, Ids
 from knear.search.protocol import Nearest, Within
+from knear.slicing import CELLS_IN_CACHE, batches, slices
 
 
 def neighbour_order(distances: Floats, ids: Ids, *rows: Ids) -> Ids:
@@ -62,6 +64,32 @@ class Hits(NamedTuple):
         cells = offsets[:-1, None] + np.arange(k)
         cells[cells >= offsets[1:, None]] = -1
         return Nearest(np.append(distances, np.inf).take(cells), np.append(ids, size).take(cells))
+
+
+def pairs_of(parts: list[Ids], thread_count: int) -> Ids:
+    """Ascending rows (i, j), from keys with i in their upper 32 bits. Empties `parts`."""
+    keys = np.concatenate(parts)
+    parts.clear()
+    pairs, shares = np.empty((len(keys), 2), np.int64), slices(len(keys), thread_count)
+    _partition(keys, shares)
+
+    def work(share: slice) -> None:
+        own, rows = keys[share], pairs[share]
+        own.sort()
+        for at in batches(len(own), CELLS_IN_CACHE):
+            rows[at, 0], rows[at, 1] = own[at] >> 32, own[at] & 0xFFFFFFFF
+
+    threads.run(work, shares, thread_count)
+    return pairs
+
+
+def _partition(keys: Ids, shares: list[slice]) -> None:
+    """Give each share its keys. NumPy's partition is quick only for one rank at a time."""
+    if half := len(shares) // 2:
+        start = shares[0].start
+        keys[start : shares[-1].stop].partition(shares[half].start - start)
+        _partition(keys, shares[:half])
+        _partition(keys, shares[half:])
 
 
 def offsets_of(counts: Ids) -> Ids:

@@ -1,7 +1,7 @@
 """The Euclidean prefilter in stages, over coordinates that come in order of falling variance.
 
-After each stage, the rest of two codes' dot product is at most the product of the rests' lengths.
-That bounds their distance from below, and most pairs are out before most columns are read.
+After each stage, the rest of a dot product is at most the product of two lengths, one for each row.
+That bounds the distance from below, and most pairs are out before most columns are read.
 """
 
 from typing import NamedTuple
@@ -27,6 +27,7 @@ from knear.kernels.simd.vector import (
     reinterpret,
     splat,
     store,
+    summed,
     vector_buffer,
 )
 from knear.kernels.tree.arrays import LEAF, SPARE_ID
@@ -45,9 +46,10 @@ class StagedCodes(NamedTuple):
     words: Span
     steps: Span  # for each stage
     sums: Span  # for each stage, of its code
-    rests: Span  # for each stage, √2 times the length of what follows it
-    squares: Span  # the coded row's squared length, less MARGIN
-    errors: Span  # at least its distance from the true row
+    rests: Span  # for each stage: two rows' product is at least twice what the codes so far miss
+    squares: Span  # at most the true row's squared length, less MARGIN
+    excesses: Span  # of the coded row's squared length, less MARGIN, over `squares`
+    errors: Span  # at least the coded row's distance from the true one
 
 
 class Runs(NamedTuple):
@@ -82,16 +84,21 @@ def multiply(rows: Span, matrix: Span, depth: int, products: Span) -> None:
 
 @Kernel
 def encode_stages(
-    prefilter: DotPrefilter, ends: Span, rows: Span, width: int, buffer: Span, codes: Codes
+    prefilter: DotPrefilter, ends: Span, rows: Span, buffer: Span, codes: Codes, squares: Span
 ) -> None:
-    """Code each stage of each row by itself. `ends` count words, and a row is `width` apart."""
+    """Code each stage of each row by itself, and write its true square. `ends` count words."""
+    width = len(rows) * len(ends) // len(squares)
     per_word = 32 // prefilter.code_bits
     for row in range(len(rows) // width):
         start = 0
         for stage in range(len(ends)):
             part = after(buffer, len(buffer) - (ends[stage] - start) * per_word)
-            for column in range(len(part)):
-                part[column] = rows[row * width + start * per_word + column]
+            total = splat(0.0, LANES)
+            for at in range(0, len(part), LANES):
+                values = convert(load(rows, row * width + start * per_word + at, LANES), np.float64)
+                store(part, at, values)
+                total = total + values * values
+            squares[row * len(ends) + stage] = summed(total)
             words = after(codes.words, row * prefilter.words + start)
             prefilter.encode(part, codes, row * len(ends) + stage, words, False)
             start = ends[stage]
@@ -111,28 +118,37 @@ def filter_runs(
     """Each stage packs together the queries that a leaf may still serve, for the next to tile."""
     readers, left = on_stack(np.int32, _SLOTS), on_stack(np.int32, _SLOTS)
     sums, count = on_stack(np.float32, _SUMS), len(runs.is_read) // (len(runs.bounds) - 1)
+    bounds = on_stack(np.float32, _SLOTS)  # the readers' squared radii
     for at in range(_SLOTS):  # so that a tile's spare lanes name some query
-        readers[at] = runs.first_query
+        readers[at], bounds[at] = runs.first_query, 0
     store(sums, _QUERIES_AT_ONCE * LEAF, splat(np.float32(0), LEAF))
     for run in range(len(runs.bounds) - 1):
         query = 0
         while query < count:
             reading = 0
             while query < count and reading < _QUERIES_AT_ONCE:
-                readers[reading] = runs.first_query + query
+                readers[reading] = reader = runs.first_query + query
+                bounds[reading] = _squared(lists.radii[reader])
                 reading += runs.is_read[run * count + query]
                 query += 1
             for leaf in range(runs.bounds[run], runs.bounds[run + 1]):
-                own_radii = splat(np.float32(0), LEAF)
+                own_bounds = splat(np.float32(-np.inf), LEAF)
                 if runs.is_mutual:
-                    own_radii = np.maximum(load(lists.radii, leaf * LEAF, LEAF), 0.0)
-                pairs = prefilter, ends, points, leaf, own_radii, queries, lists.radii
+                    own_bounds = _squared(load(lists.radii, leaf * LEAF, LEAF))
+                pairs = prefilter, ends, points, leaf, own_bounds, queries, bounds
                 kept = _stage(*pairs, 0, readers, reading, left, sums)
                 for stage in range(1, len(ends)):
                     kept = _stage(*pairs, stage, readers, kept, left, sums)
                 for at in range(kept):
                     reader, least = readers[left[at]], load(sums, left[at] * LEAF, LEAF)
                     _note_both(points, ids, leaf, queries, reader, least, batch, lists, runs)
+                    bounds[left[at]] = _squared(lists.radii[reader])
+
+
+@inline
+def _squared(radius: Vector) -> Vector:
+    """A closed list's radius is negative, and stays so."""
+    return radius * abs(radius)
 
 
 @inline
@@ -141,9 +157,9 @@ def _stage(
     ends: Span,
     points: StagedCodes,
     leaf: int,
-    own_radii: Vector,
+    own_bounds: Vector,
     queries: StagedCodes,
-    radii: Span,
+    bounds: Span,
     stage: int,
     readers: Span,
     count: int,
@@ -158,10 +174,7 @@ def _stage(
     leaf_words, fact = after(points.words, leaf * prefilter.words * LEAF), leaf * stages + stage
     steps, rests = load(points.steps, fact * LEAF, LEAF), load(points.rests, fact * LEAF, LEAF)
     steps, rests = steps * -2.0, rests * -1.0
-    squares, errors = (
-        load(points.squares, leaf * LEAF, LEAF),
-        load(points.errors, leaf * LEAF, LEAF),
-    )
+    squares = load(points.squares, leaf * LEAF, LEAF)
     # Indexed by constants only, these two never touch memory.
     totals, tile = vector_buffer(splat(np.int32(0), LEAF), TILE), on_stack(np.int64, TILE)
     is_near = on_stack(np.int32, _SLOTS)
@@ -186,8 +199,8 @@ def _stage(
         for lane in range(TILE):
             query, total = tile[lane], reinterpret(load(totals, lane * LEAF, LEAF), np.float32)
             least = multiply_add(rests, queries.rests[query * stages + stage], total)
-            limit = np.maximum(own_radii, radii[query]) + errors + queries.errors[query]
-            is_near[base + lane] = bits(least <= limit * limit)
+            bound = bounds[left[base + lane] if stage else base + lane]
+            is_near[base + lane] = bits(least <= np.maximum(own_bounds, bound))
     for at in range(0, count, LANES):
         numbers = convert(lane_numbers(LANES) + at, np.int32)
         chosen = bits((load(is_near, at, LANES) != 0) & (numbers < count))
@@ -210,7 +223,9 @@ def _note_both(
     runs: Runs,
 ) -> None:
     error = load(points.errors, leaf * LEAF, LEAF) + queries.errors[query]
-    squares = load(points.squares, leaf * LEAF, LEAF) + queries.squares[query]
+    excess = load(points.excesses, leaf * LEAF, LEAF) + queries.excesses[query]
+    squares = load(points.squares, leaf * LEAF, LEAF) + queries.squares[query] + excess
+    least = least + excess
     most = multiply_add(squares, 2 * MARGIN, least)
     lower, upper = np.sqrt(np.maximum(least, 0.0)) - error, np.sqrt(np.maximum(most, 0.0)) + error
     note(lists, batch, query, load(ids, leaf * LEAF, LEAF), lower, upper)

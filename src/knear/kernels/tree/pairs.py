@@ -12,7 +12,6 @@ from knear.kernels.simd.pack import pack
 from knear.kernels.simd.vector import LANES, Vector, bits, convert, load, store
 from knear.kernels.tree.arrays import LEAF
 from knear.metrics.lp import Norm
-from knear.slicing import CELLS_IN_CACHE, batches
 
 
 class Partners(Collector, namedtuple("Partners", "ids keys filled")):
@@ -50,13 +49,3 @@ def partners_for(size: int, keys: int) -> Partners:
     """With room for so many keys, and for all that one more point could add."""
     ids = np.empty(size + LEAF, np.int32)
     return Partners(ids, np.empty(keys + len(ids), np.int64), np.zeros(1, np.int64))
-
-
-def pairs_of(parts: list[Ids]) -> Ids:
-    """Ascending rows (i, j). The keys are sorted in the answer's own second half."""
-    pairs = np.empty((sum(map(len, parts)), 2), np.int64)
-    keys = np.concatenate(parts, out=pairs.ravel()[len(pairs) :])
-    keys.sort()
-    for rows in batches(len(pairs), CELLS_IN_CACHE):
-        pairs[rows, 0], pairs[rows, 1] = keys[rows] >> 32, keys[rows] & 0xFFFFFFFF
-    return pairs

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from knear import threads
-from knear.arrays import Points, aligned
+from knear.arrays import Floats, Points, aligned
 from knear.kernels.scan import shortlists
 from knear.kernels.scan.prefilters import HUGE, ROUNDING, Codes, DotPrefilter
 from knear.kernels.scan.shortlists import Shortlists
@@ -31,6 +31,7 @@ CELLS_PER_JOB = 1 << 16
 LONGEST_RUN = 64  # leaves, which stay in the second cache
 NEAR_CLUSTERS = 4
 _BITS = Fixed(8 if dots.HAS_BYTE_DOTS else 16)
+_TYPICAL_ERROR = 0.77 / 2 ** (_BITS - 1)  # of a code, over its length
 # Adding the points' offset to a signed byte flips its top bit.
 _FLIP = np.full(4, dots.BYTE_OFFSET * (_BITS == 8), np.uint8).view(np.int32)[0]
 
@@ -129,18 +130,33 @@ class RotatedPoints:
         words, sums = np.empty((len(rows), self._ends[-1]), np.int32), np.empty(shape, np.int32)
         steps, squares, errors = np.empty((3, *shape), np.float32)
         codes = Codes(words, 1, steps, squares, errors, sums)
-        encode_stages.run(None, self._prefilter, self._ends, rows, rows.shape[1], buffer, codes)
-        onward = squares[:, ::-1].cumsum(axis=1, dtype=np.float64)[:, ::-1]
-        rests, square = np.zeros(shape, np.float32), onward[:, 0]
-        rests[:, :-1] = np.sqrt(2 * onward[:, 1:])
-        error, length = np.linalg.norm(errors.astype(np.float64), axis=1), np.sqrt(square)
-        rounding = self._axes.rounding / (1 - self._axes.rounding)
-        error += (length + error) * rounding + self._axes.blur
-        error[length > HUGE] = np.inf  # a coordinate may have been clipped
+        true = np.empty(shape)
+        encode_stages.run(None, self._prefilter, self._ends, rows, buffer, codes, true)
+        length, rounding = np.sqrt(true.sum(axis=1)), self._axes.rounding
+        rotation_error = length * (rounding / (1 - rounding)) + self._axes.blur
+        rotation_error[length > HUGE] = np.inf  # a coordinate may have been clipped
+        lost = np.sqrt(np.square(errors, dtype=np.float64).cumsum(axis=1)) + rotation_error[:, None]
+        least = (length - rotation_error).clip(0) ** 2
+        excess = squares.sum(axis=1, dtype=np.float64) - least
         if framed.is_apart is not None:
-            square += framed.is_apart
-        facts = np.array([square * (1 - MARGIN), error * (1 + ROUNDING)], np.float32)
-        return StagedCodes(words, steps, sums, rests, *facts), scores
+            least += framed.is_apart
+        facts = [least * (1 - MARGIN), excess * (1 - MARGIN), lost[:, -1] * (1 + ROUNDING)]
+        rests = _rests(true, lost, rotation_error, rounding + _TYPICAL_ERROR)
+        return StagedCodes(words, steps, sums, rests, *np.array(facts, np.float32)), scores
+
+
+def _rests(squares: Floats, lost: Floats, rotation_error: Floats, ratio: float) -> Floats32:
+    """From each stage's true square, and the error that the codes have `lost` by its end.
+
+    Let a row have the length h up to there and t beyond, and the error e. Then the codes miss at
+    most t t' + h e' + e h' of a dot product. By Cauchy–Schwarz, that is at most the product of the
+    rows' √(t² + ratio × h² + e² / ratio), which is tight where e is `ratio` times h.
+    """
+    beyond = np.zeros_like(squares)
+    beyond[:, :-1] = squares[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    head, tail = np.sqrt(squares.cumsum(axis=1)) + lost, np.sqrt(beyond) + rotation_error[:, None]
+    rests = np.sqrt(2 * (tail**2 + ratio * head**2 + lost**2 / ratio)) * (1 + ROUNDING)
+    return np.asarray(rests, np.float32)
 
 
 def _like(part: NDArray[Any], size: int) -> NDArray[Any]:

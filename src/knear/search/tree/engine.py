@@ -13,7 +13,7 @@ from knear.kernels.collectors import Collector
 from knear.kernels.simd.jit import Fixed
 from knear.kernels.tree import traversal
 from knear.kernels.tree.arrays import LEAF, TreeArrays
-from knear.kernels.tree.pairs import pairs_of, partners_for
+from knear.kernels.tree.pairs import partners_for
 from knear.kernels.tree.queries import Batch
 from knear.kernels.tree.routing import Route, own_route, route_for
 from knear.metrics.lp import Lp
@@ -29,6 +29,7 @@ from knear.search.compiled import (
     CompiledEngine,
     batch_of,
 )
+from knear.search.ordering import pairs_of
 from knear.search.protocol import Nearest, Request, StoredPoints, Within
 from knear.search.store import PointStore
 from knear.slicing import slabs
@@ -160,8 +161,9 @@ class TreeEngine(CompiledEngine):
                 parts.append(partners.emptied())
                 yield
 
-        self._each_slab(work, threads.useful(request.workers, self._shares(self.size, 0)))
-        return pairs_of(parts)
+        thread_count = threads.useful(request.workers, self._shares(self.size, 0))
+        self._each_slab(work, thread_count)
+        return pairs_of(parts, thread_count)
 
     def leaves_read(self, request: Request, k: int) -> float:
         """The mean for a query."""
