@@ -5,9 +5,9 @@ import pytest
 
 import knear.kernels.tree.arrays  # noqa: F401  (lets kernels call the norms)
 from knear.kernels.bound import reduced_radius
-from knear.kernels.candidates import candidate_buffer, rank
+from knear.kernels.candidates import candidate_buffer, cutoff_for, rank
 from knear.kernels.simd.jit import Kernel
-from knear.kernels.simd.sorting import select
+from knear.kernels.simd.sorting import just_above_kth, select
 from knear.kernels.simd.vector import LANES, load, store
 from knear.metrics import power
 from knear.metrics.lp import Euclidean, Power
@@ -23,6 +23,16 @@ def selected(values, count, place):
 @Kernel
 def ranked(candidates, norm, held):
     rank(candidates, norm, held, True)
+
+
+@Kernel
+def cutoff(candidates, held, k):
+    return cutoff_for(candidates, held, k)
+
+
+@Kernel
+def above_kth(values, k):
+    return just_above_kth(load(values, 0, 32), k)
 
 
 @Kernel
@@ -66,6 +76,24 @@ def test_rank_orders_by_distance_and_then_id(pattern, points):
         ids = candidates.ids[:size] = rng.choice(points, size, replace=False)
         ranked(candidates, Euclidean(2.0), size)
         np.testing.assert_array_equal(candidates.order[:size], np.lexsort((ids, np.sqrt(reduced))))
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("shift", [0, -0.5, -1e4])
+def test_a_cutoff_keeps_at_least_k_candidates(pattern, shift):
+    for size in SIZES:
+        candidates = candidate_buffer(size, 5000)
+        reduced = candidates.reduced[:size] = PATTERNS[pattern](size) + shift
+        for k in {1, (size + 1) // 2, size}:
+            assert (reduced <= cutoff(candidates, size, k)).sum() >= k
+        assert cutoff(candidates, size, 1) <= reduced.max() + 0.01
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_the_first_bound_lies_just_above_the_kth(pattern):
+    values = rng.permutation(PATTERNS[pattern](32))
+    for k, kth in enumerate(np.sort(values), 1):
+        assert kth < above_kth(values, k) <= kth * (1 + 2.0**-20) + 1e-300
 
 
 @pytest.mark.parametrize("p", [1.0001, 1.5, 3.0, 7.25, 64.0, 120.0])

@@ -5,7 +5,6 @@ import pytest
 
 from knear import Index
 from knear.search import compile_policy, costs
-from knear.search.protocol import Request, StoredPoints
 from knear.search.scan import axes, rotated
 from knear.search.scan.engine import ScanEngine
 from knear.search.scan.frames import Frame
@@ -71,13 +70,35 @@ def test_every_kind_of_query():
     check(index, None, oracle.minkowski(points, points), ("first", "nearest"), ks=(7,))
 
 
+@pytest.mark.usefixtures("always_rotates")
 def test_a_self_query_filters_each_pair_once_and_closely(monkeypatch):
-    engine = ScanEngine(FALLING, Index(FALLING)._searcher.metric.columnwise, 1, may_rotate=True)
     monkeypatch.delattr(rotated.RotatedPoints, "fill")
     expected = oracle.nearest(oracle.minkowski(FALLING, FALLING), 5)
-    assert_same(
-        engine.nearest(Request(StoredPoints(FALLING.shape, FALLING.__getitem__)), 5), expected
-    )
+    assert_same(Index(FALLING).nearest(FALLING.copy(), 5), expected)
+
+
+@pytest.mark.usefixtures("always_rotates")
+def test_queries_that_differ_from_the_points_in_one_cell_are_not_taken_for_them():
+    queries = FALLING.copy()
+    queries[-1, -1] += 1
+    expected = oracle.nearest(oracle.minkowski(FALLING, queries), 5)
+    assert_same(Index(FALLING).nearest(queries, 5), expected)
+
+
+@pytest.mark.parametrize("shape", ["falling", "outliers", "far clusters", "ties"])
+def test_each_stage_bounds_every_distance_from_below(shape):
+    points = SHAPES[shape]
+    frame = Frame(points, Index(points)._searcher.metric.columnwise)
+    found = axes.principal_axes(points, frame)
+    codes = rotated.RotatedPoints(points, frame, found, 1)._encode(frame.points(points))[0]
+    true = frame.radii(oracle.minkowski(points, points)) ** 2
+    sums = np.add.outer(codes.squares, codes.squares, dtype=float)
+    parts = np.split(codes.words.view(f"i{rotated._BITS // 8}"), found.ends[:-1], axis=1)
+    for part, steps, rests in zip(parts, codes.steps.T, codes.rests.T.astype(float), strict=True):
+        coded = part * steps[:, None].astype(float)
+        sums -= 2 * coded @ coded.T
+        assert (sums - np.outer(rests, rests) <= true).all()
+    assert np.median((true - sums + np.outer(rests, rests)) / np.median(true)) < 0.1
 
 
 def test_the_rotation_keeps_within_its_stated_error():

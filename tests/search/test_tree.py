@@ -9,12 +9,13 @@ import pytest
 import knear
 from knear.kernels.collectors import Count
 from knear.metrics.lp import Lp, norm_for
+from knear.search import costs
 from knear.search.protocol import Request
 from knear.search.store import PointStore
 from knear.search.tree import building
 from knear.search.tree.engine import TreeEngine
 from tests import oracle
-from tests.contract import assert_same, uniform
+from tests.contract import assert_same, check, uniform
 
 
 def engine_over(points, p=2, threads=1):
@@ -39,6 +40,47 @@ def test_columns_that_are_mostly_zero_prune_as_well_as_one_line():
     assert engine.leaves_read(Request(queries), 10) < 4
     expected = oracle.nearest(oracle.minkowski(points, queries[:20]), 10)
     assert_same(engine.nearest(Request(queries[:20]), 10), expected)
+
+
+def test_a_leaf_of_copies_settles_a_query():
+    points = np.random.default_rng(0).permutation(uniform(30, 3).repeat(640, axis=0))
+    assert engine_over(points).leaves_read(Request(points[:100]), 10) < 4
+
+
+@pytest.mark.parametrize("options", [{}, {"p": 1, "boxsize": 1.0}], ids=["open", "periodic"])
+@pytest.mark.parametrize("decimals", [2, 9])
+def test_queries_close_together_share_the_upper_levels(options, decimals):
+    points = uniform(40_000, 2).round(decimals) % 1
+    queries = (uniform(320, 2, 1) * 0.03 + uniform(8, 2, 2).round(1).repeat(40, axis=0) - 0.015) % 1
+    index = knear.Index(points, algorithm="tree", workers=1, **options)
+    plain = knear.Index(points, algorithm="plain", **options)
+    expected = plain.nearest(queries, 32)
+    for k in 1, 10, 32:
+        assert_same(index.nearest(queries, k), [part[:, :k] for part in expected])
+    radii = expected.distances[:, 9].copy()
+    assert_same(index.within(queries, radii), plain.within(queries, radii))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("groups", [None, np.arange(700) ** 2 % 11], ids=["whole", "groups"])
+def test_own_points_are_read_from_the_leaves(dtype, groups, monkeypatch):
+    monkeypatch.setattr(costs, "MANY_OWN_QUERIES", 2)
+    monkeypatch.setattr(costs, "WAKING_A_THREAD", 1)
+    points = uniform(700, 3).round(1).astype(dtype)
+    matrix = oracle.minkowski(points, points)
+    if groups is not None:
+        matrix[groups[:, None] != groups] = np.nan
+    check(knear.Index(points, algorithm="tree", workers=3, groups=groups), None, matrix)
+
+
+def test_a_saved_leaf_must_keep_its_ids_in_order():
+    store = PointStore(uniform(100, 2))
+    store.tree(Lp(norm_for(2)), 1)
+    saved = store.arrays()
+    building.restored_tree(None, *saved.values())
+    saved["ids"][1, [3, 4]] = saved["ids"][1, [4, 3]]
+    with pytest.raises(ValueError, match="do not form an index"):
+        building.restored_tree(None, *saved.values())
 
 
 def test_count_takes_whole_boxes():

@@ -19,6 +19,7 @@ LEAF = 32  # points
 ALWAYS_PRUNES = 4  # dimensions, up to which a tree needs no probe
 TREE_FIRST_POINTS, TREE_FIRST_DIMENSIONS = 4096, 15
 POINTS_WORTH_COMPILING = 100_000  # nobody indexes this many to ask NumPy about them
+MANY_OWN_QUERIES = 2048  # fewer are quicker fetched and routed like any others
 SUBSET_QUERIES = 100  # no fewer can repay an index of the points that a mask leaves
 EMBEDDED_SAMPLE_CELLS = 1 << 21  # coordinates that are embedded for a probe
 AXES_SAMPLE = 4096  # points, from which principal axes are found

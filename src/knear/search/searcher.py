@@ -86,13 +86,18 @@ class Searcher(Engine):
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
         if self._may_rotate and self.store.equals(queries):  # that scan halves their work
-            return self.own_queries()
+            return self._stored()
         rows = checks.query_table(queries, self.store.dimensions)
         checked, extent = self.metric.checked(rows, "queries")
         return checked, self._is_in_range(extent, "queries") and self.in_range, None
 
     def own_queries(self) -> tuple[Any, bool, object]:
-        """What `checked` gives, for the stored points."""
+        """What `checked` gives for the stored points. Many are left where they are."""
+        if self.store.size < costs.MANY_OWN_QUERIES or self.store.is_sparse:
+            return self.checked(self.store.as_given())
+        return self._stored()
+
+    def _stored(self) -> tuple[StoredPoints, bool, None]:
         shape = self.store.size, self.store.dimensions
         return StoredPoints(shape, self.store.points), self.in_range, None
 

@@ -7,7 +7,7 @@ from knear.kernels.simd.jit import inline
 from knear.kernels.simd.span import Span, after
 from knear.kernels.tree.queries import Query
 
-BLOCK_BITS = 5
+BLOCK_BITS = 5  # with a leaf's number, a place in the block still fits 31 bits
 BLOCK = 1 << BLOCK_BITS  # queries
 FLOATS, INTEGERS = 2 * BLOCK, 10 * BLOCK
 # Where each field begins. Besides a `Bound` and a `Query`, there are the collector's row (ANSWER),

@@ -1,6 +1,6 @@
 """Points in a SciPy sparse array or matrix, which are always searched by brute force."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix
@@ -44,9 +44,6 @@ class SparseSearcher(Searcher):
         elif queries.shape[1:] != (columns,):
             raise checks.wrong_width(queries.shape, columns)
         return _checked(queries, "queries", is_graph), True, None
-
-    def own_queries(self) -> tuple[Any, bool, object]:
-        return self.checked(self.store.as_given())
 
     def _new_engine(self, name: str, request: Request) -> Engine:
         points, metric, size = self.store.points(), self.metric, self.store.size

@@ -32,7 +32,7 @@ from knear.search.compiled import (
 from knear.search.ordering import pairs_of
 from knear.search.protocol import Nearest, Request, StoredPoints, Within
 from knear.search.store import PointStore
-from knear.slicing import slabs
+from knear.slicing import slabs, slices
 
 SMALLEST_SLAB = 16_384  # queries
 FEW_QUERIES = 256  # more gain from being sorted by leaf
@@ -86,7 +86,7 @@ class TreeEngine(CompiledEngine):
             radii = UNLIMITED if radius is inf else np.array(radius, np.float64, ndmin=1)
             batch = queries, radii, NO_MASK, NO_EXCLUSIONS, NO_GROUPS
         else:
-            batch = self._batch(request := request.fetched())
+            batch = self._batch(request)
         spares = self._kept[k]
         try:  # a list pops atomically, so concurrent calls never share buffers
             kept = spares.pop()
@@ -128,16 +128,18 @@ class TreeEngine(CompiledEngine):
             yield visits
 
     def _each_slab(self, work: Callable[[slice], Iterator[object]], thread_count: int) -> None:
+        """Of leaves. Some take longer than others, so there are more of them than threads."""
         leaves = len(self.tree.leaves)
-        threads.run(work, slabs(leaves, SMALLEST_SLAB // LEAF, thread_count), thread_count)
+        parts = max(4 * thread_count - 3, leaves * LEAF // SMALLEST_SLAB)
+        threads.run(work, slices(leaves, parts), thread_count)
 
     def _own_steps(self, request: Request, leaves: slice, collector: Collector) -> Iterator[int]:
         """`steps` for the points of these leaves, which need no routing. Rows are their ids."""
         start = leaves.start * LEAF
         ids = self.tree.ids[leaves].ravel()[: self.size - start]
         queries = np.ascontiguousarray(self._store.in_leaves(leaves)[: len(ids)], np.float64)
-        part = request.take(ids, queries)
-        if part.exclude is not None and (part.exclude == ids).all():
+        part = request.take(ids.astype(np.int64), queries)
+        if collector.pairs_up() or (part.exclude is not None and (part.exclude == ids).all()):
             batch = batch_of(part, np.arange(start, start + len(ids)))
         else:
             batch = self._batch(part)
@@ -153,7 +155,7 @@ class TreeEngine(CompiledEngine):
         return BruteEngine(self._store.points(), self.metric)
 
     def pairs(self, request: Request) -> Ids:
-        parts, request = [], request._replace(exclude=np.arange(self.size))
+        parts = []
 
         def work(leaves: slice) -> Iterator[None]:
             partners = partners_for(self.size, min(self.size**2, KEYS_PER_STEP))
