@@ -1,4 +1,4 @@
-"""The names of the array types that every layer passes around."""
+"""The array types that every layer passes around, and memory that suits the kernels."""
 
 import math
 from ctypes import addressof, c_char

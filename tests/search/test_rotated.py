@@ -71,10 +71,12 @@ def test_every_kind_of_query():
 
 
 @pytest.mark.usefixtures("always_rotates")
-def test_a_self_query_filters_each_pair_once_and_closely(monkeypatch):
+@pytest.mark.parametrize(("stored", "asked"), [("f8", "f8"), ("f4", "f8"), ("i2", "i2")])
+def test_a_self_query_filters_each_pair_once_and_closely(stored, asked, monkeypatch):
     monkeypatch.delattr(rotated.RotatedPoints, "fill")
-    expected = oracle.nearest(oracle.minkowski(FALLING, FALLING), 5)
-    assert_same(Index(FALLING).nearest(FALLING.copy(), 5), expected)
+    points = (FALLING * 1000).astype(stored)
+    expected = oracle.nearest(oracle.minkowski(points, points), 5)
+    assert_same(Index(points).nearest(points.astype(asked), 5), expected)
 
 
 @pytest.mark.usefixtures("always_rotates")

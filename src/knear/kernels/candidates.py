@@ -41,15 +41,15 @@ class CandidateBuffer(NamedTuple):
     ids: Span
     distances: Span  # set by `rank`
     order: Span  # set by `rank`: the slots, best first
-    words: Span  # a buffer for `cutoff_for`
+    words: Span  # a buffer for `cutoff_for`, in the memory of `order`
     id_bits: int
 
 
 def candidate_buffer(candidates: int, size: int) -> CandidateBuffer:
     slots = candidates + 2 * LEAF + LANES - 1 & -LANES  # whole vectors are written
     rows = aligned((4, slots), np.int64)
-    floats, words = rows.view(np.float64), rows.view(np.int32)
-    return CandidateBuffer(floats[0], words[1], floats[2], rows[3], words[3], size.bit_length())
+    floats, halves = rows.view(np.float64), rows.view(np.int32)
+    return CandidateBuffer(floats[0], halves[1], floats[2], rows[3], halves[3], size.bit_length())
 
 
 @inline

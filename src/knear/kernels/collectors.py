@@ -1,7 +1,8 @@
 """What to do with the points that a search meets.
 
 A search calls `take` with each leaf's reduced distances, and `report` once. Between those it
-carries a `Bound`, which says how far it may still look. A leaf's ids ascend, or `Top1` will not do.
+carries a `Bound`, which says how far it may still look. `Top1` and `preview` need the ids of
+the points that may answer to ascend within each vector.
 
 The rest are hints. `expect` names a row that comes soon. `begin` takes a first bound from the
 distances of a leaf's worth of different points, none negative. The tree shows the home leaf twice:
@@ -140,7 +141,8 @@ class TopK(Collector, namedtuple("TopK", "distances indices spread k slack candi
             return bound
         for _ in range(self.k - 1):
             copies &= copies - 1
-        return Bound(bound.cutoff, 0.0, ids[lowest_bit(copies)] + 1, 0, bound.limit)
+        beyond = ids[lowest_bit(copies)] + 1  # the k-th copy itself is still to be taken
+        return Bound(bound.cutoff, 0.0, beyond, 0, bound.limit)
 
     def take(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         chosen = bits(reduced <= bound.cutoff)

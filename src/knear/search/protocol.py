@@ -15,15 +15,18 @@ _NEIGHBOURS_AT_ONCE = 1 << 18
 class StoredPoints:
     """The index's own points as the queries, in id order. Only rows that are asked for are made."""
 
-    def __init__(self, shape: tuple[int, int], fetch: Callable[[Any], Points]) -> None:
-        """`fetch` takes ids, a slice, or None for all."""
+    def __init__(self, shape: tuple[int, int], fetch: Callable[..., Points]) -> None:
+        """`fetch` is `PointStore.points`."""
         self.shape, self._fetch = shape, fetch
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: slice | Ids | None) -> Floats:
+    def __getitem__(self, rows: slice | Ids) -> Floats:
         return np.ascontiguousarray(self._fetch(rows), np.float64)
+
+    def all(self) -> Floats:
+        return np.ascontiguousarray(self._fetch(), np.float64)
 
 
 class Request(NamedTuple):
@@ -38,6 +41,10 @@ class Request(NamedTuple):
     device: Any = None  # the GPU that is to get the answer, if any
     groups: Ids | None = None  # (m,); each query's, exactly if the points are in groups
 
+    @property
+    def is_stored(self) -> bool:
+        return type(self.queries) is StoredPoints
+
     def take(self, rows: slice | Ids, queries: Floats | None = None) -> "Request":
         """Just these rows. Their `queries` may be given."""
         _, radius, mask, exclude, *rest, groups = self
@@ -49,8 +56,7 @@ class Request(NamedTuple):
 
     def fetched(self) -> "Request":
         """With an array in place of `StoredPoints`."""
-        is_stored = type(self.queries) is StoredPoints
-        return self._replace(queries=self.queries[None]) if is_stored else self
+        return self._replace(queries=self.queries.all()) if self.is_stored else self
 
 
 class Nearest(NamedTuple):

@@ -85,8 +85,10 @@ class Searcher(Engine):
 
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
-        if self._may_rotate and self.store.equals(queries):  # that scan halves their work
-            return self._stored()
+        if self._may_rotate and self._has_shape_of_points(queries):
+            queries = checks.floats(queries, "queries")
+            if self.store.equals(queries):  # the rotated scan then does half the work
+                return self._stored()
         rows = checks.query_table(queries, self.store.dimensions)
         checked, extent = self.metric.checked(rows, "queries")
         return checked, self._is_in_range(extent, "queries") and self.in_range, None
@@ -96,6 +98,10 @@ class Searcher(Engine):
         if self.store.size < costs.MANY_OWN_QUERIES or self.store.is_sparse:
             return self.checked(self.store.as_given())
         return self._stored()
+
+    def _has_shape_of_points(self, queries: object) -> bool:
+        shape = self.store.size, self.store.dimensions
+        return getattr(queries, "shape", None) == shape and not checks.is_sparse(queries)
 
     def _stored(self) -> tuple[StoredPoints, bool, None]:
         shape = self.store.size, self.store.dimensions
@@ -173,8 +179,7 @@ class Searcher(Engine):
 
     def _final_engine(self, request: Request, kind: int) -> Engine | None:
         most, engine = self._final.get(kind, (0, None))
-        queries = request.queries
-        is_covered = 0 < queries.shape[0] <= most and type(queries) is not StoredPoints
+        is_covered = 0 < request.queries.shape[0] <= most and not request.is_stored
         return engine if is_covered and request.mask is None and request.in_range else None
 
     def _engine(self, chosen: SearchPlan, request: Request) -> Engine:

@@ -63,7 +63,7 @@ class PointStore:
         positions[self._tree.ids.ravel()[: self.size]] = np.arange(self.size, dtype=np.int32)
         return positions
 
-    def points(self, ids: Ids | None = None) -> Points:
+    def points(self, ids: Ids | slice | None = None) -> Points:
         if (rows := self._rows) is not None:
             return rows if ids is None else rows[ids]
         if ids is None:
@@ -76,12 +76,10 @@ class PointStore:
         """The points of these leaves of the tree, by position. Copies may fill the last leaf."""
         return self._leaves()[leaves].transpose(0, 2, 1).reshape(-1, self.dimensions)
 
-    def equals(self, rows: object) -> bool:
-        """Whether these are the very points. It gives up on those in a tree."""
-        if (own := self._rows) is None or type(rows) is not np.ndarray or rows.shape != own.shape:
-            return False
+    def equals(self, rows: Points) -> bool:
+        """Whether these rows, of the points' shape, are the very points."""
         parts = batches(self.size, CELLS_IN_CACHE // self.dimensions)
-        return rows.dtype == own.dtype and all((rows[at] == own[at]).all() for at in parts)
+        return all((rows[at] == self.points(at)).all() for at in parts)
 
     def as_given(self, ids: Ids | None = None) -> Points:
         """`points`, on the device where the caller had them."""

@@ -84,10 +84,18 @@ def multiply(rows: Span, matrix: Span, depth: int, products: Span) -> None:
 
 @Kernel
 def encode_stages(
-    prefilter: DotPrefilter, ends: Span, rows: Span, buffer: Span, codes: Codes, squares: Span
+    prefilter: DotPrefilter,
+    ends: Span,
+    rows: Span,
+    width: int,
+    buffer: Span,
+    codes: Codes,
+    squares: Span,
 ) -> None:
-    """Code each stage of each row by itself, and write its true square. `ends` count words."""
-    width = len(rows) * len(ends) // len(squares)
+    """Code each stage of each row by itself, and write its squared length before coding.
+
+    `ends` count words, and a row is `width` apart.
+    """
     per_word = 32 // prefilter.code_bits
     for row in range(len(rows) // width):
         start = 0

@@ -124,7 +124,7 @@ def sort(keys: Span, count: int) -> None:
 
 @inline
 def ascend(keys: Span, count: int) -> bool:
-    """Whether `keys[:count]` are in order. Reads up to a vector beyond them."""
+    """Whether `keys[:count]`, whole vectors, are in order. Reads one more vector."""
     for at in range(0, count, LANES):
         falls = load(keys, at, LANES) > following(keys, at)
         if bits(falls & (lane_numbers(LANES) < count - 1 - at)):

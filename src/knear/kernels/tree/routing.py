@@ -9,7 +9,7 @@ from knear.kernels.simd.lowering import bit_length
 from knear.kernels.simd.span import Span, on_stack
 from knear.kernels.tree.arrays import LEAF_BITS, TreeArrays
 
-BLOCK = 8
+AT_ONCE = 8  # queries
 _NONE = np.empty(0, np.int32)
 
 
@@ -36,13 +36,13 @@ def own_route(start: int, ids: Span) -> Route:
 def plan(tree: TreeArrays, queries: Span, groups: Span, route: Route) -> None:
     homes, starts = route.homes, route.starts
     width, last_leaf = len(tree.splits), (tree.size - 1) >> LEAF_BITS
-    # A block descends level by level, so that its queries' loads overlap.
-    nodes = on_stack(np.int64, BLOCK)
-    for first in range(0, len(homes), BLOCK):
-        for lane in range(BLOCK):
+    # A few queries descend level by level, so that their loads overlap.
+    nodes = on_stack(np.int64, AT_ONCE)
+    for first in range(0, len(homes), AT_ONCE):
+        for lane in range(AT_ONCE):
             nodes[lane] = 1
         for depth in range(bit_length(width) - 1):
-            for lane in range(BLOCK):
+            for lane in range(AT_ONCE):
                 node, row = nodes[lane], min(first + lane, len(homes) - 1)
                 goes_right = queries[row * tree.dimensions + tree.axes[node]] > tree.splits[node]
                 if len(groups):  # a split parts only the group that it cuts
@@ -50,7 +50,7 @@ def plan(tree: TreeArrays, queries: Span, groups: Span, route: Route) -> None:
                     goes_right &= cut < tree.group_starts[groups[row] + 1]
                     goes_right |= cut <= tree.group_starts[groups[row]]
                 nodes[lane] = 2 * node + goes_right
-        for lane in range(BLOCK):
+        for lane in range(AT_ONCE):
             homes[min(first + lane, len(homes) - 1)] = min(nodes[lane] - width, last_leaf)
 
     shift = bit_length(last_leaf // (len(starts) - 1))

@@ -35,7 +35,7 @@ class DeviceStore(PointStore):
     def like(self, rows: Points) -> "DeviceStore":
         return DeviceStore(rows, self.device)
 
-    def points(self, ids: Ids | None = None) -> Points:
+    def points(self, ids: Ids | slice | None = None) -> Points:
         if isinstance(self._rows, Tensor):
             self._rows = cuda.downloaded(self.tensor)
         return super().points(ids)

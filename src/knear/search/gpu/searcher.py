@@ -58,6 +58,7 @@ class GpuSearcher(Searcher):
         return *super().checked(cuda.downloaded(rows))[:2], rows.device
 
     def own_queries(self) -> tuple[Any, bool, object]:
+        """Points that came on a GPU get their answers there."""
         return self.checked(self.store.as_given())
 
     def excluding(self, rows: Ids, ids: Ids) -> Engine:
@@ -91,7 +92,7 @@ class TensorEngine(Engine):
         return self._inner.pairs(self._readable(request))
 
     def _readable(self, request: Request) -> Request:
-        rows = request.queries
+        rows = request.fetched().queries
         if not self._takes_tensors:
             rows = np.ascontiguousarray(cuda.downloaded(rows), np.float64)
         return request._replace(queries=rows, device=None)

@@ -24,7 +24,7 @@ from knear.search import costs
 from knear.search.brute.engine import BruteEngine
 from knear.search.brute.products import ProductEngine
 from knear.search.compiled import PROCESSOR, CollectorFor, CompiledEngine, batch_of
-from knear.search.protocol import Nearest, Request, StoredPoints
+from knear.search.protocol import Nearest, Request
 from knear.search.scan.axes import principal_axes
 from knear.search.scan.coding import WORDS_PER_STEP, CodedPoints, empty_shortlists, some_of
 from knear.search.scan.frames import CosineFrame, Frame, ProductFrame
@@ -80,14 +80,14 @@ class ScanEngine(CompiledEngine):
         wanted = 4 * self.size * 12 * (capacity + 2 * LEAF)  # all the lists, with room to spare
         if not (
             isinstance(coded, RotatedPoints)
-            and isinstance(request.queries, StoredPoints)
+            and request.is_stored
             and wanted <= memory.limit(wanted)
         ):
             return super().nearest(request, k)
         answer = Nearest(np.empty((self.size, k)), np.empty((self.size, k), np.int64))
         thread_count = threads.thread_count(request.workers)
         lists, overflowed = empty_shortlists(self.size, k, capacity), []
-        filters = request.take(coded.order, np.empty(0))
+        filters = request.take(coded.order, queries=np.empty(0))  # their codes are there already
         coded.fill_own(self._batch(filters), lists, thread_count)
 
         def work(slots: slice) -> Iterator[object]:

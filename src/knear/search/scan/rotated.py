@@ -31,7 +31,8 @@ CELLS_PER_JOB = 1 << 16
 LONGEST_RUN = 64  # leaves, which stay in the second cache
 NEAR_CLUSTERS = 4
 _BITS = Fixed(8 if dots.HAS_BYTE_DOTS else 16)
-_TYPICAL_ERROR = 0.77 / 2 ** (_BITS - 1)  # of a code, over its length
+# A code's error over its length, for peaks of 2.7 deviations. Only the speed depends on it.
+_TYPICAL_ERROR = 2.7 / 12**0.5 / 2 ** (_BITS - 1)
 # Adding the points' offset to a signed byte flips its top bit.
 _FLIP = np.full(4, dots.BYTE_OFFSET * (_BITS == 8), np.uint8).view(np.int32)[0]
 
@@ -130,9 +131,10 @@ class RotatedPoints:
         words, sums = np.empty((len(rows), self._ends[-1]), np.int32), np.empty(shape, np.int32)
         steps, squares, errors = np.empty((3, *shape), np.float32)
         codes = Codes(words, 1, steps, squares, errors, sums)
-        true = np.empty(shape)
-        encode_stages.run(None, self._prefilter, self._ends, rows, buffer, codes, true)
-        length, rounding = np.sqrt(true.sum(axis=1)), self._axes.rounding
+        uncoded = np.empty(shape)
+        arguments = self._ends, rows, rows.shape[1], buffer, codes, uncoded
+        encode_stages.run(None, self._prefilter, *arguments)
+        length, rounding = np.sqrt(uncoded.sum(axis=1)), self._axes.rounding
         rotation_error = length * (rounding / (1 - rounding)) + self._axes.blur
         rotation_error[length > HUGE] = np.inf  # a coordinate may have been clipped
         lost = np.sqrt(np.square(errors, dtype=np.float64).cumsum(axis=1)) + rotation_error[:, None]
@@ -141,12 +143,12 @@ class RotatedPoints:
         if framed.is_apart is not None:
             least += framed.is_apart
         facts = [least * (1 - MARGIN), excess * (1 - MARGIN), lost[:, -1] * (1 + ROUNDING)]
-        rests = _rests(true, lost, rotation_error, rounding + _TYPICAL_ERROR)
+        rests = _rests(uncoded, lost, rotation_error, rounding + _TYPICAL_ERROR)
         return StagedCodes(words, steps, sums, rests, *np.array(facts, np.float32)), scores
 
 
 def _rests(squares: Floats, lost: Floats, rotation_error: Floats, ratio: float) -> Floats32:
-    """From each stage's true square, and the error that the codes have `lost` by its end.
+    """From each stage's square before coding, and the error that the codes have by its end.
 
     Let a row have the length h up to there and t beyond, and the error e. Then the codes miss at
     most t t' + h e' + e h' of a dot product. By Cauchy–Schwarz, that is at most the product of the

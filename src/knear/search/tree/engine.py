@@ -30,7 +30,7 @@ from knear.search.compiled import (
     batch_of,
 )
 from knear.search.ordering import pairs_of
-from knear.search.protocol import Nearest, Request, StoredPoints, Within
+from knear.search.protocol import Nearest, Request, Within
 from knear.search.store import PointStore
 from knear.slicing import slabs, slices
 
@@ -99,13 +99,12 @@ class TreeEngine(CompiledEngine):
         spares.append(kept)
 
     def keeps_order(self, request: Request) -> bool:
-        queries = request.queries
-        return len(queries) <= self._most_in_order and type(queries) is not StoredPoints
+        return len(request.queries) <= self._most_in_order and not request.is_stored
 
     def search(self, request: Request, collector_for: CollectorFor, k: int) -> None:
         queries = len(request.queries)
         count = threads.useful(request.workers, self._shares(queries, k))
-        if type(request.queries) is StoredPoints:
+        if request.is_stored:
             rows = slice(0, queries)
             self._each_slab(lambda at: self._own_steps(request, at, collector_for(rows)), count)
             return
@@ -128,7 +127,7 @@ class TreeEngine(CompiledEngine):
             yield visits
 
     def _each_slab(self, work: Callable[[slice], Iterator[object]], thread_count: int) -> None:
-        """Of leaves. Some take longer than others, so there are more of them than threads."""
+        """Share out the leaves. Some take longer, so there are more slabs than threads."""
         leaves = len(self.tree.leaves)
         parts = max(4 * thread_count - 3, leaves * LEAF // SMALLEST_SLAB)
         threads.run(work, slices(leaves, parts), thread_count)
@@ -139,6 +138,7 @@ class TreeEngine(CompiledEngine):
         ids = self.tree.ids[leaves].ravel()[: self.size - start]
         queries = np.ascontiguousarray(self._store.in_leaves(leaves)[: len(ids)], np.float64)
         part = request.take(ids.astype(np.int64), queries)
+        # Where each point leaves out itself, the positions need not be looked up.
         if collector.pairs_up() or (part.exclude is not None and (part.exclude == ids).all()):
             batch = batch_of(part, np.arange(start, start + len(ids)))
         else:
