@@ -15,6 +15,7 @@ from knear.kernels.simd.vector import LANES, Vector, load, reinterpret, splat
 from knear.metrics.embedded import NEARLY_PARALLEL
 from knear.metrics.inner_product import LONGEST_COMPILED
 
+_ROWS_AHEAD = 3
 _NO_SIGN = np.iinfo(np.int64).max
 
 
@@ -38,7 +39,8 @@ class Products(NamedTuple):
         """From a prepared query to the first `count` of these points."""
         distances, point = on_stack(np.float64, LANES), on_stack(np.float64, LONGEST_COMPILED)
         for lane in range(count):
-            ahead = (ids[lane + 1] if lane + 1 < count else next_ids[0]) * dimensions
+            later = lane + _ROWS_AHEAD
+            ahead = (ids[later] if later < count else next_ids[later - count]) * dimensions
             for column in range(0, dimensions, 16):
                 prefetch(points, ahead + column)
             self.prepare(after(points, ids[lane] * dimensions), dimensions, point)
