@@ -4,12 +4,17 @@ A search calls `take` with each leaf's reduced distances, and `report` once. Bet
 carries a `Bound`, which says how far it may still look. `Top1` and `preview` need the ids of
 the points that may answer to ascend within each vector.
 
-The rest are hints. `expect` names a row that comes soon. `begin` takes a first bound from the
-distances of a leaf's worth of different points, none negative. The tree shows the home leaf twice:
-to `preview` ahead of the query's turn, when only the bound may change, and then to `resume`. Only
-if a collector `shrinks` its bound are boxes tried nearest first. One that `counts_boxes` is told
-how many points lie in boxes wholly within the bound, and is not shown them. One that `pairs_up` is
-shown only the points after the excluded one. The tree's search returns once it `is_full`.
+The rest are hints, and all but the first two serve the tree alone.
+
+expect        names a row that comes soon
+begin         takes a first bound from the distances of a leaf's worth of points, none negative
+preview       shows the home leaf ahead of the query's turn, when only the bound may change
+is_loose      whether that bound is likely to shrink by much, so that it should not be kept fixed
+resume        shows the home leaf again, in the query's turn
+shrinks       whether boxes should be tried nearest first
+counts_boxes  whether to count the points of boxes wholly within the bound, and not show them
+pairs_up      whether to show only the points after the excluded one
+is_full       whether the search must return
 """
 
 from collections import namedtuple
@@ -32,6 +37,7 @@ from knear.kernels.simd.span import Span, after, prefetch
 from knear.kernels.simd.vector import (
     Vector,
     bits,
+    largest,
     smallest,
 )
 from knear.kernels.tree.arrays import LEAF
@@ -64,6 +70,9 @@ class Collector:
     def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return bound
 
+    def is_loose(self, bound: Bound, reduced: Vector) -> bool:
+        return False
+
     def resume(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return self.take(norm, bound, reduced, ids)
 
@@ -91,6 +100,10 @@ class Top1(Collector, namedtuple("Top1", "distances indices spread")):
 
     def preview(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return self.take(norm, bound, reduced, ids)
+
+    def is_loose(self, bound: Bound, reduced: Vector) -> bool:
+        """A query that is about as far from all of its home leaf often has a far nearer point."""
+        return 2 * bound.cutoff > largest(reduced)
 
     def resume(self, norm: Norm, bound: Bound, reduced: Vector, ids: Vector) -> Bound:
         return bound

@@ -6,7 +6,7 @@ overlaps the steps, which it cannot do in a depth-first search.
 
 import numpy as np
 
-from knear.kernels.bound import FARTHEST, admitted
+from knear.kernels.bound import admitted
 from knear.kernels.simd.jit import inline
 from knear.kernels.simd.lowering import popcount
 from knear.kernels.simd.pack import pack
@@ -27,8 +27,9 @@ LISTS = 2 * LIST_SIZE
 def list_leaves(tree: TreeArrays, metric: Lp, block: Block, count: int, lists: Span) -> Span:
     """The leaves within each query's bound but for its home, one query's after another's.
 
-    An entry is a node's or leaf's number, times BLOCK, plus the query's place in the block. Each
-    query's END is set. If its BOXES end up above MOST_BOXES, its entries are incomplete.
+    An entry is a node's or leaf's number, times BLOCK, plus the query's place in the block. Only
+    queries whose BOXES start at 0 are listed, and get their END. Where BOXES end up above
+    MOST_BOXES, the entries are incomplete.
     """
     nodes, children, integers = lists, after(lists, LIST_SIZE), block.integers
     top, held = _first_entries(tree, metric, block, count, nodes)
@@ -64,10 +65,8 @@ def _first_entries(
         lowest[column], highest[column] = np.inf, -np.inf
     integers, widest = block.integers, -1.0
     for at in range(count):
-        cutoff, query = bound_of(block, at).cutoff, query_of(block, at).coordinates
-        integers[BOXES + at], integers[END + at] = MOST_BOXES + 1, 0
-        if cutoff < FARTHEST and tree.dimensions <= MOST_DIMENSIONS:
-            integers[BOXES + at], widest = 0, max(widest, cutoff)
+        if integers[BOXES + at] == 0:
+            widest, query = max(widest, bound_of(block, at).cutoff), query_of(block, at).coordinates
             for column in range(tree.dimensions):
                 lowest[column] = min(lowest[column], query[column])
                 highest[column] = max(highest[column], query[column])

@@ -33,7 +33,7 @@ from knear.kernels.tree.block import (
     bound_of,
     query_of,
 )
-from knear.kernels.tree.breadth_first import LISTS, MOST_BOXES, list_leaves
+from knear.kernels.tree.breadth_first import LISTS, MOST_BOXES, MOST_DIMENSIONS, list_leaves
 from knear.kernels.tree.depth_first import climb
 from knear.kernels.tree.queries import Batch, read_leaf
 from knear.kernels.tree.routing import Route, plan
@@ -124,4 +124,6 @@ def _read_home(
         least = np.minimum(points, read_leaf(tree, metric, query, sibling, bound)[0])
     bound = collector.preview(metric.norm, collector.begin(bound, least), points, ids)
     block.floats[CUTOFF + at], block.floats[TIE + at] = bound.cutoff, bound.tie
-    own[LAST_ID], own[LIMIT] = bound.last_id, bound.limit
+    own[LAST_ID], own[LIMIT], own[END] = bound.last_id, bound.limit, 0
+    is_loose = (bound.cutoff >= FARTHEST) | collector.is_loose(bound, points)
+    own[BOXES] = MOST_BOXES + 1 if is_loose | (tree.dimensions > MOST_DIMENSIONS) else 0
