@@ -85,7 +85,8 @@ class Searcher(Engine):
 
     def checked(self, queries: object) -> tuple[Any, bool, object]:
         """A caller's queries as a `Request` holds them, with its `in_range` and its `device`."""
-        if self._may_rotate and self._has_shape_of_points(queries):
+        may_be_stored = self._may_rotate and getattr(queries, "shape", None) == self.store.shape
+        if may_be_stored and not checks.is_sparse(queries):
             queries = checks.floats(queries, "queries")
             if self.store.equals(queries):  # the rotated scan then does half the work
                 return self._stored()
@@ -99,13 +100,8 @@ class Searcher(Engine):
             return self.checked(self.store.as_given())
         return self._stored()
 
-    def _has_shape_of_points(self, queries: object) -> bool:
-        shape = self.store.size, self.store.dimensions
-        return getattr(queries, "shape", None) == shape and not checks.is_sparse(queries)
-
     def _stored(self) -> tuple[StoredPoints, bool, None]:
-        shape = self.store.size, self.store.dimensions
-        return StoredPoints(shape, self.store.points), self.in_range, None
+        return StoredPoints(self.store.shape, self.store.points), self.in_range, None
 
     def nearest(self, request: Request, k: int) -> Nearest:
         if engine := self._final_engine(request, k):

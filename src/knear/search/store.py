@@ -31,6 +31,10 @@ class PointStore:
         self.size, self.dimensions = map(int, rows.shape)
         self.has_tree, self.is_sparse = False, checks.is_sparse(rows)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.dimensions
+
     def like(self, rows: Points) -> "PointStore":
         """One for other rows, on the same device."""
         return PointStore(rows)

@@ -1,7 +1,7 @@
 """List the leaves within fixed bounds, level by level, for a block of queries at once.
 
-No branch here depends on a distance, and no step waits for the one before it. So the processor
-overlaps the steps, which it cannot do in a depth-first search.
+Within a level, no branch depends on a distance and no node waits for the one before it. So the
+processor overlaps them, which it cannot do in a depth-first search.
 """
 
 import numpy as np
